@@ -88,3 +88,18 @@ def encode(values: Any, classes: Sequence[str], what: str = "labels") -> tuple[I
         numbers = class_numbers(names, numbered(len(classes)))
     unknown = [name for name, number in zip(names, numbers, strict=True) if number == UNKNOWN]
     return np.array(numbers, dtype=np.intp)[rows], unknown
+
+
+OTHER = " (another class)"
+"""Ends a label that is none of the model's classes, whatever comes before it."""
+
+
+def another_class(text: str, classes: Sequence[str]) -> str:
+    """A label that says `text` and counts as a mistake. It is marked only if it could be read as a class."""
+    label = text.strip()
+    lone = tuple(classes) == (f"not {classes[-1]}", classes[-1])
+    if label and (lone or encode([label], classes)[0][0] != UNKNOWN):
+        label += OTHER
+    while label in classes:
+        label += OTHER
+    return label

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from shiftgauge.arrays import Ints
-from shiftgauge.classes import UNKNOWN, distinct_names, encode, numbered
+from shiftgauge.classes import OTHER, UNKNOWN, distinct_names, encode, numbered
 from shiftgauge.errors import InputError
 
 _ENOUGH_TO_TELL = 10
@@ -47,6 +47,8 @@ def labels_by_row(rows: Sequence[int], labels: Any) -> dict[int, str]:
 def class_number(label: str, classes: Sequence[str]) -> int:
     """Reads one label alone, so that its meaning never depends on the labels that came with it."""
     number = int(encode([label], classes)[0][0])
+    if label.endswith(OTHER):
+        return number
     # A log with the one column p_spam has the classes "not spam" and "spam", and "ham" is the first.
     return 0 if number == UNKNOWN and tuple(classes) == (f"not {classes[-1]}", classes[-1]) else number
 
