@@ -157,7 +157,7 @@ def test_a_damaged_file_is_refused(path):
     for damaged, message in [
         (text[:200], "truncated"),
         (text.replace('"level": 0.9', '"level": 0.5'), "edited"),
-        (text.replace('"format": 1', '"format": 2'), "newer"),
+        (text.replace('"format": 2', '"format": 3'), "newer"),
     ]:
         path.write_text(damaged)
         with pytest.raises(InputError, match=message):

@@ -36,7 +36,7 @@ def test_format_1_still_opens_and_knows_its_model():
         (lambda text: text[: len(text) // 2], "truncated"),
         (lambda text: "", "empty"),
         (lambda text: text.replace('"accuracy": 0.', '"accuracy": 0.9', 1), "edited"),
-        (lambda text: text.replace('"format": 1', '"format": 99'), "newer format 99"),
+        (lambda text: text.replace('"format": 2', '"format": 99'), "newer format 99"),
         (lambda text: text.replace("shiftgauge leaflet", "shiftgauge audit"), "got shiftgauge audit"),
         (lambda text: "[" * 100_000, "another kind"),
         (lambda text: "[1]", "other JSON"),

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from shiftgauge.arrays import Bools, Floats, Ints
-from shiftgauge.audit.packing import Doubles, Shorts
-from shiftgauge.records import Record
+from shiftgauge.storage.arrays import Doubles, Shorts
+from shiftgauge.storage.records import Record
 
 OUTSIDE = -1
 _BANDS = 10
@@ -38,6 +38,7 @@ class Pool(Record):
     """How many rows are excluded because a model learned from them."""
 
     def digest(self) -> str:
+        """Part of the audit's name, so what is hashed must never change."""
         digest = hashlib.sha256(repr(self.classes).encode() + self.decisions.tobytes())
         for part in self.parts:
             digest.update(part.cells.tobytes())

@@ -9,8 +9,8 @@ from pydantic import Field, model_validator
 
 from shiftgauge.audit.betting import NO_BET
 from shiftgauge.audit.origin import Origin
-from shiftgauge.audit.packing import Doubles, Longs
-from shiftgauge.records import Record
+from shiftgauge.storage.arrays import Doubles, Longs
+from shiftgauge.storage.records import Record
 
 SKIPPED = ""
 """The answer for a skipped row. No label is empty."""
@@ -27,8 +27,12 @@ class Settings(Record):
 
     @property
     def name(self) -> str:
-        """Starts with letters, so that a spreadsheet never takes it for a number."""
-        return "audit-" + hashlib.sha256(repr(sorted(dict(self).items())).encode()).hexdigest()[:10]
+        """Starts with letters, so that a spreadsheet never takes it for a number.
+
+        Sheets carry it, so it must outlast new settings. One with a default counts only when changed.
+        """
+        chosen = sorted(self.model_dump(exclude_defaults=True).items())
+        return "audit-" + hashlib.sha256(repr(chosen).encode()).hexdigest()[:10]
 
 
 class Progress(Record):

@@ -1,20 +1,16 @@
 """The audit's file. A large pool is written once, beside it, so that a label rewrites only the draws."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
+from functools import lru_cache
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
-from shiftgauge import records
 from shiftgauge.audit.pool import Pool
 from shiftgauge.audit.state import Progress, Settings
 from shiftgauge.errors import InputError
-from shiftgauge.records import Record
+from shiftgauge.storage import locks, records
+from shiftgauge.storage.records import Record
 
-FORMAT = 1
 _LARGEST_INNER_POOL = 50_000
-_PATIENCE_SECONDS = 60
 
 
 class Stored(Record):
@@ -23,46 +19,44 @@ class Stored(Record):
     pool: Pool | None
 
 
-@contextmanager
-def locked(path: Path) -> Iterator[None]:
-    """Keep other writers out. The system releases the lock of a process that dies."""
-    if not path.parent.is_dir():
-        raise InputError(f"There is no folder {path.parent} for the audit {path.name}. Check the path.")
-    lock = FileLock(path.with_name(f".{path.name}.lock"), timeout=_PATIENCE_SECONDS)
-    try:
-        lock.acquire()
-    except Timeout:
-        raise InputError(f"Another program has held {path} for {_PATIENCE_SECONDS} s. Try again.") from None
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}. Nothing was changed.") from error
-    try:
-        yield
-    finally:
-        lock.release()
+def locked(path: Path) -> AbstractContextManager[None]:
+    return locks.locked(path, "audit", patience_seconds=60)
 
 
 def read(path: Path) -> Stored:
-    return records.load(Stored, path, "audit", FORMAT)
+    return records.load(Stored, path, "audit")
 
 
 def read_pool(path: Path, stored: Stored) -> Pool:
     beside = _pool_path(path)
     if stored.pool is None and not beside.exists():
         raise InputError(f"The audit {path} keeps its rows in {beside}, which is missing. Copy both files.")
-    pool = stored.pool or records.load(Pool, beside, "audit pool", FORMAT)
+    pool = stored.pool or records.load(Pool, beside, "audit pool")
     if pool.digest() != stored.settings.pool:
         raise InputError(f"{beside} holds another pool than that of the audit {path}. Copy both files.")
     return pool
 
 
 def write(path: Path, settings: Settings, progress: Progress, pool: Pool) -> None:
-    inner = pool.decisions.shape[1] <= _LARGEST_INNER_POOL
-    if not inner and not (path.exists() and _pool_path(path).exists()):
-        records.save(pool, _pool_path(path), "audit pool", FORMAT)
-    records.save(
-        Stored(settings=settings, progress=progress, pool=pool if inner else None), path, "audit", FORMAT
-    )
+    inner, beside = pool.decisions.shape[1] <= _LARGEST_INNER_POOL, _pool_path(path)
+    if not inner and not (path.exists() and _digest_in(beside) == settings.pool):
+        records.save(pool, beside, "audit pool", like=path)
+    records.save(Stored(settings=settings, progress=progress, pool=pool if inner else None), path, "audit")
 
 
 def _pool_path(path: Path) -> Path:
     return path.with_name(f"{path.name}.pool")
+
+
+def _digest_in(path: Path) -> str | None:
+    """None if the pool's file is missing or damaged."""
+    try:
+        status = path.stat()
+        return _digest_while_unchanged(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    except (OSError, InputError):
+        return None
+
+
+@lru_cache(maxsize=16)
+def _digest_while_unchanged(path: Path, *_stamp: int) -> str:
+    return records.load(Pool, path, "audit pool").digest()

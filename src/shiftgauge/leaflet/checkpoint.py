@@ -2,15 +2,14 @@
 
 import hashlib
 import time
-from pathlib import Path
 from typing import TypeAlias
 
-from shiftgauge import records
-from shiftgauge.files import PathLike
 from shiftgauge.regressors.evidence import StressTest
+from shiftgauge.storage import records
+from shiftgauge.storage.files import PathLike, check_output, resolved
 from shiftgauge.version import __version__
 
-_KIND, _FORMAT = "checkpoint", 1
+_KIND = "checkpoint"
 _SECONDS_BETWEEN_SAVES = 2.0
 
 Outcome: TypeAlias = list[StressTest] | str
@@ -26,12 +25,14 @@ class Checkpoint:
     """`outcomes` starts as what an earlier run of the same fit left. Those of another fit are dropped."""
 
     def __init__(self, path: PathLike | None, *identity: object) -> None:
-        self._path = None if path is None else Path(path)
+        self._path = None if path is None else resolved(path)
         self._fit = hashlib.sha256(repr((__version__, identity)).encode()).hexdigest()
         self._saved_at = time.monotonic()
         self.outcomes: list[Outcome] = []
+        if path is not None:
+            check_output(path, _KIND)
         if self._path is not None and self._path.exists():
-            saved = records.load(_Saved, self._path, _KIND, _FORMAT)
+            saved = records.load(_Saved, self._path, _KIND)
             self.outcomes = saved.outcomes if saved.fit == self._fit else []
 
     def add(self, outcome: Outcome) -> None:
@@ -41,7 +42,7 @@ class Checkpoint:
 
     def save(self) -> None:
         if self._path is not None and self.outcomes:
-            records.save(_Saved(fit=self._fit, outcomes=self.outcomes), self._path, _KIND, _FORMAT)
+            records.save(_Saved(fit=self._fit, outcomes=self.outcomes), self._path, _KIND)
         self._saved_at = time.monotonic()
 
     def discard(self) -> None:

@@ -211,7 +211,7 @@ class Monitor:
         # Taken first: if a writer comes between, the next save is refused and nothing is lost.
         monitor._versions[path.resolve()] = storage.version_of(path)
         state = storage.read(path)
-        if state.source.digest != monitor._state.source.digest:
+        if not storage.is_tied(state.source, leaflet._contents):
             raise InputError(
                 f"The monitor {path} was started with another leaflet, of {state.source.rows:,} rows and "
                 f"accuracy {state.source.accuracy:.1%}. Give that leaflet, or start a new monitor."

@@ -10,7 +10,7 @@ from shiftgauge.monitor.pending import Pending
 from shiftgauge.monitor.settings import Settings
 from shiftgauge.monitor.significance import Reason
 from shiftgauge.notices import Notice
-from shiftgauge.records import Record
+from shiftgauge.storage.records import Record
 from shiftgauge.verdicts import Verdict
 
 

@@ -2,44 +2,54 @@
 
 import hashlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
-from shiftgauge import records
 from shiftgauge.errors import InputError
-from shiftgauge.files import PathLike
 from shiftgauge.leaflet.contents import Contents
 from shiftgauge.monitor.state import Source, State
-
-FORMAT = 1
-_PATIENCE_SECONDS = 600
+from shiftgauge.storage import locks, records
+from shiftgauge.storage.files import PathLike
 
 
 def source_of(contents: Contents) -> Source:
-    reference = contents.reference
-    # Named values, not the whole file, so that a field added to the leaflet's format keeps the tie.
-    identity = (
-        (contents.classes, contents.method, contents.distance, reference.temperature),
-        (reference.profile.edges, reference.profile.counts.tolist()),
-        [(test.name, test.accuracy) for test in contents.tests],
-    )
     return Source(
-        digest=hashlib.sha256(repr(identity).encode()).hexdigest(),
+        digest=next(_digests(contents)),
         classes=contents.classes,
         accuracy=contents.source.accuracy,
-        rows=reference.rows,
+        rows=contents.reference.rows,
         independent_rows=contents.independent_rows,
     )
 
 
+def is_tied(source: Source, contents: Contents) -> bool:
+    """Whether this is the leaflet that the monitor started with, which may have gained sites since."""
+    return source.digest in _digests(contents)
+
+
+def _digests(contents: Contents) -> Iterator[str]:
+    """The leaflet's digest as it is now, and then as it was before each of its sites was added.
+
+    Stored monitors hold these, so what is hashed must never change: named values, and no whole record.
+    """
+    reference = contents.reference
+    fit = (
+        (contents.classes, contents.method, contents.distance, reference.temperature),
+        (reference.profile.edges, reference.profile.counts.tolist()),
+    )
+    sites = [place for place, test in enumerate(contents.tests) if test.kind == "site"]
+    for count in range(len(sites), -1, -1):
+        later = sites[count:]
+        tests = [(test.name, test.accuracy) for at, test in enumerate(contents.tests) if at not in later]
+        yield hashlib.sha256(repr((*fit, tests)).encode()).hexdigest()
+
+
 def read(path: PathLike) -> State:
-    return records.load(State, path, "monitor", FORMAT)
+    return records.load(State, path, "monitor")
 
 
 def write(state: State, path: Path) -> None:
-    records.save(state, path, "monitor", FORMAT)
+    records.save(state, path, "monitor")
 
 
 def version_of(path: Path) -> str | None:
@@ -53,17 +63,5 @@ def version_of(path: Path) -> str | None:
         raise InputError(f"Cannot read the monitor {path}: {error.strerror}.") from error
 
 
-@contextmanager
-def locked(path: Path) -> Iterator[None]:
-    """Keep other writers out. The system releases the lock of a process that dies."""
-    if not path.parent.is_dir():
-        raise InputError(f"There is no folder {path.parent} for the monitor {path.name}. Check the path.")
-    lock = FileLock(path.with_name(f".{path.name}.lock"), timeout=_PATIENCE_SECONDS, is_singleton=True)
-    with ExitStack() as held:
-        try:
-            held.enter_context(lock)
-        except Timeout:
-            raise InputError(f"Another program has held {path} for {_PATIENCE_SECONDS} s.") from None
-        except OSError as error:
-            raise InputError(f"Cannot write {path}: {error.strerror}. Nothing was changed.") from error
-        yield
+def locked(path: Path) -> AbstractContextManager[None]:
+    return locks.locked(path, "monitor", patience_seconds=600)

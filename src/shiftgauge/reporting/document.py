@@ -6,7 +6,6 @@ from typing import Any, TypeVar
 
 from matplotlib.figure import Figure
 
-from shiftgauge.files import PathLike, write_atomically
 from shiftgauge.leaflet.contents import Contents
 from shiftgauge.reporting import findings as opening
 from shiftgauge.reporting import rendering, tracking
@@ -14,6 +13,7 @@ from shiftgauge.reporting.charts import figures_of
 from shiftgauge.reporting.examples import Examples, examples_of
 from shiftgauge.reporting.findings import Findings
 from shiftgauge.reporting.view import charts_view, view_of
+from shiftgauge.storage.files import PathLike, write_atomically
 
 _Opened = TypeVar("_Opened")
 

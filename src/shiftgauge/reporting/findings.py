@@ -21,8 +21,8 @@ from shiftgauge.leaflet.contents import Contents
 from shiftgauge.leaflet.leaflet import Leaflet, load
 from shiftgauge.leaflet.result import Estimate
 from shiftgauge.monitor import History, Monitor
-from shiftgauge.records import LARGEST_FILE, Record
 from shiftgauge.reporting.words import noun_for
+from shiftgauge.storage.records import LARGEST_FILE, Record
 
 _Result = TypeVar("_Result")
 _ADVICE = "Give the leaflet that it was made with."

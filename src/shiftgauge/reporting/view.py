@@ -6,7 +6,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from shiftgauge.leaflet.contents import FORMAT, Contents
+from shiftgauge.leaflet.contents import Contents
 from shiftgauge.leaflet.result import Estimate, MetricEstimate
 from shiftgauge.reporting import stress
 from shiftgauge.reporting.answers import leaflet_text
@@ -16,6 +16,7 @@ from shiftgauge.reporting.confusion import MOST_CLASSES, Confusion
 from shiftgauge.reporting.findings import Findings
 from shiftgauge.reporting.headline import headline_of
 from shiftgauge.reporting.stress import ShiftTable
+from shiftgauge.storage.formats import format_of
 from shiftgauge.version import __version__
 
 _CONSTANTS = {
@@ -65,7 +66,7 @@ def _measures(estimate: Estimate | None) -> dict[str, MetricEstimate]:
 
 def _record(contents: Contents, findings: Findings) -> Iterator[tuple[str, str]]:
     setup = contents.setup
-    yield "Leaflet", f"format {FORMAT}, fitted by shiftgauge {contents.fitted_by}"
+    yield "Leaflet", f"format {format_of('leaflet')}, fitted by shiftgauge {contents.fitted_by}"
     yield "Report", f"written by shiftgauge {__version__} on {date.today().isoformat()}"
     yield (
         "Method",

@@ -12,12 +12,12 @@ import numpy as np
 from torch import Tensor
 
 from shiftgauge.errors import InputError
-from shiftgauge.records import Record
+from shiftgauge.storage.files import check_output
+from shiftgauge.storage.records import Record
 from shiftgauge.training import tensor_files
 from shiftgauge.training.loop import Check, Loop
 from shiftgauge.training.tensor_files import tensors_of
 
-FORMAT = 1
 _KIND = "checkpoint"
 
 
@@ -44,9 +44,8 @@ def described(value: object) -> str:
 class Checkpoint:
     def __init__(self, path: Path, identity: Mapping[str, str]):
         self._path, self._identity = path, dict(identity)
-        self._found = tensor_files.read(path, _KIND, FORMAT, Stored) if path.exists() else None
-        if self._found is None and not path.parent.is_dir():
-            raise InputError(f"There is no folder {path.parent} for the checkpoint. Check the path.")
+        self._found = tensor_files.read(path, _KIND, 0, Stored) if path.exists() else None
+        check_output(path, _KIND)
         stored = identity if self._found is None else self._found[0].identity
         for name in identity:
             if stored.get(name) != identity[name]:
@@ -72,7 +71,7 @@ class Checkpoint:
             for name, tensor in named.items()
         }
         record = Stored(identity=self._identity, history=tuple(loop.history))
-        tensor_files.write(self._path, _KIND, FORMAT, record, tensors)
+        tensor_files.write(self._path, _KIND, 0, record, tensors)
 
     def restore(self, loop: Loop) -> None:
         if self._found is None:

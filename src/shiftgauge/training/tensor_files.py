@@ -1,19 +1,21 @@
 """Tensors and a checked record in one safetensors file. Nothing here unpickles."""
 
 import hashlib
+import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from itertools import chain
-from pathlib import Path
 from typing import Any, TypeVar
 
 import torch
-from pydantic import ValidationError
 from torch import Tensor, nn
 
+from shiftgauge.data.paths import blamed_on
 from shiftgauge.errors import InputError, listed, require_extra
-from shiftgauge.files import PathLike, write_atomically
-from shiftgauge.records import Record
+from shiftgauge.storage import records
+from shiftgauge.storage.files import PathLike, resolved, write_atomically
+from shiftgauge.storage.formats import format_of
+from shiftgauge.storage.records import Record
 from shiftgauge.version import __version__
 
 _Stored = TypeVar("_Stored", bound=Record)
@@ -47,15 +49,19 @@ def checksum(tensors: Mapping[str, Tensor], text: str = "") -> str:
     return digest.hexdigest()
 
 
-def write(path: PathLike, kind: str, version: int, record: Record, tensors: Mapping[str, Tensor]) -> None:
+def write(path: PathLike, kind: str, _format: int, record: Record, tensors: Mapping[str, Tensor]) -> None:
     require_extra("safetensors", "train", f"Writing a {kind}")
     from safetensors.torch import save
 
     plain = {
         name: t.to("cpu", memory_format=torch.contiguous_format, copy=True) for name, t in tensors.items()
     }
-    content = record.model_dump_json()
-    header = {"kind": f"shiftgauge {kind}", "shiftgauge_format": str(version), "written_by": __version__}
+    content = json.dumps(records.content_of(record, path, kind))
+    header = {
+        "kind": f"shiftgauge {kind}",
+        "shiftgauge_format": str(format_of(kind)),
+        "written_by": __version__,
+    }
     write_atomically(path, save(plain, {**header, "sha256": checksum(plain, content), "content": content}))
 
 
@@ -64,10 +70,10 @@ def opened(path: PathLike, kind: str) -> Iterator[Any]:
     require_extra("safetensors", "train", f"Reading a {kind}")
     from safetensors import SafetensorError, safe_open
 
-    if not Path(path).is_file():
+    if not resolved(path).is_file():
         raise InputError(f"There is no {kind} at {path}. Expected a safetensors file.")
     try:
-        with safe_open(path, "pt") as file:
+        with safe_open(resolved(path), "pt") as file:
             yield file
     except (SafetensorError, OSError) as error:
         raise InputError(
@@ -76,7 +82,7 @@ def opened(path: PathLike, kind: str) -> Iterator[Any]:
         ) from error
 
 
-def read(path: PathLike, kind: str, version: int, shape: type[_Stored]) -> tuple[_Stored, dict[str, Tensor]]:
+def read(path: PathLike, kind: str, _format: int, shape: type[_Stored]) -> tuple[_Stored, dict[str, Tensor]]:
     """Refuses a file that is cut short, edited, of another kind or newer."""
     with opened(path, kind) as file:
         header = file.metadata() or {}
@@ -84,15 +90,10 @@ def read(path: PathLike, kind: str, version: int, shape: type[_Stored]) -> tuple
             found = f"a {header['kind']}" if "kind" in header else "other tensors"
             raise InputError(f"Expected a shiftgauge {kind} in {path}, got {found}.")
         tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
-    found, content = header.get("shiftgauge_format", ""), header.get("content", "")
-    if found.isdecimal() and int(found) > version:
-        raise InputError(
-            f"The {kind} {path} has the newer format {found}, and this shiftgauge reads up to {version}. "
-            f"Upgrade to shiftgauge {header.get('written_by')} or later."
-        )
-    if not found.isdecimal() or header.get("sha256") != checksum(tensors, content):
-        raise InputError(f"The {kind} {path} was edited or damaged: its checksum is wrong. Restore it.")
-    try:
-        return shape.model_validate_json(content), tensors
-    except ValidationError as error:
-        raise InputError(f"The {kind} {path} is not valid: {error.errors()[0]['msg']}.") from None
+    stated, content = header.get("shiftgauge_format", ""), header.get("content", "")
+    found = int(stated) if stated.isdecimal() else 0
+    records.check_format(found, header.get("written_by"), path, kind)
+    records.check_sum(header.get("sha256"), checksum(tensors, content), path, kind)
+    with blamed_on(path, ValueError, RecursionError):
+        fields = json.loads(content)
+    return records.record_of(shape, fields, found, path, kind), tensors

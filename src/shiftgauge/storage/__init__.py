@@ -1,0 +1,1 @@
+"""Files on disk: one atomic write, one lock, one array codec, and versioned records with migrations."""
