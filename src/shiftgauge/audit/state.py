@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 
 from shiftgauge.audit.betting import NO_BET
 from shiftgauge.audit.origin import Origin
+from shiftgauge.notices import Notice
 from shiftgauge.storage.arrays import Doubles, Longs
 from shiftgauge.storage.records import Record
 
@@ -41,6 +42,8 @@ class Progress(Record):
     terms: Doubles
     answers: dict[int, str]
     origin: Origin | None
+    notices: tuple[Notice, ...] = ()
+    """What was found when the audit started."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -69,6 +72,7 @@ def merged(ours: Progress, theirs: Progress, before: Mapping[int, str]) -> Progr
         terms=np.concatenate([theirs.terms, terms]),
         answers={row: answer for row, answer in answers.items() if answer is not None},
         origin=ours.origin or theirs.origin,
+        notices=ours.notices or theirs.notices,
     )
 
 

@@ -77,6 +77,8 @@ class State(Record):
     ledger: Ledger = Field(default_factory=Ledger.empty)
     receipts: dict[str, Receipt] = Field(default_factory=dict)
     """By the batch's id, or else its digest or, if it is empty, its name."""
+    labels_seen: dict[str, int] = Field(default_factory=dict)
+    """How often each spelling of a label has come, which settles what later ones mean."""
 
     def but(self, **changes: Any) -> Self:
         return self.model_copy(update=changes)
