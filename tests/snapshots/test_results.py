@@ -32,7 +32,11 @@ def current():
 @pytest.mark.parametrize("name", json.loads(SNAPSHOT.read_text()))
 def test_a_seeded_result_is_unchanged(name):
     stored, found = json.loads(SNAPSHOT.read_text())[name], current()[name]
-    assert {path: found.get(path) for path in stored} == pytest.approx(stored, **TOLERANCE)
+    expected = {
+        path: pytest.approx(value, **TOLERANCE) if isinstance(value, float) else value
+        for path, value in stored.items()
+    }
+    assert {path: found.get(path) for path in stored} == expected
 
 
 if __name__ == "__main__":
