@@ -49,6 +49,7 @@ nav:
       - handwriting.md
   - Reference:
       - inputs.md
+      - labels.md
       - models.md
       - shifts.md
       - image-shifts.md

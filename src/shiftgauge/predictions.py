@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from shiftgauge.arrays import Bools, Floats, Ints
-from shiftgauge.classes import UNKNOWN, class_names, class_numbers, encode, numbered
+from shiftgauge.classes import UNKNOWN, class_names, class_numbers, distinct_names, encode, numbered
 from shiftgauge.errors import InputError, listed
 from shiftgauge.scores import ScoreKind, as_matrix, refuse_non_finite, to_log_probabilities
 
@@ -35,6 +35,8 @@ class Predictions:
     """Whether the classes were given names, or only numbered."""
     decisions: Ints
     """Places in `classes`, as are `views`."""
+    decided: bool
+    """Whether the decisions were given. If not, they are the top classes, which a leaflet may replace."""
     features: Floats | None
     second: "Predictions | None"
     views: Ints | None
@@ -66,10 +68,11 @@ class Predictions:
         self.log_probabilities = to_log_probabilities(scores[rows], kind)
         self.named = classes is not None
         self.classes = _names_for(self.log_probabilities.shape[1], classes)
+        self.decided = decisions is not None
         self.decisions = (
-            self.log_probabilities.argmax(axis=1)
-            if decisions is None
-            else self._known(np.asarray(decisions)[rows], "decisions")
+            self._known(np.asarray(decisions)[rows], "decisions")
+            if self.decided
+            else self.log_probabilities.argmax(axis=1)
         )
         self.features = None if features is None else features[rows]
         if self.features is not None:
@@ -83,7 +86,7 @@ class Predictions:
         )
 
     def _known(self, values: Any, what: str) -> Ints:
-        numbers, unknown = encode(values, self.classes, what)
+        numbers, unknown = chosen_classes(values, self.classes, self.log_probabilities, what)
         if unknown:
             raise InputError(
                 f"The {what} hold {listed(unknown)}, but the classes are {listed(self.classes)}. "
@@ -145,6 +148,26 @@ class Predictions:
             else self.second._with(named=self.named).aligned(classes, owner),
             views=None if self.views is None else places[self.views],
         )
+
+
+def chosen_classes(
+    values: Any, classes: Sequence[str], log_probabilities: Floats, what: str
+) -> tuple[Ints, list[str]]:
+    """As `encode`, for a model's own choices: one for each row of its scores, or several in turn.
+
+    Unlike labels, these follow the scores, which can show that True or 1 is the second of two classes.
+    """
+    try:
+        return encode(values, classes, what)
+    except InputError:
+        names, rows = distinct_names(values, what)
+        places = np.array(class_numbers(names, numbered(2)))[rows]
+        if len(classes) != 2 or UNKNOWN in places:
+            raise
+        second = np.exp(log_probabilities[:, 1]).repeat(len(places) // len(log_probabilities))
+        if not np.array_equal(places, second > 0.5) and (places - places.mean()) @ second <= 0:
+            raise
+        return places, []
 
 
 def concatenate(parts: Sequence[Predictions]) -> Predictions:

@@ -2,7 +2,8 @@
 
 import hashlib
 import itertools
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
@@ -19,10 +20,10 @@ from shiftgauge.audit.questions import question_for
 from shiftgauge.audit.state import SKIPPED, Progress, Settings, merged
 from shiftgauge.audit.tally import Tally
 from shiftgauge.audit.wording import described
-from shiftgauge.classes import UNKNOWN
+from shiftgauge.classes import LabelReader
 from shiftgauge.errors import InputError
-from shiftgauge.files import PathLike
 from shiftgauge.notices import Notice
+from shiftgauge.storage.files import PathLike, resolved
 from shiftgauge.verdicts import Verdict, verdict_of
 
 
@@ -31,14 +32,16 @@ class BaseAudit:
     """Where the rows live, if the audit was started from a file."""
     _MODELS: tuple[int, ...] = (1, 2)
 
-    def _begin(self, pool: Pool, settings: Settings) -> None:
-        self._pool, self._settings = pool, settings
+    def _begin(self, pool: Pool, settings: Settings, notices: Sequence[Notice] = ()) -> None:
+        self._pool, self._settings, self._notices = pool, settings, tuple(notices)
         self._question = question_for(settings.metric, pool)
         self._risk = (1 - settings.level) / 2
         self._tallies = self._question.tallies(self._risk, settings.require, settings.budget)
         self._draws: dict[int, Terms] = {}
         self._answers: dict[int, str] = {}
-        self._class_numbers: dict[str, int] = {}
+        """As they were given, since how earlier labels were written shows what later ones mean."""
+        self._spellings: Counter[str] = Counter()
+        self._reader = LabelReader(pool.classes)
         self._answers_on_disk: dict[Path, dict[int, str]] = {}
         self.origin = None
 
@@ -56,9 +59,9 @@ class BaseAudit:
 
     def record(self, rows: Any, labels: Any) -> None:
         """Take the true classes of any drawn rows, in any order. A later label replaces an earlier one."""
-        given = checks.labels_by_row(self._drawn(rows), labels)
-        if not self._pool.named and str(len(self.classes)) in given.values():
-            checks.refuse_counting_from_one((self.labels | given).values(), len(self.classes))
+        given = checks.labels_by_row(self._drawn(rows), labels, self._reader)
+        replaced = Counter(self._answers[row] for row in given if row in self._answers)
+        self._reader.check(self._spellings - replaced + Counter(given.values()), set(given.values()))
         for row, name in given.items():
             self._answer(row, name)
 
@@ -86,19 +89,13 @@ class BaseAudit:
     def _answer(self, row: int, answer: str | None) -> None:
         value = None
         if answer:
-            number = self._class_number(answer)
-            answer = answer if number == UNKNOWN else self.classes[number]
-            value = self._question.value(self._pool.decisions[:, row], number)
+            value = self._question.value(self._pool.decisions[:, row], self._reader.number(answer))
+            self._spellings[answer] += 1
         self._tally_of(row).reveal(row, value)
-        if answer is None:
-            self._answers.pop(row, None)
-        else:
+        if before := self._answers.pop(row, None):
+            self._spellings -= Counter([before])
+        if answer is not None:
             self._answers[row] = answer
-
-    def _class_number(self, name: str) -> int:
-        if name not in self._class_numbers:
-            self._class_numbers[name] = checks.class_number(name, self.classes)
-        return self._class_numbers[name]
 
     def _tally_of(self, row: int) -> Tally:
         for tally in self._tallies:
@@ -118,7 +115,7 @@ class BaseAudit:
     @property
     def labels(self) -> dict[int, str]:
         """The label of each row that has one, in the order of drawing."""
-        return {row: self._answers[row] for row in self._draws if self._answers.get(row)}
+        return {row: self._reader.name(self._answers[row]) for row in self._draws if self._answers.get(row)}
 
     @property
     def excluded(self) -> Ints:
@@ -143,6 +140,11 @@ class BaseAudit:
         return self._interval()[1]
 
     def _interval(self) -> tuple[float, float]:
+        if self._reader.unsettled(self._spellings):
+            decisions = self._pool.decisions[:, list(self._answers)]
+            # The labels say nothing until it is known where they count from.
+            if self._reader.fits_from_one(list(self._answers.values()), decisions):
+                return self._question.widest
         return self._question.interval([tally.bounds() for tally in self._tallies])
 
     @property
@@ -182,12 +184,13 @@ class BaseAudit:
 
     @property
     def warnings(self) -> tuple[Notice, ...]:
-        strangers = [name for name in self.labels.values() if self._class_number(name) == UNKNOWN]
         betting = self._settings.budget is None
         spent = not self._drawable and not len(self.pending)
         found = (
             cautions.trained_rows(self._pool.trained),
-            cautions.unknown_labels(strangers),
+            *self._notices,
+            cautions.unknown_labels(self._reader.unknown(self._spellings.elements())),
+            *self._reader.doubts(self._spellings),
             cautions.skipped_rows(len(self.skipped)),
             cautions.late_rows([row in self._answers for row in self._draws]),
             cautions.parallel_draws(sum(terms == NO_BET for terms in self._draws.values()) if betting else 0),
@@ -228,7 +231,7 @@ class BaseAudit:
 
     def save(self, path: PathLike) -> None:
         """Write the audit, first taking in whatever another writer has added to that file."""
-        path = _resolved(path)
+        path = resolved(path)
         with storage.locked(path):
             if path.exists() and path.stat().st_size:
                 self._absorb(path, storage.read(path))
@@ -237,7 +240,7 @@ class BaseAudit:
     @classmethod
     def load(cls, path: PathLike) -> Self:
         """Resume a saved audit. It needs neither the predictions nor the leaflet."""
-        path = _resolved(path)
+        path = resolved(path)
         stored = storage.read(path)
         pool = storage.read_pool(path, stored)
         if len(pool.decisions) not in cls._MODELS:
@@ -253,13 +256,13 @@ class BaseAudit:
     @contextmanager
     def editing(cls, path: PathLike) -> Iterator[Self]:
         """Load, change and save an audit while other writers wait. An error leaves the file as it was."""
-        path = _resolved(path)
+        path = resolved(path)
         if not path.exists():
             raise InputError(f"There is no audit {path}. Check the path, or start one.")
         with storage.locked(path):
             audit = cls.load(path)
             yield audit
-            audit._write(path)
+            audit.save(path)
 
     def _absorb(self, path: Path, stored: storage.Stored) -> None:
         differing = [name for name, value in stored.settings if getattr(self._settings, name) != value]
@@ -272,7 +275,7 @@ class BaseAudit:
         joined = merged(ours, stored.progress, self._answers_on_disk.get(path, {}))
         if np.array_equal(joined.rows, ours.rows) and np.array_equal(joined.terms, ours.terms):
             self._adopt(joined.answers)
-            self.origin = joined.origin
+            self.origin, self._notices = joined.origin, joined.notices
         else:
             self._replay(joined)
         self._answers_on_disk[path] = stored.progress.answers
@@ -288,6 +291,7 @@ class BaseAudit:
             terms=np.array(list(self._draws.values())).reshape(-1, len(NO_BET)),
             answers=dict(sorted(self._answers.items())),
             origin=self.origin,
+            notices=self._notices,
         )
 
     def _replay(self, progress: Progress) -> None:
@@ -298,18 +302,14 @@ class BaseAudit:
         )
         for row, terms in self._draws.items():
             self._tally_of(row).add(row, terms)
-        self._answers, self.origin = {}, progress.origin
+        self._answers, self._spellings, self.origin = {}, Counter(), progress.origin
+        self._notices = progress.notices
         self._adopt(progress.answers)
 
     def _adopt(self, answers: Mapping[int, str]) -> None:
         for row in self._draws:
             if answers.get(row) != self._answers.get(row):
                 self._answer(row, answers.get(row))
-
-
-def _resolved(path: PathLike) -> Path:
-    """Follows links, so that every name for one file takes the same lock."""
-    return Path(path).expanduser().resolve()
 
 
 def _uniforms(seed: int, turn: int) -> Iterator[float]:

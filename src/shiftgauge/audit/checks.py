@@ -1,16 +1,14 @@
 """Checks on what callers hand to an audit."""
 
-from collections.abc import Collection, Iterator, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from shiftgauge.arrays import Ints
-from shiftgauge.classes import OTHER, UNKNOWN, distinct_names, encode, numbered
-from shiftgauge.errors import InputError
-
-_ENOUGH_TO_TELL = 10
+from shiftgauge.classes import LabelReader, distinct_names
+from shiftgauge.errors import InputError, listed
 
 
 def whole_number(value: Any, what: str, least: int) -> int:
@@ -30,7 +28,7 @@ def row_numbers(rows: Any, what: str = "rows") -> Ints:
     return array.astype(np.int64)
 
 
-def labels_by_row(rows: Sequence[int], labels: Any) -> dict[int, str]:
+def labels_by_row(rows: Sequence[int], labels: Any, reader: LabelReader) -> dict[int, str]:
     names, places = distinct_names([labels] if np.isscalar(labels) else labels)
     if len(places) != len(rows):
         raise InputError(f"Expected one label for each of the {len(rows):,} rows, got {len(places):,}.")
@@ -39,25 +37,23 @@ def labels_by_row(rows: Sequence[int], labels: Any) -> dict[int, str]:
         name = names[place]
         if not name.strip():
             raise InputError(f"The label of row {row} is empty. Leave the row out, or skip it.")
-        if given.setdefault(row, name) != name:
+        if not reader.same(given.setdefault(row, name), name):
             raise InputError(f"Row {row} is given twice, as {given[row]!r} and {name!r}. Keep one of them.")
     return given
 
 
-def class_number(label: str, classes: Sequence[str]) -> int:
-    """Reads one label alone, so that its meaning never depends on the labels that came with it."""
-    number = int(encode([label], classes)[0][0])
-    if label.endswith(OTHER):
-        return number
-    # A log with the one column p_spam has the classes "not spam" and "spam", and "ham" is the first.
-    return 0 if number == UNKNOWN and tuple(classes) == (f"not {classes[-1]}", classes[-1]) else number
-
-
-def refuse_counting_from_one(labels: Collection[str], classes: int) -> None:
-    """For score columns that have no names."""
-    names = set(labels)
-    if len(labels) >= _ENOUGH_TO_TELL and str(classes) in names and names <= set(numbered(classes + 1)[1:]):
+def agreed(sources: Mapping[str, Mapping[int, str]], reader: LabelReader) -> dict[int, str]:
+    """The labels of several named sources by row. No order of the sources settles a disagreement."""
+    first: dict[int, tuple[str, str]] = {}
+    clashes: dict[int, str] = {}
+    for source, labels in sources.items():
+        for row, label in labels.items():
+            where, other = first.setdefault(row, (source, label))
+            if not reader.same(label, other):
+                clashes.setdefault(row, f"Row {row} is {other!r} in {where} and {label!r} in {source}")
+    if clashes:
         raise InputError(
-            f"The labels run from 1 to {classes}, but the unnamed score columns are classes 0 to "
-            f"{classes - 1}. They probably count from 1: subtract 1, or name the columns with classes=."
+            f"The labels disagree on {len(clashes):,} of their rows: {listed(sorted(clashes), 30)}. "
+            f"{clashes[min(clashes)]}. Settle which is right, and correct the other. Nothing was changed."
         )
+    return {row: label for row, (_, label) in first.items()}

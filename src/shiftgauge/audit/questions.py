@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import ClassVar, Protocol
 
 import numpy as np
 
@@ -17,6 +17,8 @@ _Bounds = Sequence[tuple[int, int]]
 
 
 class Question(Protocol):
+    widest: ClassVar[tuple[float, float]]
+
     def tallies(self, risk: float, require: float | None, budget: int | None) -> list[Tally]: ...
 
     def value(self, decisions: Ints, label: int) -> int:
@@ -32,6 +34,7 @@ class Question(Protocol):
 
 @dataclass(frozen=True)
 class _OneTotal:
+    widest: ClassVar[tuple[float, float]] = (0.0, 1.0)
     pool: Pool
     size: int
     """The rows that can be drawn."""
@@ -61,6 +64,7 @@ class ShareRight(_OneTotal):
 class Difference(_OneTotal):
     """One accuracy less another. A row is worth 2 if the first model is right, 0 if the second, else 1."""
 
+    widest: ClassVar[tuple[float, float]] = (-1.0, 1.0)
     population: int
 
     def tallies(self, risk: float, require: float | None, budget: int | None) -> list[Tally]:
@@ -78,6 +82,7 @@ class Difference(_OneTotal):
 class Recall:
     """Counts a class among the rows given to it (found), and among the rest (missed)."""
 
+    widest: ClassVar[tuple[float, float]] = (0.0, 1.0)
     pool: Pool
     positive: int
 

@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from shiftgauge.audit.base import BaseAudit
-from shiftgauge.audit.checks import class_number
+from shiftgauge.audit.checks import agreed
 from shiftgauge.audit.showing import shown_columns
-from shiftgauge.classes import UNKNOWN, class_numbers
+from shiftgauge.classes import UNKNOWN, LabelReader, class_numbers
 from shiftgauge.data.columns import loose
 from shiftgauge.data.paths import within
 from shiftgauge.data.tables import TableFile
@@ -62,10 +62,16 @@ def _inert(cell: str) -> str:
 
 
 def record_sheet(path: PathLike, audit: BaseAudit) -> None:
-    answers = read_sheet(path, audit)
-    with within(path):
-        audit.record(list(answers.labels), list(answers.labels.values()))
-    audit.skip(answers.skipped)
+    record_sheets([path], audit)
+
+
+def record_sheets(paths: Sequence[PathLike], audit: BaseAudit) -> None:
+    """Sheets that come together must agree. A label in one beats a skip in another."""
+    sheets = {str(path): read_sheet(path, audit) for path in paths}
+    labels = agreed({name: sheet.labels for name, sheet in sheets.items()}, audit._reader)
+    with within(", ".join(sheets)):
+        audit.record(list(labels), list(labels.values()))
+    audit.skip([row for sheet in sheets.values() for row in sheet.skipped])
 
 
 def read_sheet(path: PathLike, audit: BaseAudit) -> Answers:
@@ -79,7 +85,7 @@ def read_sheet(path: PathLike, audit: BaseAudit) -> Answers:
     marks = columns.get(_SKIP, [""] * len(table))
     for place, cells in enumerate(zip(columns[_ROW], columns[_LABEL], marks, strict=True)):
         try:
-            _take(answers, *cells, drawn=drawn, classes=audit.classes)
+            _take(answers, *cells, drawn=drawn, reader=audit._reader)
         except InputError:
             with within(f"In {table.path}, {table.locate(place)}"):
                 raise
@@ -95,9 +101,7 @@ def _check_owner(table: TableFile, names: Iterable[str], audit: BaseAudit) -> No
         )
 
 
-def _take(
-    answers: Answers, number: str, label: str, mark: str, drawn: set[int], classes: Sequence[str]
-) -> None:
+def _take(answers: Answers, number: str, label: str, mark: str, drawn: set[int], reader: LabelReader) -> None:
     skip = _SKIP_MARKS.get(loose(mark))
     if skip is None:
         raise InputError(f"cannot read {mark!r} under 'skip'. Write x to skip the row, or leave it empty.")
@@ -111,8 +115,8 @@ def _take(
         return
     if skip:
         raise InputError(f"row {row} has both the label {label!r} and a skip. Clear one of them.")
-    label = _meant(label, classes)
-    if answers.labels.setdefault(row, label) != label:
+    label = _as_typed(label, reader)
+    if not reader.same(answers.labels.setdefault(row, label), label):
         raise InputError(f"row {row} is {label!r} here and {answers.labels[row]!r} above. Keep one of them.")
 
 
@@ -123,11 +127,12 @@ def _row_number(cell: str) -> int:
     return int(re.sub(r"\D", "", found[1]))
 
 
-def _meant(label: str, classes: Sequence[str]) -> str:
-    """The class, also behind the apostrophe that keeps a cell text, or with a decimal comma."""
-    spellings = [label, label.removeprefix("'"), re.sub(r",(0{1,2})$", r".\1", label)]
-    numbers = [*class_numbers(spellings, classes), class_number(label, classes)]
-    return next((classes[number] for number in numbers if number != UNKNOWN), label.strip())
+def _as_typed(label: str, reader: LabelReader) -> str:
+    """Without the apostrophe that keeps a cell text, or the decimal comma that a spreadsheet adds."""
+    if class_numbers([label], reader.classes) != [UNKNOWN]:
+        return label
+    bare = label.removeprefix("'")
+    return bare if bare in reader.classes else re.sub(r"^(-?\d+),0{1,2}$", r"\1", bare.strip()) or label
 
 
 def listed_rows(path: PathLike) -> list[int]:
@@ -138,15 +143,21 @@ def listed_rows(path: PathLike) -> list[int]:
 
 
 def check_replaceable(path: Path, audit: BaseAudit) -> None:
-    """A new sheet may replace only one of this audit's that has no labels left to record."""
+    """A new sheet may replace only one of this audit's that has nothing left to record."""
     if path.suffix.lower() != ".csv":
         raise InputError(f"Expected the sheet's name to end in .csv, got {path}.")
     if not path.exists() or not path.stat().st_size:
         return
     try:
         TableFile(path).header.require([_AUDIT])
-        labels = read_sheet(path, audit).labels
+        answers = read_sheet(path, audit)
     except InputError:
         raise InputError(f"{path} exists, and is not a sheet of this audit. Choose another name.") from None
-    if not labels.items() <= audit.labels.items():
-        raise InputError(f"{path} holds labels that the audit lacks. Record it, or choose another name.")
+    known = audit.labels
+    recorded = (
+        row in known and audit._reader.same(label, known[row]) for row, label in answers.labels.items()
+    )
+    if not all(recorded) or np.isin(answers.skipped, audit.pending).any():
+        raise InputError(
+            f"{path} holds labels or skips that the audit lacks. Record it, or choose another name."
+        )

@@ -11,17 +11,18 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from shiftgauge.arrays import Floats, Ints
-from shiftgauge.classes import UNKNOWN, class_numbers, encode, name_of
+from shiftgauge.classes import UNKNOWN, LabelReader, class_numbers, name_of
 from shiftgauge.data.columns import Header, Kind
 from shiftgauge.data.frames import header_of, values_of
-from shiftgauge.data.log_classes import are_places, is_class, spelled, two_classes
+from shiftgauge.data.log_classes import lone_reader, two_classes
 from shiftgauge.data.log_columns import LogColumns, ModelColumns, ScoreColumns, find_columns
 from shiftgauge.data.log_rows import NUMBERS, ROWS, Arrays, Scan
 from shiftgauge.data.memory import is_frame
 from shiftgauge.data.paths import within
 from shiftgauge.data.tables import TableFile
 from shiftgauge.errors import InputError, listed
-from shiftgauge.predictions import Predictions
+from shiftgauge.notices import Notice
+from shiftgauge.predictions import Predictions, chosen_classes
 from shiftgauge.scores import ScoreKind
 
 
@@ -38,6 +39,8 @@ class Log:
     """Each returned row's number in the table, from 0 below the header and without empty rows."""
     lone_column: bool = False
     """Whether one column gave the scores, so that the first class's name is only inferred."""
+    warnings: tuple[Notice, ...] = ()
+    """How labels were read that could mean something else."""
 
     def aligned(self, classes: Sequence[str]) -> Self:
         """This log with the class list of a leaflet or of another log.
@@ -50,6 +53,8 @@ class Log:
             negative, positive = self.predictions.classes
             [place] = class_numbers([positive], classes) if self.predictions.named else [1]
             unsure = not self.predictions.named or f"not {positive}" in (negative, *classes)
+            if not unsure and class_numbers([negative], classes) != [UNKNOWN]:
+                log = replace(log, warnings=())  # The class list confirms the other name.
             if place != UNKNOWN and unsure:
                 log = self._renamed((classes[1 - place], classes[place]))
         return replace(log, predictions=log.predictions.aligned(classes))
@@ -110,6 +115,7 @@ def read_predictions(
         scan.skipped,
         kept[ROWS],
         lone_column=len(columns.first.scores) == 1,
+        warnings=builder.warnings,
     )
 
 
@@ -171,13 +177,15 @@ class _Builder:
         self._columns, self._scan, self._kept, self._where = columns, scan, kept, header.where
         self._classes = columns.first.classes
         self._lone = len(columns.first.scores) == 1
-        self._places = False
         self._named = True
+        self.warnings: tuple[Notice, ...] = ()
         if self._lone:
             positive = next(iter(self._classes), None)
             seen = {name for names in scan.names.values() for name in names.codes} - {""}
-            self._classes = two_classes(positive, seen, columns.first.scores[0], self._where)
-            self._places = positive is not None and are_places(positive, seen)
+            self._reader = lone_reader(positive, seen, columns.first.scores[0], self._where)
+            self._classes = two_classes(self._reader, seen)
+            labels = set(scan.names[columns.label].codes) - {""} if columns.label else set()
+            self.warnings = tuple(self._reader.doubts(labels))
             self._named = positive is not None or self._classes != ("0", "1")
 
     def labels(self) -> NDArray[Any] | None:
@@ -190,8 +198,8 @@ class _Builder:
         columns = self._columns
         ends = np.cumsum([len(model.scores) for model in columns.models])
         *scores, features = np.split(self._kept[NUMBERS], ends, axis=1)
-        views = [self._choices(name, self._classes) for name in columns.views]
         first = self._model(columns.first, scores[0], self._classes)
+        views = [self._choices(name, first) for name in columns.views]
         if self._lone and columns.first.decisions and not columns.first.classes:
             self._refuse_confidences(first)
         first.features = features.copy() if columns.features else None
@@ -205,7 +213,7 @@ class _Builder:
     def _second_classes(self, second: ModelColumns) -> tuple[str, ...]:
         if len(second.scores) > 1:
             return second.classes
-        others = [name for name in self._classes if not is_class(name, second.classes[0])]
+        others = [name for name in self._classes if class_numbers([name], second.classes) != [0]]
         return others[0], second.classes[0]
 
     def _model(self, model: ModelColumns, scores: Floats, classes: tuple[str, ...]) -> Predictions:
@@ -213,23 +221,30 @@ class _Builder:
         with within(self._where):
             predictions = _with_names(Predictions(**given), classes, self._named)
         if model.decisions:
-            predictions.decisions = self._choices(model.decisions, classes)
+            predictions.decisions, predictions.decided = self._choices(model.decisions, predictions), True
         return predictions
 
     def _names_in(self, column: str) -> list[str]:
         names = list(self._scan.names[column].codes)
-        return [spelled(name, self._classes, self._places) for name in names] if self._lone else names
+        if not self._lone:
+            return names
+        numbers = map(self._reader.number, names)
+        return [name if at == UNKNOWN else self._classes[at] for name, at in zip(names, numbers, strict=True)]
 
-    def _choices(self, column: str, classes: tuple[str, ...]) -> Ints:
-        names = self._names_in(column)
-        numbers, unknown = encode([name or " " for name in names], classes)
-        if unknown:
-            row = list(self._scan.names[column].first_rows.values())[int(np.argmax(numbers == UNKNOWN))]
+    def _choices(self, column: str, model: Predictions) -> Ints:
+        names = [name or " " for name in self._names_in(column)]
+        values = np.array(names, dtype=object)[self._kept["codes", column]]
+        with within(f"In {self._where}, column {column!r}"):
+            numbers, _ = chosen_classes(values, model.classes, model.log_probabilities, "decisions")
+        # The names are those of every row, also where only a sample is kept.
+        if unknown := LabelReader(model.classes).unknown(set(names) - set(values[numbers != UNKNOWN])):
+            place = min(map(names.index, unknown))
+            row = list(self._scan.names[column].first_rows.values())[place]
             raise InputError(
-                f"{self._scan.at(row)}, column {column!r} holds {unknown[0]!r}, but the classes are "
-                f"{listed(classes)}. Correct it, or name each column of scores after its class."
+                f"{self._scan.at(row)}, column {column!r} holds {names[place]!r}, but the classes are "
+                f"{listed(model.classes)}. Correct it, or name each column of scores after its class."
             )
-        return np.asarray(numbers[self._kept["codes", column]])
+        return numbers
 
     def _refuse_confidences(self, predictions: Predictions) -> None:
         """A column called "score" is as often the chosen class's probability as the positive class's."""

@@ -5,6 +5,7 @@ from typing import Literal, Self, TypeAlias
 from pydantic import Field, model_validator
 
 from shiftgauge.leaflet.column_profiles import ColumnProfile
+from shiftgauge.leaflet.deciding import Rule
 from shiftgauge.leaflet.identity import Fingerprint
 from shiftgauge.leaflet.probes import Probes
 from shiftgauge.metrics.calibration import Reliability
@@ -14,8 +15,6 @@ from shiftgauge.records import Record
 from shiftgauge.regressors.evidence import StressTest
 from shiftgauge.regressors.thesis import Distance
 from shiftgauge.signals import Reference
-
-FORMAT = 1
 
 Method: TypeAlias = Literal["default", "linear", "thesis"]
 
@@ -62,6 +61,12 @@ class Contents(Record):
     """Why each shift that was left out was."""
     warnings: tuple[Notice, ...]
     scorecard: Scorecard | None = None
+    rule: Rule | None = None
+    """Format 1 has none."""
+
+    @property
+    def deciding(self) -> Rule:
+        return self.rule or Rule.guessed(self.reference)
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:

@@ -55,9 +55,8 @@ def fit_predictions(
     if not predictions.named and (names := labelling.names_from_labels(given, len(predictions.classes))):
         predictions = predictions.aligned(names)
     labels, notices = labelling.encoded(given, predictions, order_assumed=not log.predictions.named)
-    source = Source(
-        predictions, labels, log.selection.groups(log.groups), choices, notices + log.selection.notices
-    )
+    notices += [*log.label_notices, *log.selection.notices]
+    source = Source(predictions, labels, log.selection.groups(log.groups), choices, notices)
     site_tests = [_site(source, name, site, max_rows) for name, site in (sites or {}).items()]
 
     classes = len(predictions.classes)
@@ -74,4 +73,4 @@ def _site(source: Source, name: str, site: Any, max_rows: int) -> StressTest:
     log = open_logged(logged, y, None, max_rows, source.choices.seed, source.predictions.classes)
     if log.labels is None or len(log.labels) != log.selection.given:
         raise InputError(f"The site {name!r} needs a label for each of its {log.selection.given:,} rows.")
-    return source.site(name, log.predictions, log.selection.values(log.labels))
+    return source.site(name, log.predictions, log.selection.values(log.labels), log.label_notices)

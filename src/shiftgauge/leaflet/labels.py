@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from shiftgauge.arrays import Ints
-from shiftgauge.classes import UNKNOWN, class_numbers, distinct_names, encode, numbered
+from shiftgauge.classes import UNKNOWN, LabelReader, class_numbers, distinct_names, numbered
 from shiftgauge.errors import InputError, listed
 from shiftgauge.notices import Notice
 from shiftgauge.predictions import Predictions
@@ -57,18 +57,34 @@ def names_from_labels(labels: Any, count: int) -> tuple[str, ...] | None:
     )
 
 
-def encoded(labels: Any, source: Predictions, order_assumed: bool) -> tuple[Ints, list[Notice]]:
-    """The labels as class numbers, with what the user should know about them."""
-    numbers, unknown = encode(labels, source.classes)
-    strangers = int((numbers == UNKNOWN).sum())
-    if strangers > len(numbers) / 2 or len(numbers) - strangers < FEWEST_ROWS:
+def read(labels: Any, predictions: Predictions) -> tuple[Ints, list[Notice]]:
+    """The labels of the source or of a site as class numbers, with how they were read."""
+    reader = LabelReader(predictions.classes)
+    numbers, counts = reader.read(labels, decisions=predictions.decisions)
+    strangers, unknown = int((numbers == UNKNOWN).sum()), reader.unknown(counts)
+    notices = reader.doubts(counts)
+    if unknown:
+        message = f"The model has no class {listed(unknown)}, so those {strangers:,} labelled rows"
+        notices.append(Notice("unknown_label", f"{message} count as mistakes."))
+    if strangers > len(numbers) / 2:
         raise InputError(
             f"{strangers:,} of {len(numbers):,} labels are none of the model's classes: they hold "
-            f"{listed(unknown)}, and the classes are {listed(source.classes)}. Rename one or the other."
+            f"{listed(unknown)}, and the classes are {listed(predictions.classes)}. Rename one or the other."
+        )
+    return numbers, notices
+
+
+def encoded(labels: Any, source: Predictions, order_assumed: bool) -> tuple[Ints, list[Notice]]:
+    """The source's labels as class numbers, with what the user should know about them."""
+    numbers, notices = read(labels, source)
+    if (known := int((numbers != UNKNOWN).sum())) < FEWEST_ROWS:
+        raise InputError(
+            f"Only {known} labels are among the model's classes {listed(source.classes)}, and fitting needs "
+            f"at least {FEWEST_ROWS}. Give more labelled rows."
         )
     if order_assumed:
         _refuse_shuffled(numbers, source)
-    return numbers, _notices(numbers, unknown, source)
+    return numbers, notices + _notices(numbers, source)
 
 
 def _refuse_shuffled(labels: Ints, source: Predictions) -> None:
@@ -89,13 +105,8 @@ def _refuse_shuffled(labels: Ints, source: Predictions) -> None:
         )
 
 
-def _notices(labels: Ints, unknown: list[str], source: Predictions) -> list[Notice]:
+def _notices(labels: Ints, source: Predictions) -> list[Notice]:
     notices = []
-    if unknown:
-        message = (
-            f"The model has no class {listed(unknown)}, so those {(labels == UNKNOWN).sum():,} labelled rows"
-        )
-        notices.append(Notice("unknown_label", f"{message} count as mistakes."))
     counts = np.bincount(labels[labels != UNKNOWN], minlength=len(source.classes))
     if not counts.all():
         absent = listed(source.classes[number] for number in np.flatnonzero(counts == 0))

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from shiftgauge import records
+from scipy.special import expit
+
 from shiftgauge.arrays import Floats
 from shiftgauge.errors import InputError, listed
-from shiftgauge.files import PathLike
 from shiftgauge.leaflet.assessment import Assessment, shares_of
-from shiftgauge.leaflet.contents import FORMAT, Contents
+from shiftgauge.leaflet.contents import Contents
 from shiftgauge.leaflet.costs import costs_of
 from shiftgauge.leaflet.estimating import answer
 from shiftgauge.leaflet.logs import MAX_LOGGED_ROWS, Logged, open_logged
@@ -22,6 +22,8 @@ from shiftgauge.leaflet.segments import Split
 from shiftgauge.models.preprocessing import preprocessing_of
 from shiftgauge.notices import Notice
 from shiftgauge.predictions import Predictions
+from shiftgauge.storage import records
+from shiftgauge.storage.files import PathLike
 
 MAX_ROWS = 20_000
 
@@ -45,7 +47,7 @@ class Leaflet:
         return self._contents.warnings
 
     def save(self, path: PathLike) -> None:
-        records.save(self._contents, path, "leaflet", FORMAT)
+        records.save(self._contents, path, "leaflet")
 
     def estimate(
         self,
@@ -136,13 +138,17 @@ class Leaflet:
         """The model's predictions for every row of `x`, run as the leaflet ran it."""
         speed = batch_size, device, progress, workers, client
         run = Run(second_model, check_model, text_column, False, None, *speed)
-        return run_model(self._contents, model, x, None, run)[0].predictions
+        return self._decided(run_model(self._contents, model, x, None, run)[0].predictions)
 
     def posterior(self, predictions: Predictions, *, class_shares: Any = None) -> Floats:
         """The label-free probability of each row's true class, with the columns in the order of `classes`."""
         shares = shares_of(class_shares, self.classes)
-        assessment = Assessment(self._contents, predictions.aligned(self.classes), shares)
+        assessment = Assessment(self._contents, self._decided(predictions), shares)
         return assessment.posterior(assessment.interval(Question.level).value)
+
+    def _decided(self, predictions: Predictions) -> Predictions:
+        """In the leaflet's class order, and at its threshold if they have no decisions of their own."""
+        return self._contents.deciding.applied(predictions.aligned(self.classes))
 
     def _answer(
         self,
@@ -153,9 +159,9 @@ class Leaflet:
         segments: Any = None,
     ) -> Estimate:
         groups = new.selection.groups(new.groups)
-        assessment = Assessment(
-            self._contents, new.predictions, shares, None if groups is None else groups[1]
-        )
+        predictions = self._decided(new.predictions)
+        notices = notices + self._contents.deciding.notices(predictions)
+        assessment = Assessment(self._contents, predictions, shares, None if groups is None else groups[1])
         split = None if segments is None else Split.of(segments, new.selection)
         return answer(assessment, question, new.selection.total, notices + new.selection.notices, split)
 
@@ -185,9 +191,11 @@ class Leaflet:
             f"Worst shifts  {'; '.join(f'{test.name} ({test.accuracy:.0%})' for test in worst)}",
             f"Signals       {', '.join(contents.source.signals)}",
         ]
+        if contents.deciding.kind == "threshold":
+            lines.append(f"Threshold     {self.classes[1]!r} from {expit(contents.deciding.log_odds):.4g}")
         return "\n".join(lines + [f"Warning: {notice.message}" for notice in self.warnings])
 
 
 def load(path: PathLike) -> Leaflet:
     """Open a leaflet that `Leaflet.save` wrote."""
-    return Leaflet(records.load(Contents, path, "leaflet", FORMAT))
+    return Leaflet(records.load(Contents, path, "leaflet"))

@@ -8,6 +8,7 @@ import numpy as np
 
 from shiftgauge.leaflet.budget import most_rows
 from shiftgauge.leaflet.selection import Selection, column_names, named_or_given
+from shiftgauge.notices import Notice
 from shiftgauge.predictions import Predictions
 from shiftgauge.sampling import at_most
 
@@ -21,6 +22,7 @@ class Logged:
     labels: Any
     groups: Any
     """This and `labels` are as given: one for each of `selection.given` rows."""
+    label_notices: tuple[Notice, ...] = ()
 
 
 def open_logged(
@@ -62,4 +64,5 @@ def _from_table(
         selection,
         log.labels if labels is None else labels,
         named_or_given(groups, log.extras),
+        log.warnings if labels is None else (),
     )

@@ -1,7 +1,7 @@
 """The labelled predictions that a leaflet is built on, from a model or from a log."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from numbers import Integral
 from typing import Any, get_args
@@ -9,11 +9,13 @@ from typing import Any, get_args
 import numpy as np
 
 from shiftgauge.arrays import Ints
-from shiftgauge.classes import UNKNOWN, encode
+from shiftgauge.classes import UNKNOWN
+from shiftgauge.data.paths import within
 from shiftgauge.errors import InputError, listed
 from shiftgauge.leaflet import grouping
 from shiftgauge.leaflet.contents import Contents, Method, Scorecard, Setup
-from shiftgauge.leaflet.labels import FEWEST_ROWS
+from shiftgauge.leaflet.deciding import Rule
+from shiftgauge.leaflet.labels import FEWEST_ROWS, read
 from shiftgauge.leaflet.summaries import summarise
 from shiftgauge.metrics.calibration import brier_of, log_loss_of, reliability_of
 from shiftgauge.notices import Notice
@@ -53,6 +55,7 @@ class Source:
     groups: tuple[list[str], Ints] | None
     choices: Choices
     notices: Sequence[Notice]
+    _site_notices: list[Notice] = field(default_factory=list, init=False)
 
     def __post_init__(self) -> None:
         needs = SIGNALS[self.choices.distance].needs if self.choices.distance else None
@@ -66,10 +69,16 @@ class Source:
     def reference(self) -> Reference:
         return describe_source(self.predictions, self.labels)
 
+    @cached_property
+    def rule(self) -> Rule:
+        return Rule.of(self.predictions)
+
     def _inputs(self, predictions: Predictions) -> frozenset[str]:
         return Reading(self.reference, predictions).inputs
 
-    def site(self, name: str, predictions: Predictions, labels: Any) -> StressTest:
+    def site(
+        self, name: str, predictions: Predictions, labels: Any, notices: Sequence[Notice] = ()
+    ) -> StressTest:
         """Labelled rows from another site or period."""
         if labels is None or len(labels) != len(predictions) or len(labels) < FEWEST_ROWS:
             raise InputError(f"The site {name!r} needs at least {FEWEST_ROWS} rows, each with a label.")
@@ -77,7 +86,11 @@ class Source:
             raise InputError(
                 f"The site {name!r} needs the same features, second model and views as the source."
             )
-        numbers = encode(labels, predictions.classes, f"labels of {name!r}")[0]
+        predictions = self.rule.applied(predictions)
+        with within(f"The site {name!r}"):
+            numbers, found = read(labels, predictions)
+        for notice in (*notices, *found, *self.rule.notices(predictions)):
+            self._site_notices.append(Notice(notice.code, f"At the site {name!r}: {notice.message}"))
         return summarise(self.reference, predictions, numbers, name=name, kind="site")
 
     def _group_tests(self) -> list[StressTest]:
@@ -128,7 +141,7 @@ class Source:
             right = (self.predictions.decisions == self.labels).astype(float)
             alike = grouping.correlation(right, self.groups[1])
             independent = grouping.independent_rows(self.groups[1], alike)
-        notices = list(self.notices)
+        notices = [*self.notices, *self._site_notices]
         if skipped:
             why = "These shifts were left out, since they change nothing or the model cannot take them"
             notices.append(Notice("shifts_skipped", f"{why}: {listed(skipped, 20)}."))
@@ -148,4 +161,5 @@ class Source:
             skipped_shifts=skipped,
             warnings=(*notices, *late_notices),
             scorecard=self._scorecard(),
+            rule=self.rule,
         )

@@ -25,7 +25,7 @@ def predictions_of(scores: Scores) -> Predictions:
 def with_labels(scores: Scores, labels: ArrayLike) -> tuple[Predictions, Ints]:
     """The predictions, and each label's place among their classes."""
     predictions = predictions_of(scores)
-    numbers, unknown = encode(labels, predictions.classes)
+    numbers, unknown = encode(labels, predictions.classes, decisions=predictions.decisions)
     if len(numbers) != len(predictions):
         raise InputError(f"Expected a label for each of the {len(predictions):,} rows, got {len(numbers):,}.")
     if unknown and not predictions.named:

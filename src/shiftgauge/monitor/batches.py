@@ -69,6 +69,7 @@ class Piece:
     locate: Callable[[int], str] = "Row {} of the batch (counting from 0)".format
     inputs: Callable[[Ints], Batch] | None = None
     """Some of the batch's rows, where the model reads a table."""
+    label_notices: Sequence[Notice] = ()
 
     def at(self, place: int) -> str:
         return self.locate(int(self.rows[place]))
@@ -105,7 +106,8 @@ def logged_pieces(logged: Any, classes: Sequence[str], beside: Beside, **reading
             )
         log, given = logged.aligned(classes), logged.total_rows + logged.skipped
         beside.check_length(given)
-        yield Piece(log.predictions, log.rows, given, beside.of(log.rows, log.extras, log.labels))
+        values = beside.of(log.rows, log.extras, log.labels)
+        yield Piece(log.predictions, log.rows, given, values, label_notices=log.warnings)
     else:
         yield from _table_pieces(logged, classes, beside, **reading)
 
@@ -125,10 +127,11 @@ def _table_pieces(
         if not len(rows := kept[ROWS]):
             continue
         builder = _Builder(columns, scan, kept, table.header)
-        log = Log(builder.predictions(), builder.labels(), {}, len(rows), 0, rows, lone).aligned(classes)
+        log = Log(builder.predictions(), builder.labels(), {}, len(rows), 0, rows, lone, builder.warnings)
+        log = log.aligned(classes)
         found = {asked: kept["extra", name] for asked, name in extras.items()}
         values = beside.of(rows, found, log.labels)
-        yield Piece(log.predictions, rows, scan.usable + scan.skipped, values, table.at)
+        yield Piece(log.predictions, rows, scan.usable + scan.skipped, values, table.at, None, log.warnings)
     if scan.skipped and not scan.usable:
         raise InputError(f"{table.header.where} has no usable rows among {scan.skipped:,}. Check its scores.")
     beside.check_length(scan.usable + scan.skipped)

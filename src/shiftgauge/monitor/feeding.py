@@ -1,8 +1,8 @@
 """Sorting a batch's rows into windows."""
 
 import hashlib
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 import numpy as np
@@ -66,7 +66,7 @@ class Feed:
             digest=survey.digest, labels=survey.labels, name=name, first_row=self.state.rows, rows=survey.rows
         )
         self._refuse_long_gap(survey.periods)
-        for place, piece in enumerate(self.pieces()):
+        for place, piece in enumerate(self._decided()):
             self._take(piece, receipt.first_row)
             self._close_finished(survey.periods[place + 1 :])
         self._close_finished([])
@@ -77,9 +77,17 @@ class Feed:
         self._note_left_out(survey)
         return receipt
 
+    def _decided(self) -> Iterator[Piece]:
+        for piece in self.pieces():
+            self._note(self.leaflet._contents.deciding.notices(piece.predictions))
+            yield replace(piece, predictions=self.leaflet._decided(piece.predictions))
+
+    def _note(self, notices: Iterable[Notice]) -> None:
+        self.notices += [notice for notice in notices if notice not in self.notices]
+
     def _survey(self) -> Survey:
         digest, labels, rows, usable, periods = hashlib.sha256(), hashlib.sha256(), 0, 0, []
-        for piece in self.pieces():
+        for piece in self._decided():
             keys, predictions = self._periods(piece), piece.predictions
             scores = np.rint(predictions.probabilities * 1e6)
             lines = np.column_stack([scores.astype(np.int64), predictions.decisions, keys, _ids(piece)])
@@ -182,8 +190,9 @@ class Feed:
         contents, rows = self.leaflet._contents, piece.rows[places]
         predictions = piece.predictions.take(places)
         columns = column_counts(contents, piece.inputs(rows)) if piece.inputs else {}
+        cells = cell_counts(contents, predictions.log_probabilities)
         new = Pending.of(
-            predictions, first_row + rows, cell_counts(contents, predictions.log_probabilities), columns
+            predictions, first_row + rows, cells, columns, bool(contents.deciding.notices(predictions))
         )
         old = self.state.pending.get(key)
         self.state = self.state.but(pending={**self.state.pending, key: old.joined(new) if old else new})
@@ -194,7 +203,7 @@ class Feed:
         ledger, by_id = self.state.ledger, piece.beside.ids is not None
         places = ledger.places_of_ids(_ids(piece)) if by_id else ledger.places_of_rows(first_row + piece.rows)
         self.state, notices = marked(self.state, places, piece.beside.labels)
-        self.notices += [notice for notice in notices if notice not in self.notices]
+        self._note(dict.fromkeys([*piece.label_notices, *notices]))
 
     def _close_finished(self, still_to_come: list[Ints]) -> None:
         settings, pending = self.state.settings, self.state.pending

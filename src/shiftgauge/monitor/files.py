@@ -1,5 +1,6 @@
 """The files that the command is given: the order of batches, and tables of late labels."""
 
+import copy
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -44,6 +45,23 @@ def _first_period(path: Path, column: str, time_format: str | None, settings: Se
         return min((int(found.min()) for found in periods if len(found)), default=None)
     except InputError:  # Counting the file names the fault and its line.
         return None
+
+
+def labels_from(
+    monitor: Monitor, paths: Sequence[Path], id_column: str | None, label_column: str | None
+) -> list[Update]:
+    """Tables that come together must give one result in any order."""
+    updates = [label_from(monitor, path, id_column, label_column) for path in paths]
+    ledger = monitor._state.ledger
+    for path in paths[:-1]:
+        trial = copy.copy(monitor)
+        label_from(trial, path, id_column, label_column)
+        if len(rows := ledger.numbers[ledger.marks != trial._state.ledger.marks]):
+            raise InputError(
+                f"{path} and a later table disagree on the rows {listed(rows, 30)}. Settle which is right, "
+                "or give a table of corrections in a call of its own."
+            )
+    return updates
 
 
 def label_from(monitor: Monitor, path: Path, id_column: str | None, label_column: str | None) -> Update:

@@ -7,12 +7,14 @@ import numpy as np
 import pandas as pd
 
 from shiftgauge.arrays import Ints
-from shiftgauge.classes import encode
+from shiftgauge.classes import UNKNOWN, LabelReader
 from shiftgauge.errors import InputError, listed
 from shiftgauge.monitor.batches import id_texts, texts_of
 from shiftgauge.monitor.ledger import ABSENT, NO_LABEL, NO_WINDOW, id_hashes
 from shiftgauge.monitor.state import State
 from shiftgauge.notices import Notice
+
+_MOST_OTHER_SPELLINGS = 100
 
 
 def marked(state: State, places: Ints, labels: Any) -> tuple[State, list[Notice]]:
@@ -22,17 +24,32 @@ def marked(state: State, places: Ints, labels: Any) -> tuple[State, list[Notice]
         raise InputError(f"Expected a label for each of the {len(places):,} rows, got {len(names):,}.")
     given, counted = np.array([bool(name.strip()) for name in names], dtype=bool), places != ABSENT
     counted[counted] = ledger.keys[places[counted]] != NO_WINDOW
-    numbers, unknown = encode(names[given & counted], state.source.classes)
-    last = ~pd.Index(places[given & counted]).duplicated(keep="last")
-    places = places[given & counted][last]
+    names, places, reader = names[given & counted], places[given & counted], LabelReader(state.source.classes)
+    numbers, seen = reader.read(names, decisions=ledger.decisions[places], earlier=state.labels_seen)
+    distinct = list(dict.fromkeys(names))
+    notices = [
+        *_notices(reader.unknown(distinct), int((given & ~counted).sum()), state.settings.keep_rows),
+        *(reader.doubts(seen) if set(distinct) - set(reader.classes) else ()),
+        *_clashes(ledger.numbers[places], numbers),
+    ]
+    last = ~pd.Index(places).duplicated(keep="last")
+    places = places[last]
     old, marks = ledger.marks[places], ledger.marks.copy()
     marks[places] = new = numbers[last] == ledger.decisions[places]
     keys, windows = np.unique(ledger.keys[places], return_inverse=True)
     first_labels, gains = np.bincount(windows, old == NO_LABEL), np.bincount(windows, new - old.clip(0))
     for key, labelled, right in zip(keys.tolist(), first_labels, gains, strict=True):
         state = state.tallied(key, labelled=int(labelled), right=int(right))
-    state = state.but(ledger=ledger.model_copy(update={"marks": marks}))
-    return state, _notices(unknown, int((given & ~counted).sum()), state.settings.keep_rows)
+    kept = sorted(seen, key=lambda name: (reader.number(name) == UNKNOWN, name))
+    seen = {name: seen[name] for name in kept[: 2 * len(reader.classes) + _MOST_OTHER_SPELLINGS]}
+    return state.but(ledger=ledger.model_copy(update={"marks": marks}), labels_seen=seen), notices
+
+
+def _clashes(rows: Ints, numbers: Ints) -> list[Notice]:
+    pairs = pd.DataFrame({"row": rows, "number": numbers}).drop_duplicates()
+    clashing = pairs["row"][pairs["row"].duplicated()].unique()
+    message = f"The rows {listed(clashing)} were each given different labels at once. The last one counts."
+    return [Notice("labels_conflict", message)] if len(clashing) else []
 
 
 def _notices(unknown: Sequence[str], unmatched: int, keep_rows: int) -> list[Notice]:

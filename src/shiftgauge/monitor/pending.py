@@ -24,15 +24,25 @@ class Pending(Record):
     numbers: Longs
     """The sampled rows' numbers."""
     sample: dict[str, Doubles]
+    undecided: bool = False
+    """Whether some rows lack the decisions that the leaflet needs."""
 
     @classmethod
-    def of(cls, predictions: Predictions, numbers: Ints, cells: Ints, columns: Mapping[str, Ints]) -> Self:
+    def of(
+        cls,
+        predictions: Predictions,
+        numbers: Ints,
+        cells: Ints,
+        columns: Mapping[str, Ints],
+        undecided: bool,
+    ) -> Self:
         return cls(
             rows=len(numbers),
             first_row=numbers[0],
             last_row=numbers[-1],
             cells=cells,
             columns=dict(columns),
+            undecided=undecided,
             **_thinned(numbers, _parts_of(predictions)),
         )
 
@@ -50,6 +60,7 @@ class Pending(Record):
             last_row=later.last_row,
             cells=self.cells + later.cells,
             columns=later.columns | shared,
+            undecided=self.undecided or later.undecided,
             **_thinned(np.concatenate([self.numbers, later.numbers]), sample),
         )
 
@@ -57,6 +68,7 @@ class Pending(Record):
         def model(prefix: str, **parts: Any) -> Predictions:
             built = Predictions(logits=self.sample[f"{prefix}scores"], classes=classes, **parts)
             built.decisions = self.sample[f"{prefix}decisions"].astype(int)
+            built.decided = bool(prefix) or not self.undecided
             return built
 
         second = model("second_") if "second_scores" in self.sample else None

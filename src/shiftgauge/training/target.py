@@ -10,8 +10,9 @@ import numpy as np
 from shiftgauge.arrays import Batch, Ints
 from shiftgauge.audit import ledger
 from shiftgauge.audit.base import BaseAudit
+from shiftgauge.audit.checks import agreed
 from shiftgauge.audit.showing import origin_of_data
-from shiftgauge.classes import UNKNOWN, encode
+from shiftgauge.classes import UNKNOWN, LabelReader, encode
 from shiftgauge.data import Dataset
 from shiftgauge.data.memory import HeldRows
 from shiftgauge.errors import InputError, listed
@@ -71,7 +72,8 @@ def _opened(audit: Any) -> BaseAudit:
 
 def _audited(target: Any, audits: Sequence[BaseAudit], form: Form, classes: Sequence[str]) -> Target:
     pool = _pool(target, audits, form)
-    labels = {row: name for audit in audits for row, name in audit.labels.items()}
+    named = {f"audit {turn}": audit.labels for turn, audit in enumerate(audits, start=1)}
+    labels = agreed(named, LabelReader(classes))
     if not labels:
         raise InputError("The audit has no labels yet. Draw some rows and record their labels first.")
     numbers, unknown = encode(list(labels.values()), classes)
