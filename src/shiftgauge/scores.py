@@ -60,9 +60,30 @@ def _are_percentages(matrix: Floats) -> bool:
     return matrix.shape[1] > 1 and not off_rows(matrix / 100).any()
 
 
-def settle_kind(matrix: Floats) -> ScoreKind:
-    """Whether a model gives probabilities or logits. Asked once, of all its scores on the labelled rows."""
+def _in_unit_range(matrix: Floats) -> Any:
+    return ((matrix >= 0) & (matrix <= 1)).all(axis=1)
+
+
+def settle_kind(matrix: Floats, name: str = "") -> ScoreKind:
+    """Whether a model gives probabilities or logits. Asked once, of all its scores on the labelled rows.
+
+    An output whose `name` says probabilities need not sum to 1. It may still hold margins.
+    """
+    if "prob" in name.lower() and _in_unit_range(matrix).all():
+        return "probabilities"
     return "logits" if off_rows(matrix).any() and not _are_percentages(matrix) else "probabilities"
+
+
+def normalised(matrix: Floats, kind: ScoreKind) -> Floats:
+    """One-against-all probabilities divided by their sum, as scikit-learn does. Other scores as they are."""
+    if kind == "logits" or matrix.shape[1] == 1:
+        return matrix
+    rows = _in_unit_range(matrix) & (np.abs(matrix.sum(axis=1) - 1) > 1e-3)
+    if not rows.any():
+        return matrix
+    shares, matrix = np.maximum(matrix[rows], _SMALLEST_PROBABILITY), matrix.astype(np.float64)
+    matrix[rows] = shares / shares.sum(axis=1, keepdims=True)
+    return matrix
 
 
 def _refuse_non_probabilities(matrix: Floats) -> None:
@@ -73,6 +94,11 @@ def _refuse_non_probabilities(matrix: Floats) -> None:
     single = matrix.shape[1] == 1
     if _are_percentages(matrix) or (single and matrix.min() >= 0 and 20 < matrix.max() <= 100):
         cause = "They look like percentages: divide them by 100."
+    elif off.mean() > 0.5 and _in_unit_range(matrix).all():
+        cause = (
+            "Check that no class is missing. If each is one class against the rest, divide each row by its "
+            "sum. If they are logits, pass them as logits."
+        )
     elif off.mean() > 0.5 or matrix.min() < 0:
         cause = "They look like logits: pass them as logits. Otherwise, check that no class is missing."
     else:

@@ -107,7 +107,7 @@ def linear_onnx(
     return save_graph(path, nodes, inputs, outputs, constants, classes)
 
 
-def tiny_text_classifier(folder, seed=0, family="DistilBert", **settings):
+def tiny_text_classifier(folder, seed=0, family="DistilBert", pads=None, **settings):
     import tokenizers
     import torch
     import transformers
@@ -116,7 +116,7 @@ def tiny_text_classifier(folder, seed=0, family="DistilBert", **settings):
     splitter = tokenizers.Tokenizer(tokenizers.models.WordLevel(vocabulary, unk_token="[UNK]"))
     splitter.pre_tokenizer = tokenizers.pre_tokenizers.Whitespace()
     splitter.post_processor = tokenizers.processors.TemplateProcessing("[UNK] $A", None, [("[UNK]", 0)])
-    pads = family != "GPT2"
+    pads = family != "GPT2" if pads is None else pads
     tokenizer = transformers.PreTrainedTokenizerFast(
         tokenizer_object=splitter, unk_token="[UNK]", pad_token="[PAD]" if pads else None
     )

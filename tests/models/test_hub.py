@@ -60,9 +60,9 @@ def test_empty_and_overlong_texts_share_a_batch(family, tmp_path):
 def test_short_texts_are_not_padded_to_the_longest(tmp_path):
     folder = samples.tiny_text_classifier(tmp_path)
     network = transformers.AutoModelForSequenceClassification.from_pretrained(folder)
-    shapes = []
+    model, shapes = HubModel(network, "text", Preprocessing(), Hardware()), []
     network.get_input_embeddings().register_forward_pre_hook(lambda _, ids: shapes.append(ids[0].shape))
-    HubModel(network, "text", Preprocessing(), Hardware())(["bad", "good " * 30, "so bad"])
+    model(["bad", "good " * 30, "so bad"])
     assert shapes == [(2, 3), (1, 31)]
 
 

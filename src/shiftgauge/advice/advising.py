@@ -33,6 +33,7 @@ def advise(
     modality: Modality | None = None,
     classes: Iterable[object] | None = None,
     score_kind: ScoreKind | None = None,
+    output: str | int | None = None,
     resize: int | Sequence[int] | None = None,
     mean: float | Sequence[float] | None = None,
     std: float | Sequence[float] | None = None,
@@ -62,6 +63,7 @@ def advise(
         modality: "image", "table", "text" or "signal", where `x` does not show it.
         classes: The names of the model's score columns, in order, if neither it nor the data gives them.
         score_kind: "logits" or "probabilities". By default the scores on `x` settle it.
+        output: The output that holds the scores, as for `fit`.
         resize: The height and width that images get after the shift.
         mean: With `std`, normalises images after they are scaled to [0, 1].
         std: See `mean`.
@@ -91,6 +93,7 @@ def advise(
         modality=modality,
         classes=classes,
         score_kind=score_kind,
+        output=None if output is None else str(output),
         preprocessing=preprocessing_of(resize, mean, std),
         label_column=label_column,
         text_column=text_column,

@@ -10,6 +10,7 @@ import numpy as np
 from shiftgauge.advice.traits import Traits, traits_for
 from shiftgauge.advice.views import Lens, Seen, Views, model_view, scaled, scales_of
 from shiftgauge.arrays import Batch, Ints, Modality
+from shiftgauge.classes import class_names
 from shiftgauge.data import Dataset, column_kinds, open_data
 from shiftgauge.errors import InputError
 from shiftgauge.leaflet import labels as labelling
@@ -20,6 +21,7 @@ from shiftgauge.leaflet.probes import TableProbes, probes_for
 from shiftgauge.leaflet.running import classifier_for, conversion_notices
 from shiftgauge.leaflet.selection import Selection
 from shiftgauge.leaflet.subject import Observed, Subject
+from shiftgauge.leaflet.vetting import few_rows, introduce, vetted
 from shiftgauge.models.base import Hardware
 from shiftgauge.models.classifier import Classifier
 from shiftgauge.models.loading import input_columns, resolved
@@ -41,6 +43,7 @@ class Options:
     modality: Modality | None
     classes: Iterable[object] | None
     score_kind: ScoreKind | None
+    output: str | None
     preprocessing: Preprocessing
     label_column: str | None
     text_column: str | None
@@ -81,15 +84,20 @@ def open_scene(model: Any, x: Any, y: Any, x_new: Any, options: Options) -> Scen
     new_selection, new_sample, notices = _open_new(x_new, data.modality, _start(sample), options)
 
     hardware = Hardware(options.device)
-    classifier = classifier_for(model, data.modality, options.preprocessing, hardware, options.batch_size)
+    classifier = classifier_for(
+        model, data.modality, options.preprocessing, hardware, options.batch_size, options.output
+    )
     subject = Subject(classifier, None, [])
-    observed, given = _observed(classifier, sample), selection.values(y)
-    given = _named_labels(given, data) if options.classes is None else given
-    order_assumed = _settle(subject, observed, given, options.classes, data.classes, options.score_kind)
+    stated = None if options.classes is None else class_names(options.classes)
+    given = _named_labels(selection.values(y), data) if stated is None else selection.values(y)
+    notices += introduce(subject, few_rows(sample), given, stated, options.output)
+    observed = _observed(classifier, sample)
+    order_assumed = _settle(subject, observed, given, stated, data.classes, options.score_kind)
     source = subject.predictions(observed, options.skip_bad)
     new = subject.predictions(_observed(classifier, new_sample), options.skip_bad)
     sample, new_sample = _usable(sample, source), _usable(new_sample, new)
     given = given if source.kept is None else given[source.kept]
+    notices += vetted(classifier, few_rows(sample), source)
     labels, of_labels = labelling.encoded(given, source, order_assumed)
 
     notices += [notice for notice in of_labels if notice.code == "unknown_label"]

@@ -10,10 +10,10 @@ from shiftgauge.advice.rows import replaced
 from shiftgauge.arrays import Batch, Ints, Modality
 from shiftgauge.data.memory import as_batch, take
 from shiftgauge.errors import InputError
-from shiftgauge.records import Record
 from shiftgauge.shifts import driver
 from shiftgauge.shifts.registry import SEVERITIES, shift_named
 from shiftgauge.shifts.restore import in_form_of
+from shiftgauge.storage.records import Record
 
 _CLEAN_SHARE = 0.2
 _FORM_SHARES = (0.4, 0.3, 0.3)

@@ -5,14 +5,14 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
-from shiftgauge import records
 from shiftgauge.advice.recipe import Step, augmented, strength
 from shiftgauge.arrays import Modality
-from shiftgauge.files import PathLike
 from shiftgauge.notices import Notice
-from shiftgauge.records import Record
+from shiftgauge.storage import records
+from shiftgauge.storage.files import PathLike
+from shiftgauge.storage.records import Record
 
-_KIND, _FORMAT = "advice", 1
+_KIND = "advice"
 _HARMFUL_SHOWN = 8
 
 Effect = Literal["helps", "neutral", "hurts"]
@@ -104,12 +104,12 @@ class Advice(Record):
 
     def save(self, path: PathLike) -> None:
         """Write versioned JSON, which holds no rows."""
-        records.save(self, path, _KIND, _FORMAT)
+        records.save(self, path, _KIND)
 
     @classmethod
     def load(cls, path: PathLike) -> "Advice":
         """Read what `save` or `shiftgauge advise -o` wrote."""
-        return records.load(cls, path, _KIND, _FORMAT)
+        return records.load(cls, path, _KIND)
 
     def __repr__(self) -> str:
         return f"Advice(shifts={self.shifts})"

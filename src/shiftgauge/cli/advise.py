@@ -25,6 +25,9 @@ def advise(
     label_column: common.LabelColumn = None,
     text_column: common.TextColumn = None,
     score_kind: common.ScoreKind = None,
+    output_name: Annotated[
+        str | None, option("The model's output that holds its scores, if it has several.")
+    ] = None,
     resize: common.Resize = None,
     mean: common.Mean = None,
     std: common.Std = None,
@@ -46,6 +49,7 @@ def advise(
         label_column=label_column,
         text_column=text_column,
         score_kind=score_kind,
+        output=output_name,
         batch_size=batch_size,
         device=device,
         **common.preprocessing(resize, mean, std),

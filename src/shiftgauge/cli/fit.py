@@ -9,6 +9,7 @@ import typer
 import shiftgauge as sg
 from shiftgauge.cli import common
 from shiftgauge.cli.common import option
+from shiftgauge.storage.files import check_output
 
 
 def fit(
@@ -32,6 +33,9 @@ def fit(
     prediction_column: common.PredictionColumn = None,
     score_columns: common.ScoreColumns = None,
     score_kind: common.ScoreKind = None,
+    output_name: Annotated[
+        str | None, option("The model's output that holds its scores, if it has several.")
+    ] = None,
     resize: common.Resize = None,
     mean: common.Mean = None,
     std: common.Std = None,
@@ -58,7 +62,7 @@ def fit(
 
     If it is interrupted, the same command resumes from OUTPUT.partial.
     """
-    common.check_output(output, model, data, predictions, second_model, *(site or ()))
+    check_output(output, "leaflet", model, data, predictions, second_model, *(site or ()))
     shared = common.given(method=method, distance=distance, groups=groups, max_rows=max_rows, seed=seed)
     shared |= {"budget": int(budget) if budget.isdecimal() else budget, "progress": not quiet}
     reading: dict[str, Any] = {"label_column": label_column, "score_kind": score_kind, "skip_bad": skip_bad}
@@ -76,7 +80,9 @@ def fit(
     )
     with common.clean_output():
         if predictions is not None and model is None:
-            common.refuse_given("with --predictions", scheduler=scheduler, **for_model)
+            common.refuse_given(
+                "with --predictions", scheduler=scheduler, output_name=output_name, **for_model
+            )
             reading |= {"prediction_column": prediction_column, "max_rows": max_rows, "seed": seed}
             sites = {str(path): common.read_log(path, score_columns, **reading) for path in site or ()}
             log = common.read_log(predictions, score_columns, groups, **reading)
@@ -88,7 +94,7 @@ def fit(
             paths = {str(path): path for path in site or ()}
             with common.dask_client(scheduler) as client:
                 for_model |= {"sites": paths, "client": client, "checkpoint": f"{output}.partial"}
-                leaflet = sg.fit(model, data, **reading, **for_model, **shared)
+                leaflet = sg.fit(model, data, output=output_name, **reading, **for_model, **shared)
         else:
             raise sg.InputError(
                 "Expected either MODEL and DATA, or --predictions. See shiftgauge fit --help."

@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 
 from shiftgauge.arrays import Batch, Modality
-from shiftgauge.classes import class_names
+from shiftgauge.classes import UNKNOWN, class_names, class_numbers, distinct_names, numbered
 from shiftgauge.data import Dataset, column_kinds, open_data
 from shiftgauge.errors import InputError, listed
-from shiftgauge.files import PathLike
 from shiftgauge.leaflet import campaign
 from shiftgauge.leaflet import labels as labelling
 from shiftgauge.leaflet.blocks import Sample
@@ -26,12 +25,14 @@ from shiftgauge.leaflet.selection import Selection, column_names, named_or_given
 from shiftgauge.leaflet.source import Choices, Source
 from shiftgauge.leaflet.stress import Rig
 from shiftgauge.leaflet.subject import Observed, Subject
+from shiftgauge.leaflet.vetting import few_rows, introduce, vetted
 from shiftgauge.models.loading import input_columns, resolved
 from shiftgauge.models.preprocessing import Preprocessing, preprocessing_of
 from shiftgauge.regressors.evidence import StressTest
 from shiftgauge.regressors.thesis import Distance
 from shiftgauge.sampling import evenly
 from shiftgauge.scores import ScoreKind, settle_kind
+from shiftgauge.storage.files import PathLike
 
 _ROWS_DESCRIBED = 2000
 
@@ -49,6 +50,7 @@ def fit(
     sites: Mapping[str, Any] | None = None,
     classes: Iterable[object] | None = None,
     score_kind: ScoreKind | None = None,
+    output: str | int | None = None,
     resize: int | Sequence[int] | None = None,
     mean: float | Sequence[float] | None = None,
     std: float | Sequence[float] | None = None,
@@ -70,8 +72,8 @@ def fit(
     """Stress-test a classifier on labelled data that it was not trained on, and return its leaflet.
 
     Args:
-        model: An ONNX file, a PyTorch module, a scikit-learn classifier, a Hugging Face classifier, or a
-            function from a batch of `x` to scores.
+        model: An ONNX file, a PyTorch module, a scikit-learn classifier, a booster, a Hugging Face
+            classifier, or a function from a batch of `x` to scores.
         x: uint8 images (N, H, W, C), a data frame or 2-D array, a list of strings, float signals
             (N, channels, time), or the path of a file or folder.
         y: The labels, unless the file or folder has them.
@@ -84,6 +86,8 @@ def fit(
             the estimate and its width.
         classes: The names of the model's score columns, in order, if neither it nor the data gives them.
         score_kind: "logits" or "probabilities". By default the scores on `x` settle it.
+        output: Which of the model's outputs holds the scores: an ONNX output, a key, a place in a tuple, or
+            "decision_function". The leaflet remembers it.
         resize: The height and width that images get after the shift.
         mean: With `std`, normalises images after they are scaled to [0, 1].
         std: See `mean`.
@@ -105,6 +109,10 @@ def fit(
     deadline = campaign.deadline_after(time_limit)
     choices, allowed = Choices(method, distance, seed), budget_of(budget, precision)
     preprocessing, model = preprocessing_of(resize, mean, std), resolved(model)
+    output, stated = (
+        None if output is None else str(output),
+        None if classes is None else class_names(classes),
+    )
     if model is None:
         raise InputError("Expected a model, got None. With only its scores at hand, use fit_predictions.")
     reading: dict[str, Any] = {"label_column": label_column, "text_column": text_column, "skip_bad": skip_bad}
@@ -119,20 +127,22 @@ def fit(
     shifts, skipped = campaign.acting_shifts(data.modality, sample)
 
     with crew_for(model, workers, client, device) as crew:
-        options = data.modality, preprocessing, crew.hardware, batch_size
+        options = data.modality, preprocessing, crew.hardware, batch_size, output
         second = None if second_model is None else classifier_for(second_model, *options)
         subject = Subject(classifier_for(model, *options), second, [shift for shift in shifts if shift.mild])
+        given = _named_labels(selection.values(y), data) if stated is None else selection.values(y)
+        of_model = introduce(subject, few_rows(sample), given, stated, output)
         observed = observe_all(subject, sample, crew, progress)
-        given = _named_labels(selection.values(y), data) if classes is None else selection.values(y)
-        order_assumed = _settle(subject, observed, given, classes, data.classes, score_kind)
+        order_assumed = _settle(subject, observed, given, stated, data.classes, score_kind)
         predictions = subject.predictions(observed, skip_bad)
         if predictions.kept is not None:
             sample, given = replace(sample, rows=sample.rows[predictions.kept]), given[predictions.kept]
         selection = selection.after(predictions)
 
+        of_model += vetted(subject.first, few_rows(sample), predictions)
         labels, notices = labelling.encoded(given, predictions, order_assumed)
         described = sample.take(evenly(np.arange(len(sample)), min(_ROWS_DESCRIBED, sample.block)))
-        notices += selection.notices
+        notices += of_model + selection.notices
         notices += conversion_notices(subject.first, preprocessing, data.modality, described)
         source = Source(predictions, labels, selection.groups(grouped), choices, notices)
         reading |= {"modality": data.modality, "columns": column_kinds(described)}
@@ -140,7 +150,7 @@ def fit(
             _site(source, subject, crew, name, site, reading, max_rows)
             for name, site in (sites or {}).items()
         ]
-        setup = _setup(subject, data.modality, described, preprocessing, text_column)
+        setup = _setup(subject, data.modality, described, preprocessing, text_column, output)
         stress = campaign.Campaign(
             subject, Rig.of(subject, source, sample, allowed), crew, deadline, progress
         )
@@ -157,14 +167,20 @@ def _labelled_data(model: Any, x: Any, y: Any, **reading: Any) -> tuple[Dataset,
 
 
 def _setup(
-    subject: Subject, modality: Modality, rows: Batch, preprocessing: Preprocessing, text_column: str | None
+    subject: Subject,
+    modality: Modality,
+    rows: Batch,
+    preprocessing: Preprocessing,
+    text_column: str | None,
+    output: str | None,
 ) -> Setup:
     probes = probes_for(modality, rows)
+    second = None if subject.second is None else Fingerprint.of(subject.second, probes.batch(rows), output)
     return Setup(
         probes=probes,
         preprocessing=preprocessing,
-        model=Fingerprint.of(subject.first, probes.batch(rows)),
-        second_model=None if subject.second is None else Fingerprint.of(subject.second, probes.batch(rows)),
+        model=Fingerprint.of(subject.first, probes.batch(rows), output),
+        second_model=second,
         mild_shifts=tuple(shift.name for shift in subject.mild_shifts),
         text_column=text_column,
         columns=profiles_of(rows) if modality == "table" else {},
@@ -197,13 +213,24 @@ def _settle(
         raise InputError(f"The model's classes are {listed(own)}, not {listed(names)}. Leave out classes=.")
     if not own and not names:
         fits = listed_in_file is not None and len(listed_in_file) == count
-        names = listed_in_file if fits else labelling.names_from_labels(labels, count)
+        names = listed_in_file if fits else _names_decided(observed.first.decisions, labels, count)
+        names = names or labelling.names_from_labels(labels, count)
     for classifier, outputs in ((subject.first, observed.first), (subject.second, observed.second)):
         if classifier is not None and outputs is not None:
             finite = outputs.scores[np.isfinite(outputs.scores).all(axis=1)]
-            classifier.kind = score_kind or outputs.kind or settle_kind(finite)
+            name = outputs.choice.name if outputs.choice else ""
+            classifier.kind = score_kind or outputs.kind or settle_kind(finite, name)
             classifier.classes = own or names
+            if classifier.has_unplaced_labels:
+                classifier.label_names = classifier.label_names_in(outputs)
     return not own and stated is None
+
+
+def _names_decided(decisions: Any, labels: Any, count: int) -> tuple[str, ...] | None:
+    """An ONNX file may list no classes, and yet decide on each of the labels' names, such as 1, 2 and 3."""
+    names = () if decisions is None else class_names(np.unique(decisions))
+    covers = len(names) == count and UNKNOWN not in class_numbers(distinct_names(labels)[0], names)
+    return names if covers and names != numbered(count) else None
 
 
 def _site(

@@ -1,7 +1,7 @@
 """Knowing a model by its behaviour: what it says about a few synthetic inputs."""
 
 from contextlib import suppress
-from typing import get_args
+from typing import Any, get_args
 
 import numpy as np
 
@@ -10,8 +10,9 @@ from shiftgauge.classes import class_numbers, numbered
 from shiftgauge.errors import InputError
 from shiftgauge.models.base import Outputs
 from shiftgauge.models.classifier import Classifier
-from shiftgauge.records import Array, Record
-from shiftgauge.scores import ScoreKind, off_rows, to_log_probabilities
+from shiftgauge.scores import ScoreKind, normalised, off_rows, to_log_probabilities
+from shiftgauge.storage.arrays import Array
+from shiftgauge.storage.records import Record
 
 # Below this, log-probabilities differ between precisions and mean nothing.
 _FLOOR = -13.0
@@ -28,16 +29,25 @@ class Fingerprint(Record):
     log_probabilities: Array | None = None
     """None for a model that fails on the probes or answers them at random."""
     feature_norms: Array | None = None
+    output: str | None = None
+    """The output that holds the scores, if the user named one."""
+    label_names: tuple[str, ...] | None = None
+    """As on `Classifier`."""
 
     @classmethod
-    def of(cls, classifier: Classifier, probes: Batch) -> "Fingerprint":
+    def of(cls, classifier: Classifier, probes: Batch, output: str | None = None) -> "Fingerprint":
+        settled: dict[str, Any] = {
+            "kind": classifier.kind,
+            "output": output,
+            "label_names": classifier.label_names,
+        }
         with suppress(InputError):
             outputs = classifier.outputs(probes)
             logs = _logs(outputs, classifier.kind)
             if _share_alike(logs, _logs(classifier.outputs(probes), classifier.kind)) >= _SHARE_ALIKE:
                 stored = _in_class_order(logs, classifier)
-                return cls(kind=classifier.kind, log_probabilities=stored, feature_norms=_norms(outputs))
-        return cls(kind=classifier.kind)
+                return cls(**settled, log_probabilities=stored, feature_norms=_norms(outputs))
+        return cls(**settled)
 
     @property
     def tells_models_apart(self) -> bool:
@@ -84,8 +94,20 @@ class Fingerprint(Record):
         return bool(np.isclose(norms, self.feature_norms, rtol=0.02, atol=1e-6).mean() >= _SHARE_ALIKE)
 
 
+def same_scores(first: Outputs, second: Outputs) -> bool:
+    """Whether two answers to the same rows agree up to rounding. Rows with NaN are not compared."""
+    rows = np.isfinite(first.scores).all(axis=1) & np.isfinite(second.scores).all(axis=1)
+    if not rows.any():
+        return True
+    one, other = (
+        _logs(each._replace(scores=each.scores[rows]), each.kind or "logits") for each in (first, second)
+    )
+    rounding = max(_rounding(each.scores[rows]) for each in (first, second))
+    return one.shape == other.shape and _share_alike(one, other, rounding) >= _SHARE_ALIKE
+
+
 def _logs(outputs: Outputs, kind: ScoreKind) -> Floats:
-    return np.maximum(to_log_probabilities(outputs.scores, kind), _FLOOR)
+    return np.maximum(to_log_probabilities(normalised(outputs.scores, kind), kind), _FLOOR)
 
 
 def _in_class_order(logs: Floats, classifier: Classifier) -> Floats:

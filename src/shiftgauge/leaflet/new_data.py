@@ -21,6 +21,7 @@ from shiftgauge.leaflet.logs import Logged
 from shiftgauge.leaflet.probes import ImageProbes, SignalProbes, TableProbes
 from shiftgauge.leaflet.running import conversion_notices, observe_all, recognised, setup_of
 from shiftgauge.leaflet.selection import Selection, column_names, named_or_given
+from shiftgauge.leaflet.vetting import contradiction_notices
 from shiftgauge.models.base import Model
 from shiftgauge.models.columns import pandas_copy
 from shiftgauge.models.hub import HubModel
@@ -91,6 +92,7 @@ def _run_with(
         message = f"Images were {change}, like the labelled ones. Check that deployment does the same."
         notices.append(Notice("images_converted", message))
     predictions = subject.predictions(observe_all(subject, sample, crew, run.progress), run.skip_bad)
+    notices += contradiction_notices(predictions)
     notices += conversion_notices(subject.first, setup.preprocessing, data.modality, like)
     if any(profile.categories for profile in setup.columns.values()):
         notices += category_notices(setup.columns, sample.take(evenly(np.arange(len(sample)), sample.block)))

@@ -9,7 +9,7 @@ from pydantic import Field
 from shiftgauge.arrays import Batch, Modality
 from shiftgauge.data import Kind
 from shiftgauge.leaflet.column_profiles import columns_of
-from shiftgauge.records import Record
+from shiftgauge.storage.records import Record
 
 _COUNT = 24
 _MOST_WORDS = 300

@@ -1,7 +1,9 @@
 """Setting a model up on some rows: settling what it is when fitting, and recognising it afterwards."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,11 +17,12 @@ from shiftgauge.leaflet.crew import Crew
 from shiftgauge.leaflet.identity import Fingerprint
 from shiftgauge.leaflet.subject import Observed, Subject, joined_observations
 from shiftgauge.models.base import Hardware, Outputs
+from shiftgauge.models.boosters import is_booster
 from shiftgauge.models.classifier import Classifier
 from shiftgauge.models.loading import adapt, resolved
 from shiftgauge.models.onnx import OnnxModel
 from shiftgauge.models.preprocessing import Preprocessing
-from shiftgauge.models.unnamed import UnnamedModel
+from shiftgauge.models.unnamed import UnnamedModel, only_numbers
 from shiftgauge.notices import Notice
 from shiftgauge.progress import steps
 from shiftgauge.shifts.registry import shifts_of
@@ -31,13 +34,18 @@ _FEWEST_TASKS, _ROWS_PER_TASK = 4, (64, 256)
 
 
 def classifier_for(
-    model: Any, modality: Modality, preprocessing: Preprocessing, hardware: Hardware, batch_size: int | None
+    model: Any,
+    modality: Modality,
+    preprocessing: Preprocessing,
+    hardware: Hardware,
+    batch_size: int | None,
+    output: str | None = None,
 ) -> Classifier:
     if batch_size is not None and batch_size < 1:
         raise InputError(f"Expected a batch size of at least 1, got {batch_size}.")
     model = resolved(model)
-    adapted = adapt(model, modality, preprocessing, hardware)
-    usual = _BATCH_SIZES["table" if hasattr(model, "classes_") else modality]
+    adapted = adapt(model, modality, preprocessing, hardware, output)
+    usual = _BATCH_SIZES["table" if hasattr(model, "classes_") or is_booster(model) else modality]
     if hardware.device not in (None, "cpu"):
         usual = max(usual, _GPU_BATCH_SIZE)
     return Classifier(adapted, batch_size or usual)
@@ -50,8 +58,6 @@ def observe_all(subject: Subject, sample: Sample, crew: Crew, progress: bool | N
     alone = isinstance(first, list) or len(first.shape) == 4
     most = int(np.clip(np.ceil(len(sample) / _FEWEST_TASKS), *_ROWS_PER_TASK)) if alone else None
     blocks = list(sample.blocks(np.arange(len(sample)), most))
-    if crew.cluster is not None:  # Some ONNX files name their classes only in their answers.
-        subject.observe(first, np.arange(1))
     parts = crew.map(Subject.observe, (subject,), ((sample.take(rows), rows) for rows in blocks))
     shown = steps(parts, len(blocks), "Running the model", progress if len(blocks) > 1 else False)
     return joined_observations(list(shown))
@@ -72,8 +78,13 @@ def recognised(
     notices = []
 
     def ready(given: Any, fingerprint: Fingerprint, what: str) -> Classifier:
-        classifier = classifier_for(given, modality, setup.preprocessing, hardware, batch_size)
+        classifier = classifier_for(
+            given, modality, setup.preprocessing, hardware, batch_size, fingerprint.output
+        )
         classifier = replace(classifier, kind=fingerprint.kind, classes=contents.classes)
+        answerable = check and fingerprint.log_probabilities is not None
+        ask = partial(_answers, probes=probes, what=what) if answerable else lambda each: each.outputs(like)
+        classifier = _with_names(classifier, fingerprint, ask)
         if not check or not fingerprint.tells_models_apart:
             notices.append(_unchecked(what, check))
         settle = _checked if check else _trusted
@@ -89,18 +100,33 @@ def recognised(
     return Subject(first, second, [shifts_of(modality)[name] for name in setup.mild_shifts]), notices
 
 
+def _with_names(
+    classifier: Classifier, fingerprint: Fingerprint, ask: Callable[[Classifier], Outputs]
+) -> Classifier:
+    """Read the model's class numbers and labels as fitting did, or as suits another export of it."""
+    # Some ONNX files name their classes only in their answers.
+    outputs = ask(classifier) if classifier.has_unplaced_labels else None
+    if outputs is not None and classifier.has_unplaced_labels:
+        classifier.label_names = ()
+        if max(outputs.scores.shape[1], 2) == len(classifier.classes or ()):
+            classifier.label_names = classifier.label_names_in(outputs, fingerprint.label_names)
+    own, expected = classifier.model.classes or (), classifier.classes or ()
+    if only_numbers(classifier.model) and len(own) == len(expected) and not _same_classes(own, expected):
+        return replace(classifier, model=UnnamedModel(classifier.model))
+    return classifier
+
+
 def _unchecked(what: str, asked: bool) -> Notice:
     cause = ", which gave no telling answers to its synthetic test inputs" if asked else ""
     return Notice("model_unchecked", f"The {what} was not checked against the leaflet's{cause}.")
 
 
 def _checked(classifier: Classifier, fingerprint: Fingerprint, probes: Batch, what: str) -> Classifier:
-    _column_order(classifier, what)
+    order = _column_order(classifier, what)
     if fingerprint.log_probabilities is None:
         return classifier
     outputs = _answers(classifier, probes, what)
-    # Some ONNX files name their classes only in their answers, so the order is read after those.
-    kind = fingerprint.recognise(outputs, what, _column_order(classifier, what))
+    kind = fingerprint.recognise(outputs, what, order)
     return replace(classifier, kind=kind, use_features=fingerprint.has_features_of(outputs))
 
 

@@ -19,8 +19,8 @@ from shiftgauge.shifts.registry import Shift
 # The views are part of the measuring instrument, so they are the same in every run.
 _VIEW_SEED = 1729
 
-Settled: TypeAlias = tuple[tuple[ScoreKind, tuple[str, ...] | None], ...]
-"""Each model's kind of score and class names."""
+Settled: TypeAlias = tuple[tuple[ScoreKind, tuple[str, ...] | None, tuple[str, ...] | None], ...]
+"""Each model's kind of score, class names and label names."""
 
 
 class Observed(NamedTuple):
@@ -39,13 +39,14 @@ class Subject:
 
     @property
     def settled(self) -> Settled:
-        return tuple((each.kind, each.classes) for each in (self.first, self.second) if each is not None)
+        models = (each for each in (self.first, self.second) if each is not None)
+        return tuple((each.kind, each.classes, each.label_names) for each in models)
 
     def settled_as(self, settled: Settled) -> "Subject":
         """A cluster's workers receive the models before this is known, and are told it later."""
         first, *second = (
-            replace(each, kind=kind, classes=classes)
-            for each, (kind, classes) in zip((self.first, self.second), settled, strict=False)
+            replace(each, kind=kind, classes=classes, label_names=labels)
+            for each, (kind, classes, labels) in zip((self.first, self.second), settled, strict=False)
             if each is not None
         )
         return Subject(first, next(iter(second), None), self.mild_shifts)

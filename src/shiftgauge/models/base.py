@@ -5,8 +5,17 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 from shiftgauge.arrays import Batch
-from shiftgauge.errors import InputError, listed
 from shiftgauge.scores import ScoreKind
+
+
+class Choice(NamedTuple):
+    """Which of a model's several outputs was read as the scores."""
+
+    name: str
+    widths: Mapping[str, int]
+    """How many floats a row each output holds that might be the scores, or 0 if that is not known."""
+    guessed: bool
+    """Whether it was taken only for being the first."""
 
 
 class Outputs(NamedTuple):
@@ -18,6 +27,7 @@ class Outputs(NamedTuple):
     """Class names or, from a model that has none, the places of score columns."""
     kind: ScoreKind | None = None
     """Set where the framework says what the scores are."""
+    choice: Choice | None = None
 
 
 class Model(Protocol):
@@ -38,37 +48,3 @@ class Hardware:
 def is_from(library: str, model: Any) -> bool:
     """Tell a framework's objects without importing it."""
     return any(kind.__module__.partition(".")[0] == library for kind in type(model).__mro__)
-
-
-def unpack(result: Any, rows: int) -> Outputs:
-    """Read the usual ways to return scores: alone, first in a tuple, or under a name."""
-    if isinstance(result, Mapping):
-        return _from_mapping(result)
-    if hasattr(result, "logits"):
-        return Outputs(result.logits, getattr(result, "features", None), kind="logits")
-    if isinstance(result, tuple | list) and result and _holds_outputs(result, rows):
-        return Outputs(*result[:2])
-    return Outputs(result)
-
-
-def _holds_outputs(result: tuple[Any, ...] | list[Any], rows: int) -> bool:
-    """Whether the first item has the whole batch's scores, and is not just the first row."""
-    first = result[0]
-    nested = isinstance(first, list) and bool(first) and hasattr(first[0], "__len__")
-    if nested or getattr(first, "ndim", 0) >= 2:
-        return len(first) == rows
-    return isinstance(result, tuple) and hasattr(first, "ndim")
-
-
-def _from_mapping(result: Mapping[Any, Any]) -> Outputs:
-    keys: dict[str, ScoreKind | None] = {"logits": "logits", "probabilities": "probabilities", "scores": None}
-    for key, kind in keys.items():
-        if key in result:
-            return Outputs(result[key], result.get("features"), kind=kind)
-    others = [key for key in result if key != "features"]
-    if len(others) != 1:
-        raise InputError(
-            f"Expected the model's output to have one of the keys {listed(keys)}, got {listed(result)}. "
-            "Pass a function that returns its class scores."
-        )
-    return Outputs(result[others[0]], result.get("features"))

@@ -1,29 +1,111 @@
-"""XGBoost and LightGBM want pandas categories where they were trained on them. A file has lost that type."""
+"""XGBoost, LightGBM and CatBoost: finding them inside wrappers, and giving them their categories back."""
 
 from importlib.util import find_spec
 from typing import Any
 
+import numpy as np
+
 from shiftgauge.arrays import Batch
+from shiftgauge.classes import class_numbers, name_of
 from shiftgauge.errors import InputError
 from shiftgauge.models.base import is_from
 from shiftgauge.models.columns import pandas_copy
 
-Categories = dict[int, list[Any] | None]
-"""For the place of each categorical column, its categories in training, where the model tells them."""
+_LIBRARIES = ("xgboost", "lightgbm", "catboost")
+# Where scikit-learn's wrappers keep what they fitted. Some also hold an unfitted `estimator`, so it is last.
+_HOLDERS = ("best_estimator_", "calibrated_classifiers_", "estimators_", "estimator_", "estimator")
 
 
-def rewrites_names(estimator: Any) -> bool:
-    """Whether this is LightGBM, alone or inside a search or other wrapper. It stores a space as `_`."""
-    inner = getattr(estimator, "estimator", None)
-    return is_from("lightgbm", estimator) or (inner is not None and rewrites_names(inner))
+def is_booster(model: Any) -> bool:
+    return any(is_from(library, model) for library in _LIBRARIES)
 
 
-def trained_categories(estimator: Any) -> Categories:
-    if is_from("lightgbm", estimator) and estimator.booster_.pandas_categorical:
-        return dict.fromkeys(estimator.booster_.params.get("categorical_column", ()))
-    if not is_from("xgboost", estimator):
-        return {}
-    booster = estimator.get_booster()
+def boosters_in(model: Any) -> list[Any]:
+    """The native boosters that get this model's rows unchanged, through any wrappers."""
+    if is_booster(model):
+        if not getattr(model, "__sklearn_is_fitted__", lambda: True)():
+            return []
+        return [model.get_booster() if hasattr(model, "get_booster") else getattr(model, "booster_", model)]
+    if type(model).__name__ == "Pipeline":
+        return boosters_in(next(step for _, step in model.steps if step not in (None, "passthrough")))
+    held: Any = next((getattr(model, name) for name in _HOLDERS if hasattr(model, name)), [])
+    return [found for part in (held if isinstance(held, list) else [held]) for found in boosters_in(part)]
+
+
+def rewrites_names(model: Any) -> bool:
+    """LightGBM stores a space in a column's name as `_`."""
+    return any(is_from("lightgbm", booster) for booster in boosters_in(model))
+
+
+def trained_columns(model: Any) -> list[str] | None:
+    names = getattr(model, "feature_names_in_", None)
+    if names is None:
+        names = next(map(_column_names, boosters_in(model)), None)
+    # LightGBM invents names when it is trained on an array.
+    return None if names is None or not len(names) or names[0] == "Column_0" else [*map(str, names)]
+
+
+def _column_names(booster: Any) -> Any:
+    if is_from("lightgbm", booster):
+        return booster.feature_name()
+    if is_from("xgboost", booster):
+        return booster.feature_names
+    names = booster.feature_names_ or []  # CatBoost numbers an array's columns.
+    return None if names == [str(place) for place in range(len(names))] else names
+
+
+class Categories:
+    """XGBoost and LightGBM want pandas categories where they were trained on them. A file has lost those."""
+
+    def __init__(self, model: Any):
+        self._by_place: dict[int, list[Any] | None] = {}
+        self._in_order: list[list[Any]] = []
+        self._declared: list[int] = []
+        for booster in boosters_in(model):
+            if is_from("xgboost", booster):
+                self._by_place = _xgboost_categories(booster)
+            elif is_from("lightgbm", booster) and booster.pandas_categorical:
+                self._in_order, options = booster.pandas_categorical, booster.params
+                self._declared = options.get("categorical_column") or options.get("categorical_feature") or []
+
+    def restored(self, table: Batch) -> Batch:
+        """A category that training never saw becomes a missing value, as it does inside LightGBM."""
+        if not hasattr(table, "columns") or not (self._by_place or self._in_order):
+            return table
+        table = pandas_copy(table)
+        trained = self._by_place | self._placed(table)
+        for place, (name, column) in enumerate(table.items()):
+            if (categories := trained.get(place)) is not None:
+                table[name] = _as_categories(column, categories)
+            elif place in trained and column.dtype.kind == "O" and column.dtype != "category":
+                raise InputError(
+                    f"The model was trained with {name!r} as a pandas category, and cannot tell its "
+                    "categories. Fit on a data frame with the types of training, or use XGBoost 3.1 or later "
+                    "with pyarrow."
+                )
+        return table
+
+    def _placed(self, table: Batch) -> dict[int, list[Any] | None]:
+        """LightGBM lists its columns' categories in order, but not which columns those were."""
+        places = {place for place, dtype in enumerate(table.dtypes) if dtype.kind == "O"}
+        if len(places) < len(self._in_order):
+            places |= set(self._declared)
+        fits = len(places) == len(self._in_order)
+        return dict(zip(sorted(places), self._in_order, strict=True)) if fits else {}
+
+
+def _as_categories(column: Any, categories: list[Any]) -> Any:
+    import pandas as pd
+
+    coded = column.astype("category").cat
+    if not categories or (coded.categories.dtype.kind == "O") == isinstance(categories[0], str):
+        return coded.set_categories(categories)
+    # A file gives the category "1" back as a number, and `True` perhaps as a text.
+    places = class_numbers([*map(name_of, coded.categories)], [*map(name_of, categories)])
+    return pd.Categorical.from_codes(np.array([*places, -1])[coded.codes], categories)
+
+
+def _xgboost_categories(booster: Any) -> dict[int, list[Any] | None]:
     places = [place for place, kind in enumerate(booster.feature_types or ()) if kind == "c"]
     # XGBoost remembers categories since 3.1, and hands them over only through pyarrow.
     if not places or not hasattr(booster, "get_categories") or find_spec("pyarrow") is None:
@@ -31,22 +113,3 @@ def trained_categories(estimator: Any) -> Categories:
     stored = booster.get_categories(export_to_arrow=True)
     found = dict(enumerate(values for _, values in ([] if stored.empty() else stored.to_arrow())))
     return {place: None if found.get(place) is None else found[place].to_pylist() for place in places}
-
-
-def with_categories(table: Batch, estimator: Any, trained: Categories) -> Batch:
-    """A category that training never saw becomes a missing value, as it does inside LightGBM."""
-    by_value = is_from("lightgbm", estimator)
-    if not hasattr(table, "columns") or not (trained or (by_value and estimator.booster_.pandas_categorical)):
-        return table
-    table = pandas_copy(table)
-    for place, (name, column) in enumerate(table.items()):
-        if (categories := trained.get(place)) is not None:
-            table[name] = column.astype("category").cat.set_categories(categories)
-        elif by_value and (place in trained or column.dtype.kind == "O"):
-            table[name] = column.astype("category")
-        elif place in trained and column.dtype.kind == "O" and column.dtype != "category":
-            raise InputError(
-                f"The model was trained with {name!r} as a pandas category, and cannot tell its categories. "
-                "Fit on a data frame with the types of training, or use XGBoost 3.1 or later with pyarrow."
-            )
-    return table

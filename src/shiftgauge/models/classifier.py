@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from shiftgauge.arrays import Batch, Ints, is_tensor, on_host
-from shiftgauge.classes import numbered
+from shiftgauge.classes import UNKNOWN, class_names, class_numbers, distinct_names, numbered
 from shiftgauge.data.memory import take
 from shiftgauge.errors import InputError, listed
 from shiftgauge.models.base import Model, Outputs
@@ -16,7 +16,7 @@ from shiftgauge.models.onnx import OnnxModel
 from shiftgauge.models.outputs import checked, in_row_order, joined
 from shiftgauge.models.preprocessing import MixedSizesError
 from shiftgauge.predictions import Predictions
-from shiftgauge.scores import ScoreKind
+from shiftgauge.scores import ScoreKind, normalised
 
 
 class _Turn(threading.Semaphore):
@@ -36,6 +36,8 @@ class Classifier:
     classes: tuple[str, ...] | None = None
     """The names of the score columns, for a model that does not know them."""
     use_features: bool = True
+    label_names: tuple[str, ...] | None = None
+    """What the `label` of an ONNX file with no class list calls each column. Empty if it is not read."""
     _turn: _Turn = field(default_factory=_Turn)
 
     def outputs(self, batch: Batch) -> Outputs:
@@ -60,7 +62,7 @@ class Classifier:
         return joined(parts)
 
     def predictions(self, outputs: Outputs, **extras: Any) -> Predictions:
-        scores: dict[str, Any] = {self.kind: outputs.scores}
+        scores: dict[str, Any] = {self.kind: normalised(outputs.scores, self.kind)}
         classes = self.model.classes or self.classes
         decisions = None if outputs.decisions is None else self.decisions(outputs, outputs)
         return Predictions(
@@ -71,7 +73,40 @@ class Classifier:
         """The chosen classes, by name. A row with unusable scores takes its decision from `fallback`."""
         if outputs.decisions is not None and self.model.classes:
             return outputs.decisions
-        places = self._top_places(outputs, fallback) if outputs.decisions is None else outputs.decisions
+        classes = self._column_names(outputs)
+        places: Ints | None
+        if outputs.decisions is None or self.label_names == ():
+            places = self._top_places(outputs, fallback)
+        elif self.label_names is None:
+            places = outputs.decisions
+        elif (places := _places(outputs.decisions, self.label_names)) is None:
+            raise _unplaced(outputs.decisions, self.label_names)
+        return np.array(classes, dtype=object)[places]
+
+    @property
+    def has_unplaced_labels(self) -> bool:
+        return isinstance(self.model, OnnxModel) and self.model.classes is None
+
+    def label_names_in(self, outputs: Outputs, known: tuple[str, ...] | None = None) -> tuple[str, ...]:
+        """Such a file's labels are class names or places. The reading that suits its scores best holds."""
+        labels = outputs.decisions
+        if labels is None:
+            return ()
+        if known and _places(labels, known) is not None:
+            return known
+        classes, top = self._column_names(outputs), self._top_places(outputs, outputs)
+        # Names that the user does not share are in sorted order, as scikit-learn has them.
+        spelt = classes if _places(labels, classes) is not None else class_names(np.unique(labels))
+        readings = [spelt, numbered(len(classes))]
+        possible = {names: _places(labels, names) for names in readings if len(names) == len(classes)}
+        fits = {names: np.mean(places == top) for names, places in possible.items() if places is not None}
+        if fits:
+            return max(fits, key=fits.__getitem__)
+        if len(set(zip(top, labels, strict=True))) > len(set(top)):
+            raise _unplaced(labels, classes)
+        return ()  # Whatever they mean, they follow the top score.
+
+    def _column_names(self, outputs: Outputs) -> tuple[str, ...]:
         count = max(outputs.scores.shape[1], 2)
         classes = self.model.classes or self.classes or numbered(count)
         if len(classes) != count:
@@ -79,7 +114,7 @@ class Classifier:
                 f"The model gives scores for {count} classes, but {len(classes)} are named: "
                 f"{listed(classes)}. Name each score column once."
             )
-        return np.array(classes, dtype=object)[places]
+        return classes
 
     def _top_places(self, outputs: Outputs, fallback: Outputs) -> Ints:
         scores = np.where(np.isfinite(outputs.scores), outputs.scores, fallback.scores)
@@ -97,6 +132,19 @@ class Classifier:
             groups = _by_size(batch)
             return in_row_order([self._call(take(batch, rows)) for rows in groups], groups)
         return outputs if self.use_features else outputs._replace(features=None)
+
+
+def _places(labels: Any, names: tuple[str, ...]) -> Ints | None:
+    distinct, rows = distinct_names(labels, "model's labels")
+    places = class_numbers(distinct, names)
+    return None if UNKNOWN in places else np.array(places)[rows]
+
+
+def _unplaced(labels: Any, names: tuple[str, ...]) -> InputError:
+    return InputError(
+        f"The model's label output holds {listed(distinct_names(labels)[0])}, but its score columns are "
+        f"{listed(names)}. Fit with classes= (--classes), spelt as the model spells them."
+    )
 
 
 def _by_size(images: Batch) -> list[Ints]:

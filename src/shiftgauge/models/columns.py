@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -12,18 +13,48 @@ from shiftgauge.errors import InputError, listed
 
 
 def respelled(names: Iterable[str], header: Iterable[Any]) -> list[Any]:
-    """The table's label for each name. LightGBM and ONNX converters write `unit price` as `unit_price`."""
-    exact = {str(label): label for label in header}
-    alike = {_plain(name): label for name, label in exact.items()}
-    return [exact.get(name, alike.get(_plain(name), name)) for name in names]
+    """The table's label for each name, the closest spellings first. No column serves two names."""
+    names, free = list(names), {str(label): label for label in header}
+    found = {name: free.pop(name) for name in names if name in free}
+    for alike in (_same_but_for_spaces, _same_but_for_case, _same_but_for_punctuation):
+        pairs = [(name, own) for name in names if name not in found for own in free if alike(name, own)]
+        wanted, offered = (list(dict.fromkeys(pair[side] for pair in pairs)) for side in (0, 1))
+        if not len(pairs) == len(wanted) == len(offered):
+            raise InputError(
+                f"The model reads the columns {listed(wanted)}, and cannot tell which is which among the "
+                f"data's {listed(offered)}. Rename them as the model spells them."
+            )
+        found |= {name: free.pop(own) for name, own in pairs}
+    return [found.get(name, name) for name in names]
 
 
-def _plain(name: str) -> str:
-    return re.sub(r"\W", "_", name.strip().casefold())
+def _same_but_for_spaces(name: str, other: str) -> bool:
+    """LightGBM writes `unit price` as `unit_price`."""
+    return name == other.replace(" ", "_")
 
 
-def picked(table: Batch, names: Sequence[str]) -> Batch:
-    """These columns of a data frame, in this order."""
+def _same_but_for_case(name: str, other: str) -> bool:
+    return _folded(name) == _folded(other)
+
+
+def _same_but_for_punctuation(name: str, other: str) -> bool:
+    """ONNX converters write `A+` as `A_`, and `1st` as `_1st`. But `A-` is never `A+`."""
+    return _folded(name) in _identifiers(other) or _folded(other) in _identifiers(name)
+
+
+@lru_cache(maxsize=1 << 14)
+def _folded(name: str) -> str:
+    return re.sub(r"\s", "_", name.strip().casefold())
+
+
+@lru_cache(maxsize=1 << 14)
+def _identifiers(name: str) -> tuple[str, ...]:
+    plain = (re.sub(pattern, "_", _folded(name)) for pattern in (r"\W", r"\W+"))
+    return tuple(each for text in plain for each in (text, "_" * text[:1].isdigit() + text))
+
+
+def picked(table: Batch, names: Sequence[str], rename: bool = False) -> Batch:
+    """These columns of a data frame, in this order and, with `rename`, in this spelling."""
     header = list(getattr(table, "columns", ()))
     labels, present = respelled(names, header), set(header)
     if missing := [label for label in labels if label not in present]:
@@ -31,7 +62,11 @@ def picked(table: Batch, names: Sequence[str]) -> Batch:
             f"The model reads the columns {listed(missing)}, but the data has "
             f"{listed(header, 20) or 'no named columns'}. Add or rename what is missing."
         )
-    return table if labels == header else table[labels]
+    table = table if labels == header else table[labels]
+    changes = {label: name for label, name in zip(labels, names, strict=True) if str(label) != name}
+    if not rename or not changes:
+        return table
+    return table.rename(columns=changes) if hasattr(table, "iloc") else table.rename(changes)
 
 
 def pandas_copy(frame: Batch) -> Batch:

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from typing import Any
 
 from shiftgauge.arrays import Batch, Modality
-from shiftgauge.models.base import Outputs, unpack
+from shiftgauge.models.base import Outputs
+from shiftgauge.models.choosing import unpack, without_tokens
 from shiftgauge.models.preprocessing import Preprocessing
 
 
@@ -14,8 +15,14 @@ class FunctionModel:
 
     classes: tuple[str, ...] | None = None
 
-    def __init__(self, function: Callable[[Batch], Any], modality: Modality, preprocessing: Preprocessing):
-        self._function = function
+    def __init__(
+        self,
+        function: Callable[[Batch], Any],
+        modality: Modality,
+        preprocessing: Preprocessing,
+        output: str | None = None,
+    ):
+        self._function, self._output, self._modality = function, output, modality
         self._preprocessing = preprocessing if modality == "image" else None
 
     def __call__(self, batch: Batch) -> Outputs:
@@ -24,4 +31,7 @@ class FunctionModel:
             if self._preprocessing.normalises:
                 batch = self._preprocessing.floats(batch)
         # A function that edits its argument must not reach the user's data.
-        return unpack(self._function(copy.copy(batch)), len(batch))
+        outputs = unpack(self._function(copy.copy(batch)), len(batch), self._output)
+        if self._modality == "text":
+            return outputs._replace(features=without_tokens(outputs.features))
+        return outputs

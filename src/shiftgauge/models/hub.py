@@ -3,9 +3,11 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
 
 from shiftgauge.arrays import Batch, Ints, Modality
 from shiftgauge.classes import class_names
@@ -16,6 +18,7 @@ from shiftgauge.models.preprocessing import Preprocessing
 
 # On a CPU padding costs as much as text, so a text shares a call only with ones this much longer.
 _MOST_PADDING = 1.25
+_SHORT_AND_LONG = ["good film", "the book was fine, " * 3]
 _TASKS = {"text": "SequenceClassification", "image": "ImageClassification"}
 
 
@@ -35,30 +38,101 @@ class HubModel:
         self._network: Any = placed(network, hardware.device)
         self._modality = modality
         self.classes = _classes_of(network.config)
+        self._pipeline = None if isinstance(source, str) or hasattr(source, "modules") else source
+        # A pipeline keeps the options that it was made with only here.
+        function = getattr(source, "_postprocess_params", {}).get("function_to_apply")
+        self._function = str(getattr(function, "value", function)).lower() if function else "softmax"
+        if modality == "text":
+            own = getattr(source, "_preprocess_params", {})
+            self._tokenizing = _tokenizing(own, _most_tokens(network, self._processor))
+            self._side = self._harmless_side()
 
     def __call__(self, batch: Batch) -> Outputs:
         if self._modality == "text":
-            return self._read(batch)
-        images = [image.repeat(3 // image.shape[2], axis=2) for image in batch]
-        inputs = self._processor(images, input_data_format="channels_last", return_tensors="pt")
-        return self._forward(inputs.to(self._network.dtype), len(batch))
+            outputs = self._read(batch)
+        else:
+            inputs = self._processor(
+                _in_colour(batch), input_data_format="channels_last", return_tensors="pt"
+            )
+            outputs = self._forward(inputs.to(self._network.dtype), len(batch))
+        if self._function == "sigmoid" and outputs.scores.shape[1] > 1:
+            return outputs._replace(scores=expit(outputs.scores), kind="probabilities")
+        return outputs
+
+    def own_answer(self, batch: Batch) -> Outputs | None:
+        """What the pipeline says about each row alone."""
+        from PIL import Image
+
+        names = [name for _, name in sorted(self._network.config.id2label.items())]
+        # Scores in 16 bits change with the batch, and a pipeline's softmax hides their precision.
+        if self._pipeline is None or len(set(names)) < len(names) or self._network.dtype.itemsize < 4:
+            return None
+        if self._modality == "text":
+            answers = self._pipeline(list(batch), top_k=None, batch_size=1, **self._tokenizing)
+        else:
+            pictures = [Image.fromarray(image) for image in _in_colour(batch)]
+            answers = self._pipeline(pictures, top_k=len(names), batch_size=1)
+        rows = [{item["label"]: item["score"] for item in answer} for answer in answers]
+        scores = np.array([[row[name] for name in names] for row in rows])
+        return Outputs(scores, kind="logits" if self._function == "none" else "probabilities")
 
     def _read(self, texts: list[str]) -> Outputs:
-        cutting = {"truncation": True, "max_length": _most_tokens(self._network, self._processor)}
-        lengths = np.array([len(ids) for ids in self._processor(texts, **cutting)["input_ids"]])
-        pads = self._processor.pad_token is not None and self._network.config.pad_token_id is not None
-        if not pads:
+        if self._side is None:
             groups = list(np.arange(len(texts))[:, None])
+        elif self._network.device.type == "cpu":
+            tokens = self._processor(texts, **self._tokenizing)["input_ids"]
+            groups = _by_length(np.array([len(ids) for ids in tokens]))
         else:
-            groups = _by_length(lengths) if self._network.device.type == "cpu" else [np.arange(len(texts))]
-        batches = ([texts[row] for row in rows] for rows in groups)
-        inputs = (self._processor(rows, padding=pads, return_tensors="pt", **cutting) for rows in batches)
-        return in_row_order([self._forward(part, len(part["input_ids"])) for part in inputs], groups)
+            groups = [np.arange(len(texts))]
+        parts = [self._together([texts[row] for row in rows], self._side) for rows in groups]
+        return in_row_order(parts, groups)
+
+    def _together(self, texts: list[str], side: str | None) -> Outputs:
+        padding = {"padding": side is not None, "padding_side": side}
+        options = self._tokenizing if "padding" in self._tokenizing else self._tokenizing | padding
+        return self._forward(self._processor(texts, return_tensors="pt", **options), len(texts))
+
+    def _harmless_side(self) -> str | None:
+        """Where padding leaves a text's scores alone. The tokenizer's own side is often for generating."""
+        if self._processor.pad_token is None or self._network.config.pad_token_id is None:
+            return None
+        import torch
+
+        alone = self._together(_SHORT_AND_LONG[:1], None).scores[0]
+        slack = max(1e-4, 4 * torch.finfo(self._network.dtype).eps) * (1 + np.abs(alone).max())
+        for side in ("right", "left"):
+            if np.abs(self._together(_SHORT_AND_LONG, side).scores[0] - alone).max() <= slack:
+                return side
+        return None
 
     def _forward(self, inputs: Any, rows: int) -> Outputs:
         from shiftgauge.models.pytorch import forward
 
-        return forward(self._network, rows, **inputs.to(self._network.device))
+        inputs = inputs.to(self._network.device)
+        pooled = partial(_at_last_token, inputs.get("attention_mask"))
+        return forward(self._network, rows, inputs, pooled=pooled)
+
+
+def _in_colour(images: Batch) -> list[Any]:
+    return [image.repeat(3 // image.shape[2], axis=2) for image in images]
+
+
+def _tokenizing(own: dict[str, Any], most_tokens: int) -> dict[str, Any]:
+    """A pipeline's options for its tokenizer. It reads each text alone, so only a fixed padding acts."""
+    options, fixed = dict(own), own.get("padding") == "max_length"
+    cuts = own.get("truncation", not own.get("padding")) not in (False, "do_not_truncate")
+    if not fixed:
+        options.pop("padding", None)
+    length = (own.get("max_length") if cuts or fixed else None) or most_tokens
+    return options | {"truncation": True, "max_length": min(length, most_tokens)}
+
+
+def _at_last_token(mask: Any, features: Any) -> Any:
+    """A decoder's head runs on every token, and its answer for the last real one counts."""
+    if getattr(features, "ndim", 0) != 3:
+        return features
+    last = -1 if mask is None else mask.cumsum(dim=1).argmax(dim=1)
+    return features[range(len(features)), last]
 
 
 def _by_length(lengths: Ints) -> list[Ints]:

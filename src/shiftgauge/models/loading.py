@@ -11,12 +11,13 @@ from typing import Any
 from shiftgauge.arrays import Modality
 from shiftgauge.errors import InputError
 from shiftgauge.models.base import Hardware, Model, is_from
-from shiftgauge.models.boosters import rewrites_names
+from shiftgauge.models.boosters import is_booster, rewrites_names, trained_columns
 from shiftgauge.models.columns import respelled
 from shiftgauge.models.function import FunctionModel
+from shiftgauge.models.native import NativeBooster, is_native
 from shiftgauge.models.onnx import OnnxModel, input_names
 from shiftgauge.models.preprocessing import Preprocessing
-from shiftgauge.models.sklearn import SklearnModel, trained_columns
+from shiftgauge.models.sklearn import SklearnModel
 from shiftgauge.models.unnamed import UnnamedModel
 
 _PICKLES = (".pkl", ".pickle", ".joblib", ".pt", ".pth", ".pt2", ".ckpt", ".bin")
@@ -87,10 +88,16 @@ def _header(data: Any) -> list[Any]:
         return []
 
 
-def adapt(model: Any, modality: Modality, preprocessing: Preprocessing, hardware: Hardware) -> Model:
-    """Put a resolved model behind the common interface."""
+def adapt(
+    model: Any,
+    modality: Modality,
+    preprocessing: Preprocessing,
+    hardware: Hardware,
+    output: str | None = None,
+) -> Model:
+    """Put a resolved model behind the common interface. Its scores are `output`, if it has such a one."""
     if isinstance(model, Path):
-        return OnnxModel(model, modality, preprocessing, hardware)
+        return OnnxModel(model, modality, preprocessing, hardware, output)
     if isinstance(model, type):
         raise InputError(f"Expected a trained model, got the class {model.__name__}. Pass an instance.")
     if isinstance(model, str) or is_from("transformers", model):
@@ -100,13 +107,15 @@ def adapt(model: Any, modality: Modality, preprocessing: Preprocessing, hardware
     if is_from("torch", model) and hasattr(model, "modules"):
         from shiftgauge.models.pytorch import TorchModel
 
-        return TorchModel(model, modality, preprocessing, hardware)
+        return TorchModel(model, modality, preprocessing, hardware, output)
+    if is_booster(model) and is_native(model) and not hasattr(model, "predict_proba"):
+        model = NativeBooster(model)
     if hasattr(model, "predict_proba") or hasattr(model, "decision_function"):
-        estimator = SklearnModel(model, modality, preprocessing)
+        estimator = SklearnModel(model, modality, preprocessing, output)
         return UnnamedModel(estimator) if estimator.only_numbers_classes else estimator
     if callable(model):
-        return FunctionModel(model, modality, preprocessing)
+        return FunctionModel(model, modality, preprocessing, output)
     raise InputError(
         f"Expected a classifier that gives scores, got {type(model).__name__}. Pass a PyTorch module, a "
-        f"scikit-learn classifier with predict_proba or decision_function, a function, {_KINDS}."
+        f"scikit-learn classifier with predict_proba or decision_function, a booster, a function, {_KINDS}."
     )

@@ -13,20 +13,26 @@ from shiftgauge.errors import InputError, listed
 from shiftgauge.models.base import Hardware, Outputs
 from shiftgauge.models.columns import picked
 from shiftgauge.models.onnx_inputs import conformed
+from shiftgauge.models.onnx_outputs import CLASS_LIST, Roles
 from shiftgauge.models.preprocessing import Preprocessing
-
-_SCORE_NAMES = ("logits", "probabilities", "output_probability", "scores")
-_FEATURE_NAMES = ("features", "embedding", "embeddings")
-_DECISION_NAMES = ("label", "output_label")
 
 
 class OnnxModel:
-    def __init__(self, path: Path, modality: Modality, preprocessing: Preprocessing, hardware: Hardware):
+    numbers_may_be_places = True
+
+    def __init__(
+        self,
+        path: Path,
+        modality: Modality,
+        preprocessing: Preprocessing,
+        hardware: Hardware,
+        output: str | None = None,
+    ):
         self._session = _open(path, hardware)
         self._path, self._hardware = path, hardware
         self._modality, self._preprocessing = modality, preprocessing
         self._inputs = self._session.get_inputs()
-        self._outputs = _output_names(self._session.get_outputs(), path)
+        self._roles = Roles(self._session.get_outputs(), path, output)
         self.classes = _stated_classes(self._session, path)
         self._takes_pixels = "int" in self._inputs[0].type
         if modality == "image" and self._takes_pixels and preprocessing.normalises:
@@ -57,14 +63,9 @@ class OnnxModel:
         return len(shape) != 4 or (shape[1] not in (1, 3) and shape[3] in (1, 3))
 
     def __call__(self, batch: Batch) -> Outputs:
-        found = dict(zip(self._outputs, self._run(self._feeds(batch)), strict=True))
-        scores = found["scores"]
-        if np.ndim(scores) == 1 and isinstance(scores[0], dict):  # As converters from scikit-learn give.
-            self.classes = class_names(scores[0])
-            scores = np.array([list(row.values()) for row in scores])
-        one_logit = self._outputs["scores"] == "logits" and np.size(scores) == len(batch)
-        decisions = np.ravel(found["decisions"]) if self.classes and "decisions" in found else None
-        return Outputs(scores, found.get("features"), decisions, "logits" if one_logit else None)
+        outputs, classes = self._roles.read(self._run(self._feeds(batch)), len(batch))
+        self.classes = classes or self.classes
+        return outputs
 
     def _feeds(self, batch: Batch) -> dict[str, Any]:
         if len(self._inputs) > 1:
@@ -87,16 +88,19 @@ class OnnxModel:
         pairs = zip(self._inputs, table.columns, strict=True)
         return {node.name: conformed(table[label], node, "table") for node, label in pairs}
 
-    def _run(self, feeds: dict[str, Any]) -> list[Any]:
+    def _run(self, feeds: dict[str, Any]) -> dict[str, Any]:
         step = self._inputs[0].shape[0] if self._inputs[0].shape else None
-        names = list(self._outputs.values())
+        names = self._roles.names
         if not isinstance(step, int) or step < 1:
-            return list(self._session.run(names, feeds))
+            return dict(zip(names, self._session.run(names, feeds), strict=True))
         # The batch size was fixed at export, so the last batch is filled up with repeats.
         count = len(next(iter(feeds.values())))
         batches = (np.arange(start, start + step) % count for start in range(0, count, step))
         parts = [self._session.run(names, {k: v[rows] for k, v in feeds.items()}) for rows in batches]
-        return [np.concatenate(outputs)[:count] for outputs in zip(*parts, strict=True)]
+        return {
+            name: each[0] if name == CLASS_LIST or not np.ndim(each[0]) else np.concatenate(each)[:count]
+            for name, each in zip(names, zip(*parts, strict=True), strict=True)
+        }
 
 
 def input_names(path: Path) -> list[str]:
@@ -123,23 +127,6 @@ def _open(path: Path, hardware: Hardware, content: bytes | None = None) -> Any:
         return onnxruntime.InferenceSession(content or str(path), options, providers=providers)
     except Exception as error:  # onnxruntime's errors share no narrower base.
         raise InputError(f"Expected an ONNX model in {path}, but it does not load: {error}") from error
-
-
-def _output_names(nodes: list[Any], path: Path) -> dict[str, str]:
-    """The output with the scores and, if there are any, those with the features and the decisions."""
-    names = [node.name for node in nodes if "float" in node.type or "double" in node.type]
-    features = [name for name in names if name.lower() in _FEATURE_NAMES]
-    scores = [name for name in names if name.lower() in _SCORE_NAMES] or [
-        name for name in names if name not in features
-    ]
-    if not scores:
-        raise InputError(
-            f"Expected {path} to output class scores, got {listed(node.name for node in nodes)}. "
-            "Export it with its logits or probabilities."
-        )
-    decisions = [node.name for node in nodes if node.name in _DECISION_NAMES and node.name not in names]
-    roles = {"scores": scores, "features": features, "decisions": decisions}
-    return {role: found[0] for role, found in roles.items() if found}
 
 
 def _stated_classes(session: Any, path: Path) -> tuple[str, ...] | None:

@@ -26,7 +26,8 @@ def checked(outputs: Outputs, rows: int) -> Outputs:
     if scores.shape[:1] != (rows,):
         raise InputError(
             f"Expected scores for {rows} rows from the model, got {type(outputs.scores).__name__} of shape "
-            f"{scores.shape}. Return one row of class scores for each row of the batch."
+            f"{scores.shape}. Return one row of class scores for each row of the batch, or name the "
+            "output that holds them with output= (--output-name)."
         )
     return outputs._replace(
         scores=as_matrix(scores, "model's scores"), features=_features(outputs.features, rows)
@@ -70,11 +71,11 @@ def joined(parts: list[Outputs]) -> Outputs:
             return None
         return np.concatenate(arrays)
 
-    return Outputs(stack("scores"), stack("features"), stack("decisions"), parts[0].kind)
+    return parts[0]._replace(scores=stack("scores"), features=stack("features"), decisions=stack("decisions"))
 
 
 def in_row_order(parts: list[Outputs], places: Sequence[Ints]) -> Outputs:
     """Join the outputs for groups of rows, where `places` says where each group's rows belong."""
     whole, back = joined(parts), np.argsort(np.concatenate(places))
     features, decisions = (None if part is None else part[back] for part in (whole.features, whole.decisions))
-    return Outputs(whole.scores[back], features, decisions, whole.kind)
+    return whole._replace(scores=whole.scores[back], features=features, decisions=decisions)

@@ -9,7 +9,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, ValidationError
 
 from shiftgauge.arrays import Batch, Floats
 from shiftgauge.errors import InputError
-from shiftgauge.records import Record
+from shiftgauge.storage.records import Record
 
 
 class MixedSizesError(InputError):

@@ -1,7 +1,7 @@
 """A PyTorch module. It is left as it came: in its mode, on its device and with its own hooks."""
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import chain
 from typing import Any
@@ -11,7 +11,8 @@ import torch
 
 from shiftgauge.arrays import Batch, Modality, is_tensor, on_host
 from shiftgauge.errors import InputError
-from shiftgauge.models.base import Hardware, Outputs, unpack
+from shiftgauge.models.base import Hardware, Outputs
+from shiftgauge.models.choosing import unpack, without_tokens
 from shiftgauge.models.columns import as_numbers
 from shiftgauge.models.outputs import checked
 from shiftgauge.models.preprocessing import Preprocessing
@@ -22,10 +23,15 @@ class TorchModel:
     takes_tensors = True
 
     def __init__(
-        self, module: torch.nn.Module, modality: Modality, preprocessing: Preprocessing, hardware: Hardware
+        self,
+        module: torch.nn.Module,
+        modality: Modality,
+        preprocessing: Preprocessing,
+        hardware: Hardware,
+        output: str | None = None,
     ):
         self._module = placed(module, hardware.device)
-        self._modality, self._preprocessing = modality, preprocessing
+        self._modality, self._preprocessing, self._output = modality, preprocessing, output
 
     @property
     def device(self) -> torch.device:
@@ -33,7 +39,7 @@ class TorchModel:
 
     def __call__(self, batch: Batch) -> Outputs:
         if self._modality == "text":
-            return forward(self._module, len(batch), list(batch))
+            return forward(self._module, len(batch), list(batch), self._output, without_tokens)
         like = weight_of(self._module)
         if self._modality == "image":
             inputs = self._images(batch, like.device).to(like.dtype)
@@ -42,7 +48,7 @@ class TorchModel:
         else:
             numbers = as_numbers(batch, np.float64 if like.dtype == torch.float64 else np.float32)
             inputs = torch.from_numpy(numbers).to(like.device, like.dtype)
-        return forward(self._module, len(batch), inputs)
+        return forward(self._module, len(batch), inputs, self._output)
 
     def _images(self, batch: Batch, device: torch.device) -> torch.Tensor:
         """As `Preprocessing.floats`, on the device. Only resizing goes through the host."""
@@ -81,12 +87,19 @@ def placed(module: torch.nn.Module, device: str | None) -> torch.nn.Module:
     return module if weight_of(module).device == target else copy.deepcopy(module).to(target)
 
 
-def forward(module: torch.nn.Module, rows: int, /, *args: Any, **kwargs: Any) -> Outputs:
+def forward(
+    module: torch.nn.Module,
+    rows: int,
+    inputs: Any,
+    output: str | None = None,
+    pooled: Callable[[Any], Any] = lambda features: features,
+) -> Outputs:
     """Run the module. Unless it returns features, they are the input of the last linear layer that ran."""
     with torch.no_grad(), _observed(module) as last_input:
-        outputs = checked(unpack(module(*args, **kwargs), rows), rows)
+        outputs = unpack(module(**inputs) if isinstance(inputs, Mapping) else module(inputs), rows, output)
+    outputs = checked(outputs._replace(features=pooled(outputs.features)), rows)
     if outputs.features is None and last_input:
-        return checked(outputs._replace(features=last_input[0]), rows)
+        return checked(outputs._replace(features=pooled(last_input[0])), rows)
     return outputs
 
 

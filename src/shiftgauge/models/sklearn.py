@@ -12,10 +12,12 @@ from shiftgauge.classes import class_names
 from shiftgauge.data import column_kinds
 from shiftgauge.data.frames import selected
 from shiftgauge.errors import InputError
-from shiftgauge.models.base import Outputs, is_from
-from shiftgauge.models.boosters import trained_categories, with_categories
+from shiftgauge.models.base import Choice, Outputs, is_from
+from shiftgauge.models.boosters import Categories, boosters_in, rewrites_names, trained_columns
 from shiftgauge.models.columns import as_numbers, picked
+from shiftgauge.models.native import NativeBooster
 from shiftgauge.models.preprocessing import Preprocessing
+from shiftgauge.scores import ScoreKind
 from shiftgauge.sketching import sketched
 
 _ACTIVATIONS: dict[str, Any] = {
@@ -25,18 +27,24 @@ _ACTIVATIONS: dict[str, Any] = {
     "identity": np.asarray,
 }
 _SPARSE_FEATURES = 256
+_METHODS: dict[str, ScoreKind] = {"predict_proba": "probabilities", "decision_function": "logits"}
 
 
 class SklearnModel:
-    def __init__(self, estimator: Any, modality: Modality, preprocessing: Preprocessing):
-        self.classes: tuple[str, ...] | None = _classes_of(estimator)
-        self._columns = trained_columns(estimator)
+    def __init__(
+        self, estimator: Any, modality: Modality, preprocessing: Preprocessing, output: str | None = None
+    ):
+        self.classes = _classes_of(estimator)
+        self._whole, self._modality, self._preprocessing = estimator, modality, preprocessing
+        self._columns, self._keeps_names = trained_columns(estimator), not rewrites_names(estimator)
         self._width = getattr(estimator, "n_features_in_", None)
         self._front, self._last = _split(estimator)
-        self._categories = trained_categories(self._last)
-        self._modality, self._preprocessing = modality, preprocessing
+        self._categories = Categories(self._last)
+        self.numbers_may_be_places = any(is_from("xgboost", part) for part in boosters_in(self._last))
+        methods = [method for method in _METHODS if hasattr(self._last, method)]
+        self._choice = Choice(output if output in methods else methods[0], dict.fromkeys(methods, 0), False)
         pairwise = getattr(self._last, "decision_function_shape", None) == "ovo"
-        if pairwise and len(estimator.classes_) > 2 and not hasattr(self._last, "predict_proba"):
+        if pairwise and len(estimator.classes_) > 2 and self._choice.name == "decision_function":
             raise InputError("Expected one score for each class. Set decision_function_shape='ovr'.")
 
     @property
@@ -48,13 +56,31 @@ class SklearnModel:
         inputs = self._prepared(batch)
         for step in self._front:
             inputs = step.transform(inputs)
-        inputs = with_categories(inputs, self._last, self._categories)
+        inputs = self._categories.restored(inputs)
+        return self._answer(self._last, inputs)._replace(features=_features(self._last, inputs))
+
+    def own_answer(self, batch: Batch) -> Outputs | None:
+        """What the estimator says as a whole, if it was taken apart to reach its features."""
+        return None if self._whole is self._last else self._answer(self._whole, self._prepared(batch))
+
+    def _answer(self, estimator: Any, inputs: Any) -> Outputs:
+        # A step with copy=False edits its input, which is needed twice.
+        given = inputs if estimator is self._last else copy.deepcopy(inputs)
+        scores, kind = getattr(estimator, self._choice.name)(given), _METHODS[self._choice.name]
+        objective = getattr(self._last, "objective", None)
+        if is_from("lightgbm", self._last) and callable(objective):  # Both of its methods then give margins.
+            return Outputs(scores, kind="logits", choice=self._choice)
+        if objective == "binary:logitraw":  # XGBoost then gives 1 − margin and the margin as probabilities.
+            scores, kind = scores[:, 1], "logits"
         # `predict` may use a tuned threshold, and it is the decision that gets deployed.
-        decisions = np.ravel(self._last.predict(inputs)) if hasattr(self._last, "predict") else None
-        features = _features(self._last, inputs)
-        if hasattr(self._last, "predict_proba"):
-            return Outputs(self._last.predict_proba(inputs), features, decisions, "probabilities")
-        return Outputs(self._last.decision_function(inputs), features, decisions, "logits")
+        decisions = np.asarray(estimator.predict(inputs)) if hasattr(estimator, "predict") else None
+        if decisions is not None and decisions.size != len(decisions):
+            if objective != "multi:softprob":  # With two classes, XGBoost gives a column for each.
+                raise InputError(
+                    f"Expected one label a row, but this {type(estimator).__name__} gives several."
+                )
+            decisions = decisions.argmax(axis=1)
+        return Outputs(scores, None, None if decisions is None else decisions.ravel(), kind, self._choice)
 
     def _prepared(self, batch: Batch) -> Batch:
         if self._modality == "image":
@@ -62,20 +88,16 @@ class SklearnModel:
         if self._modality == "signal" and self._width == math.prod(batch.shape[1:]):
             batch = batch.reshape(len(batch), -1)
         if self._columns and hasattr(batch, "columns"):
-            batch = picked(batch, self._columns)
+            batch = picked(batch, self._columns, rename=self._keeps_names)
         # A step with copy=False must not reach the user's data.
         return copy.copy(batch)
 
 
-def trained_columns(estimator: Any) -> list[str] | None:
-    names = getattr(estimator, "feature_names_in_", None)
-    # LightGBM invents names when it is trained on an array.
-    return None if names is None or names[0] == "Column_0" else [str(name) for name in names]
-
-
-def _classes_of(estimator: Any) -> tuple[str, ...]:
+def _classes_of(estimator: Any) -> tuple[str, ...] | None:
     name = type(estimator).__name__
-    if not hasattr(estimator, "classes_"):
+    if getattr(estimator, "classes_", None) is None:
+        if isinstance(estimator, NativeBooster):
+            return None
         raise InputError(f"Expected a fitted classifier, but this {name} has no classes_. Fit it first.")
     if np.ndim(estimator.classes_[0]) > 0:
         raise InputError(f"Expected one label a row, but this {name} has several outputs. Pass one of them.")
@@ -84,7 +106,11 @@ def _classes_of(estimator: Any) -> tuple[str, ...]:
 
 def _split(estimator: Any) -> tuple[list[Any], Any]:
     """The steps that transform the rows, and the classifier at their end, through searches and nesting."""
-    estimator = getattr(estimator, "best_estimator_", estimator)
+    methods = (getattr(type(estimator), name, None) for name in ("predict", *_METHODS))
+    if not all(method is None or _home(method).startswith(("sklearn", "imblearn")) for method in methods):
+        return [], estimator  # Its own code may do anything between its parts.
+    if hasattr(estimator, "best_estimator_"):
+        return _split(estimator.best_estimator_)
     if type(estimator).__name__ != "Pipeline":
         return [], estimator
     *front, last = (step for _, step in estimator.steps)
@@ -92,6 +118,10 @@ def _split(estimator: Any) -> tuple[list[Any], Any]:
     # "passthrough" has no transform, and a resampler acts only in training.
     acting = [step for step in front if hasattr(step, "transform") and not hasattr(step, "fit_resample")]
     return acting + inner, last
+
+
+def _home(method: Any) -> str:
+    return str(getattr(method, "__module__", ""))
 
 
 def _features(estimator: Any, inputs: Any) -> Floats | None:

@@ -3,7 +3,8 @@
 import numpy as np
 
 from shiftgauge.arrays import Batch
-from shiftgauge.classes import encode
+from shiftgauge.classes import class_numbers, distinct_names, numbered
+from shiftgauge.errors import InputError, listed
 from shiftgauge.models.base import Model, Outputs
 
 
@@ -17,5 +18,14 @@ class UnnamedModel:
         outputs = self.named(batch)
         if outputs.decisions is None or self.named.classes is None:
             return outputs
-        places, _ = encode(np.asarray(outputs.decisions), self.named.classes, "decisions")
-        return outputs._replace(decisions=places)
+        names, rows = distinct_names(np.asarray(outputs.decisions), "decisions")
+        places = np.array(class_numbers(names, self.named.classes))
+        if (places < 0).any():
+            raise InputError(f"The model decides on {listed(names)}, but has {listed(self.named.classes)}.")
+        return outputs._replace(decisions=places[rows])
+
+
+def only_numbers(model: Model) -> bool:
+    """Whether the model calls its classes 0, 1, 2, and is of a kind that may have lost their names."""
+    own = model.classes
+    return own is not None and own == numbered(len(own)) and getattr(model, "numbers_may_be_places", False)
