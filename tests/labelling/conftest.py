@@ -6,7 +6,7 @@ import pytest
 from werkzeug.serving import make_server
 
 import shiftgauge as sg
-from shiftgauge.labelling.desk import Desk
+from shiftgauge.labelling.controller import PageController
 from shiftgauge.labelling.server import create_app
 
 
@@ -31,7 +31,9 @@ def serve():
     servers = []
 
     def served(path, data):
-        server = make_server("127.0.0.1", 0, create_app(Desk(path, path.parent / data), "t"), threaded=True)
+        server = make_server(
+            "127.0.0.1", 0, create_app(PageController(path, path.parent / data), "t"), threaded=True
+        )
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         servers.append(server)
         return f"http://127.0.0.1:{server.port}/?token=t"

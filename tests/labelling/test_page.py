@@ -5,13 +5,16 @@ import signal
 import subprocess
 import sys
 from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 
 import shiftgauge as sg
-from shiftgauge.labelling.items import origin_for
+from shiftgauge.audit.showing import origin_for
+from tests.browser import Tab
 from tests.reporting.samples import AWKWARD, HUNDRED
 from tests.simulation import stripes
 
@@ -160,3 +163,137 @@ def test_images_tables_and_signals_are_shown_at_phone_width(start, serve, open_t
         assert tab.page.locator("#item").locator(selector).count() == count and not tab.scrolls_sideways()
         check_quiet(tab, address)
     assert tab.page.inner_text("#item th") == "<b>dose</b>"
+
+
+def answers(path):
+    audit = sg.Audit.load(path)
+    return [*audit.labels.values(), *["(skip)"] * len(audit.skipped)]
+
+
+def search(tab, text, *keys):
+    tab.page.keyboard.press("/")
+    tab.page.keyboard.type(text)
+    press(tab, *keys, "Enter")
+
+
+def stamp_clicks(tab):
+    """Each click comes `window.gap` ms after the last one, however slow the machine is."""
+    tab.page.evaluate(
+        """() => addEventListener("click", (event) => {
+            Object.defineProperty(event, "timeStamp", {value: window.now = (window.now ?? 0) + window.gap});
+        }, true)"""
+    )
+
+
+@pytest.mark.parametrize("touch", [False, True])
+def test_a_double_click_or_tap_gives_one_answer(start, serve, chromium, touch):
+    address = serve(path := start(), "rows.csv")
+    with chromium.new_context(has_touch=touch, viewport={"width": 1100, "height": 900}) as context:
+        tab = Tab(context.new_page())
+        tab.page.goto(address)
+        stamp_clicks(ready(tab))
+
+        def hit(selector, gap, count=1):
+            box = tab.page.locator(selector).bounding_box()
+            tab.page.evaluate(f"window.gap = {gap}")
+            if touch:
+                tab.page.touchscreen.tap(box["x"] + 20 + 4 * count, box["y"] + 15)
+            else:
+                tab.page.mouse.move(box["x"] + 20, box["y"] + 15)
+                tab.page.mouse.down(click_count=count)
+                tab.page.mouse.up(click_count=count)
+            ready(tab)
+
+        for selector, expected in [
+            ("#choice-1", ["dog"]),
+            ("#choice-0", ["dog", "cat"]),
+            ("#skip", ["dog", "cat", "(skip)"]),
+            ("#undo", ["dog", "cat"]),
+        ]:
+            hit(selector, 900)
+            # A mouse's owner may have set a slow double click, which the browser then counts.
+            hit(selector, 250 if touch else 700, count=2)
+            press(tab, "Enter")
+            assert answers(path) == expected
+        hit("#choice-0", 900)
+        if not touch:
+            hit("#choice-0", 900)
+        assert answers(path) == ["dog", *["cat"] * (2 if touch else 3)]
+        check_quiet(tab, address)
+
+
+@pytest.mark.parametrize(
+    ("classes", "texts"),
+    [
+        ([f"kind {letter}" for letter in "abcdefgh"], ["7", "0"]),
+        (["0", "1"], ["true", "1.0"]),
+        (["not spam", "spam"], ["ham", "yes", "1"]),
+    ],
+)
+def test_none_of_these_is_never_a_real_class(start, serve, open_tab, classes, texts):
+    tab = ready(open_tab(serve(path := start(classes, rows=len(texts)), "rows.csv")))
+    for text in texts:
+        search(tab, text, "ArrowDown", "ArrowDown")
+    audit = sg.Audit.load(path)
+    assert [label.split()[0] for label in audit.labels.values()] == texts
+    assert audit.high == 0 and not set(audit.labels.values()) & set(classes)
+    press(tab, "ArrowLeft")
+    assert len(answers(path)) == len(texts) - 1
+
+
+def test_a_class_that_is_a_number_is_typed_as_it_is_written(start, serve, open_tab):
+    tab = ready(open_tab(serve(path := start(["120", "30", "50", "5", "-5"]), "rows.csv")))
+    for text in ("50", "120", "5", "-5", "30.0", "20"):
+        tab.page.keyboard.type(text)
+        press(tab, "Enter")
+    assert answers(path) == ["50", "120", "5", "-5", "30"]
+
+
+def test_a_search_overlooks_separators_but_prefers_the_spelling_typed(start, serve, open_tab):
+    classes = ["top_up_failed", "top_up", "e-mail", "A", "A+", "A-", "Café au lait"]
+    tab = ready(open_tab(serve(path := start(classes), "rows.csv")))
+    for text in ("top-up", "Top Up", "topup-f", "email", "a-", "cafe_au", "."):
+        search(tab, text)
+    assert answers(path) == ["top_up", "top_up", "top_up_failed", "e-mail", "A-", "Café au lait"]
+
+
+def test_letters_typed_during_a_save_are_kept_but_answer_no_unseen_row(start, serve, open_tab):
+    tab, held = ready(open_tab(serve(path := start(), "rows.csv"))), []
+    tab.page.route("**/act*", lambda route: route.continue_() if held else held.append(route))
+    tab.page.keyboard.type("cat\ndo\n")
+    while not held:
+        tab.page.wait_for_timeout(10)
+    held[0].continue_()
+    assert ready(tab).page.input_value("#search") == "do" and answers(path) == ["cat"]
+    press(tab, "g", "Enter")
+    assert answers(path) == ["cat", "dog"]
+
+
+def test_arrows_pan_a_zoomed_image_and_a_damaged_one_is_skipped(start, serve, open_tab):
+    path = start(rows=4)
+    with sg.Audit.editing(path) as audit:
+        last = audit.draw(4)[-1]
+    Path("photos").mkdir()
+    for row in range(4):
+        Image.new("L", (1500, 1500), 60 * row).save(f"photos/{row}.png")
+    Path(f"photos/{last}.png").write_text("broken")
+    tab = ready(open_tab(address := serve(path, "photos")))
+    press(tab, "1")
+    tab.page.click("#item img")
+    press(tab, "ArrowRight", "ArrowRight", "ArrowDown", "ArrowLeft")
+    assert tab.page.eval_on_selector("#item", "box => [box.scrollLeft, box.scrollTop]") == [80, 80]
+    assert answers(path) == ["cat"]
+    press(tab, "Escape", "Shift+ArrowRight", "ArrowRight")
+    press(tab, "2")
+    assert "damaged" in tab.page.inner_text("#item") and "--skip-bad" not in tab.page.inner_text("#item")
+    press(tab, "1", "ArrowRight")
+    assert answers(path) == ["cat", "dog", "(skip)", "(skip)"]
+    check_quiet(tab, address)
+
+
+def test_the_page_shows_no_column_of_answers(start, serve, open_tab):
+    path = start()
+    table = {"age": range(300), "predicted_label": "cat", "proba": 0.9, "y_true": "cat", "credit_score": 7}
+    pd.DataFrame(table).to_csv("table.csv", index=False)
+    tab = ready(open_tab(serve(path, "table.csv")))
+    assert tab.page.locator("#item th").all_text_contents() == ["age", "credit_score"]

@@ -16,19 +16,19 @@ from PIL import Image
 
 import shiftgauge as sg
 from shiftgauge.cli import main
-from shiftgauge.labelling.desk import Action, Desk
+from shiftgauge.labelling.controller import Action, PageController
 from shiftgauge.labelling.keys import keys_for
 from shiftgauge.labelling.server import create_app, listen
 
 OWN = {"Origin": "http://localhost"}
 
 
-def act(desk, do="look", **fields):
-    return desk.act(Action(do=do, **fields))
+def act(controller, do="look", **fields):
+    return controller.act(Action(do=do, **fields))
 
 
 def client_of(path):
-    return create_app(Desk(path, Path("rows.csv")), "secret").test_client()
+    return create_app(PageController(path, Path("rows.csv")), "secret").test_client()
 
 
 def command(line):
@@ -87,7 +87,7 @@ def test_the_models_answer_is_never_sent(start):
     path = start(metric="precision:cat", require=0.8)
     log = {"age": range(300), "prediction": "cat", "p_cat": 0.9, "p_dog": 0.1, "label": "cat"}
     pd.DataFrame(log).to_csv("log.csv", index=False)
-    reply = act(Desk(path, Path("log.csv")))
+    reply = act(PageController(path, Path("log.csv")))
     assert reply["item"]["cells"] == [["age", str(reply["row"])]]
     assert "cat" not in json.dumps(reply) and "estimate" not in reply["status"]
 
@@ -96,10 +96,10 @@ def test_writers_at_once_leave_each_acknowledged_label_and_a_valid_audit(start):
     path = start(rows=12)
 
     def labeller(label):
-        desk, saved = Desk(path, Path("rows.csv")), {}
-        row = act(desk)["row"]
+        controller, saved = PageController(path, Path("rows.csv")), {}
+        row = act(controller)["row"]
         while row is not None:
-            reply = act(desk, "label", row=row, label=label)
+            reply = act(controller, "label", row=row, label=label)
             saved |= {row: label} if "saved" in reply else {}
             row = reply["row"]
         return saved
@@ -112,38 +112,40 @@ def test_writers_at_once_leave_each_acknowledged_label_and_a_valid_audit(start):
 
 
 def test_undo_leaves_a_label_that_someone_has_corrected(start):
-    desk = Desk(path := start(), Path("rows.csv"))
-    row = act(desk)["row"]
-    act(desk, "label", row=row, label="cat")
+    controller = PageController(path := start(), Path("rows.csv"))
+    row = act(controller)["row"]
+    act(controller, "label", row=row, label="cat")
     with sg.Audit.editing(path) as audit:
         audit.record([row], ["dog"])
-    assert "not undone" in act(desk, "undo", row=row, label="cat")["note"]
-    assert "meanwhile" in act(desk, "skip", row=row)["note"] and sg.Audit.load(path).labels == {row: "dog"}
+    assert "not undone" in act(controller, "undo", row=row, label="cat")["note"]
+    assert "meanwhile" in act(controller, "skip", row=row)["note"] and sg.Audit.load(path).labels == {
+        row: "dog"
+    }
 
 
 def test_a_label_that_cannot_be_written_is_not_acknowledged(start, monkeypatch):
-    desk = Desk(path := start(), Path("rows.csv"))
-    row = act(desk)["row"]
+    controller = PageController(path := start(), Path("rows.csv"))
+    row = act(controller)["row"]
 
     def full(_):
         raise OSError(28, "No space left on device")
 
     with monkeypatch.context() as patch, pytest.raises(sg.InputError, match="No space"):
         patch.setattr("os.fsync", full)
-        act(desk, "label", row=row, label="cat")
+        act(controller, "label", row=row, label="cat")
     assert sg.Audit.load(path).pending.tolist() == [row]
 
 
 def test_data_or_an_audit_that_changes_under_the_server_stops_it(start):
-    desk = Desk(path := start(), Path("rows.csv"))
-    row = act(desk)["row"]
+    controller = PageController(path := start(), Path("rows.csv"))
+    row = act(controller)["row"]
     pd.read_csv("rows.csv")[::-1].to_csv("rows.csv", index=False)
-    reply = act(desk, "label", row=row, label="cat")
+    reply = act(controller, "label", row=row, label="cat")
     assert reply["item"]["kind"] == "halted" and sg.Audit.load(path).labels == {row: "cat"}
     path.unlink()
     start(seed=1)
     with pytest.raises(sg.InputError, match="another audit"):
-        act(desk)
+        act(controller)
 
 
 def test_a_folders_image_is_shown_and_a_broken_one_can_be_skipped(start):
@@ -151,23 +153,26 @@ def test_a_folders_image_is_shown_and_a_broken_one_can_be_skipped(start):
     Path("photos").mkdir()
     for row in range(3):
         Image.new("RGB", (3000, 30), (row, 0, 0)).save(f"photos/{row}.png")
-    desk = Desk(path, Path("photos"))
-    reply = act(desk)
+    controller = PageController(path, Path("photos"))
+    reply = act(controller)
     picture = Image.open(io.BytesIO(base64.b64decode(reply["item"]["png"])))
     assert picture.width == 2048 and picture.getpixel((9, 9)) == (reply["row"], 0, 0)
     Path(f"photos/{reply['row']}.png").write_text("broken")
-    assert act(desk)["item"]["kind"] == "unreadable"
-    assert act(desk, "skip", row=reply["row"])["item"]["kind"] == "image"
+    assert act(controller)["item"]["kind"] == "unreadable"
+    assert act(controller, "skip", row=reply["row"])["item"]["kind"] == "image"
 
 
 def test_a_long_signal_keeps_its_spike_and_an_array_its_cells(start):
     path, signals = start(rows=2), np.zeros((2, 3, 50_000), dtype=np.float32)
     signals[:, 1, 12_345] = 7
     np.save("signals.npy", signals)
-    traces = act(Desk(path, Path("signals.npy")))["item"]["traces"]
+    traces = act(PageController(path, Path("signals.npy")))["item"]["traces"]
     assert [max(trace) for trace in traces] == [0, 7, 0] and len(traces[0]) <= 1200
     np.save("table.npy", [[1.5, 2]] * 2)
-    assert act(Desk(path, Path("table.npy")))["item"]["cells"] == [["column 0", "1.5"], ["column 1", "2.0"]]
+    assert act(PageController(path, Path("table.npy")))["item"]["cells"] == [
+        ["column 0", "1.5"],
+        ["column 1", "2.0"],
+    ]
 
 
 def test_the_command_says_what_it_lacks_and_finds_data_that_moved(start, capsys):
@@ -188,20 +193,23 @@ def test_the_command_says_what_it_lacks_and_finds_data_that_moved(start, capsys)
     }.items():
         capsys.readouterr()
         assert command(f"label {line}") == 2 and cause in capsys.readouterr().err
-    reply = act(Desk(Path("moved"), Path("elsewhere.csv")))
+    reply = act(PageController(Path("moved"), Path("elsewhere.csv")))
     assert reply["item"]["text"] == f"note {reply['row']}"
-    reply = act(Desk(Path("bare"), show=["ID"]))
+    reply = act(PageController(Path("bare"), show=["ID"]))
     assert reply["item"]["cells"] == [["id", str(100 + reply["row"])]]
 
 
 def test_a_port_in_use_is_named(start):
     with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(sg.InputError, match="--port"):
-        listen(Desk(start(), Path("rows.csv")), taken.getsockname()[1])
+        listen(PageController(start(), Path("rows.csv")), taken.getsockname()[1])
 
 
 @settings(max_examples=50, derandomize=True, deadline=None)
 @given(st.lists(st.text("012ab", max_size=2), min_size=2, max_size=10, unique=True))
-def test_each_of_up_to_ten_classes_has_its_own_key_and_a_digit_has_itself(classes):
+def test_each_of_up_to_ten_classes_has_its_own_key_unless_typing_a_name_would_press_one(classes):
     keys = keys_for(classes)
+    if any(len(name) == 2 and name[0].isdigit() for name in classes):
+        assert keys == [None] * len(classes)
+        return
     assert len(set(keys)) == len(classes) and all(key.isdigit() for key in keys)
     assert all(key == name for key, name in zip(keys, classes, strict=True) if name in ("0", "1", "2"))

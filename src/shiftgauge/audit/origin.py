@@ -13,3 +13,7 @@ class Origin(Record):
     modality: Modality | None = None
     columns: tuple[str, ...] = ()
     """A table's columns that a labeller may see."""
+    answer_columns: tuple[str, ...] | None = None
+    """Those that the user declared as scores or decisions. Format 1 did not record them."""
+    listing: str | None = None
+    """The packed names of a folder's files, which format 1 did not record."""

@@ -5,46 +5,169 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from shiftgauge.arrays import Ints
+from shiftgauge.audit import folder_rows
+from shiftgauge.audit.answer_columns import shown_by_format_1, without_answers
+from shiftgauge.audit.base import BaseAudit
 from shiftgauge.audit.origin import Origin
 from shiftgauge.data import Dataset, open_data
-from shiftgauge.data.folders import ImageFiles, TextFiles
+from shiftgauge.data.columns import loose
 from shiftgauge.data.paths import existing
 from shiftgauge.data.tables import TableFile
-from shiftgauge.errors import InputError
+from shiftgauge.errors import InputError, listed
 from shiftgauge.files import PathLike
 
 _ARRAY_SUFFIXES = (".npy", ".npz")
 
 
-def origin_of_data(place: Path, data: Dataset, columns: Sequence[str]) -> Origin:
+def origin_of_data(
+    place: Path, data: Dataset, columns: Sequence[str], answer_columns: Sequence[str] = ()
+) -> Origin:
     """`data` was opened from `place`, which is absolute."""
+    if not place.is_dir():
+        return origin_of_log(place, columns, answer_columns).model_copy(update={"modality": data.modality})
+    names = folder_rows.names_in(place, data)
     return Origin(
         path=str(place),
-        fingerprint=_folder_fingerprint(place, _files(data)) if place.is_dir() else _file_fingerprint(place),
-        is_folder=place.is_dir(),
+        fingerprint=folder_rows.fingerprint(names),
+        is_folder=True,
         modality=data.modality,
         columns=_spelled(place, columns),
+        answer_columns=tuple(answer_columns),
+        listing=folder_rows.packed(names),
     )
 
 
-def origin_of_log(path: PathLike, columns: Sequence[str]) -> Origin:
+def origin_of_log(path: PathLike, columns: Sequence[str], answer_columns: Sequence[str] = ()) -> Origin:
     place = existing(path).resolve()
-    return Origin(path=str(place), fingerprint=_file_fingerprint(place), columns=_spelled(place, columns))
+    return Origin(
+        path=str(place),
+        fingerprint=_file_fingerprint(place),
+        columns=_spelled(place, columns),
+        answer_columns=tuple(answer_columns),
+    )
+
+
+def origin_for(audit: BaseAudit, data: Path | None, show: Sequence[str]) -> Origin | None:
+    """The audit's own, unless `data` says where its rows are or `show` names other columns."""
+    origin = audit.origin
+    if data is not None:
+        place = existing(data).resolve()
+        if origin is None or not (origin.modality or _is_the_log(origin, place)):
+            return _first_inputs(audit, place, show)
+        origin = origin.model_copy(update={"path": str(place)})
+    if origin is None and show:
+        raise InputError("This audit has no table whose columns could be shown. Name one with --data.")
+    if origin is None or not (origin.modality or origin.columns or show):
+        return origin
+    if show:
+        chosen = _spelled(place_of(origin), show)
+        return origin.model_copy(update={"columns": chosen, "answer_columns": origin.answer_columns or ()})
+    if data is not None and not origin.is_folder:
+        check_unchanged(origin, place)
+    return origin if origin.answer_columns is not None else _upgraded(origin, audit.classes)
+
+
+def _is_the_log(origin: Origin, place: Path) -> bool:
+    return bool(origin.columns) and place.is_file() and _file_fingerprint(place) == origin.fingerprint
+
+
+def _first_inputs(audit: BaseAudit, place: Path, show: Sequence[str]) -> Origin:
+    """For an audit that was started without its rows' inputs."""
+    data = folder_rows.with_bad_files(open_data(place, skip_bad=True))
+    check_length(place, data, audit._pool.decisions.shape[1])
+    declared = (audit.origin and audit.origin.answer_columns) or ()
+    return origin_of_data(place, data, show or input_columns(place, audit.classes, declared), declared)
+
+
+def _upgraded(origin: Origin, classes: Sequence[str]) -> Origin:
+    """Format 1 listed no folder's files, and knew fewer names for the columns of answers."""
+    if origin.is_folder:
+        return origin_of_data(place_of(origin), reopened(origin), ())
+    columns = origin.columns
+    if origin.modality and columns and columns == shown_by_format_1(TableFile(place_of(origin)).columns):
+        columns = tuple(without_answers(columns, classes))
+    return origin.model_copy(update={"columns": columns, "answer_columns": ()})
+
+
+def input_columns(place: Path, classes: Sequence[str], declared: Sequence[str]) -> list[str]:
+    """A table's columns, but for the `declared` ones and those with the usual names for answers."""
+    if not is_table(place):
+        return []
+    hidden = set(map(loose, declared))
+    return [name for name in without_answers(TableFile(place).columns, classes) if loose(name) not in hidden]
+
+
+def hidden_columns(origin: Origin | None) -> list[str]:
+    """The columns of the inputs' table that a labeller does not see."""
+    if origin is None or not origin.modality or not is_table(origin.path):
+        return []
+    return [name for name in TableFile(origin.path).columns if name not in origin.columns]
+
+
+def check_length(place: Path, data: Dataset, rows: int) -> None:
+    if len(data.rows) == rows:
+        return
+    advice = "Give the same rows, in the same order."
+    if len(data.rows) - len(data.skipped) == rows:
+        advice = f"If they lack the unreadable {listed(data.skipped, 3)}, remove what cannot be read."
+    elif place.is_dir() and len(data.rows) < rows:
+        advice += " If you removed a damaged file, put it back, or an empty one of its name."
+    raise InputError(f"{place} has {len(data.rows):,} rows, but the predictions have {rows:,}. {advice}")
+
+
+def place_of(origin: Origin) -> Path:
+    if not Path(origin.path).exists():
+        raise InputError(
+            f"The audit's rows were in {origin.path}, which is gone. Name their place with --data."
+        )
+    return Path(origin.path)
+
+
+def reopened(origin: Origin) -> Dataset:
+    place = place_of(origin)
+    return as_audited(origin, place, open_data(place, modality=origin.modality, skip_bad=True))
+
+
+def as_audited(origin: Origin, place: Path, data: Dataset) -> Dataset:
+    """`data`, which was opened from `place`, with each row under its number in the audit."""
+    if not (origin.is_folder and place.is_dir()):
+        check_unchanged(origin, place)
+        return data
+    data = folder_rows.with_bad_files(data)
+    found = folder_rows.names_in(place, data)
+    if folder_rows.fingerprint(found) == origin.fingerprint:
+        return data
+    names = folder_rows.unpacked(origin.listing) if origin.listing else []
+    # Some files may have been removed, but a folder that lacks most of them is another one.
+    if not set(found) <= set(names) or 2 * len(found) < len(names):
+        raise _changed(place, " An empty file may stand in for a damaged one that was removed.")
+    return folder_rows.with_files(data, [place / name for name in names])
+
+
+def check_unchanged(origin: Origin, place: Path) -> None:
+    if not place.is_file() or _file_fingerprint(place) != origin.fingerprint:
+        raise _changed(place)
+
+
+def _changed(place: Path, hint: str = "") -> InputError:
+    return InputError(
+        f"{place} has changed since the audit began: it is not as it was, so its rows may be another pool. "
+        f"Restore it, or start a new audit.{hint}"
+    )
 
 
 def shown_columns(origin: Origin | None, rows: Ints) -> dict[str, list[str]]:
     """What tells a labeller about these rows: each one's file, or the table's columns as they are written."""
     if origin is None or not len(rows):
         return {}
-    path = Path(origin.path)
     if origin.is_folder:
-        files = _files(open_data(path, modality=origin.modality))
-        _check_unchanged(origin, _folder_fingerprint(path, files))
+        files = folder_rows.files_of(reopened(origin))
         return {"file": [str(files[row]) for row in rows]}
     if not origin.columns:
         return {}
-    _check_unchanged(origin, _file_fingerprint(existing(path)))
-    cells = TableFile(path).select(dict.fromkeys(origin.columns, "text"), like_pandas=False).take(rows)
+    check_unchanged(origin, place_of(origin))
+    table = TableFile(origin.path)
+    cells = table.select(dict.fromkeys(origin.columns, "text"), like_pandas=False).take(rows)
     return {name: cells[name].fillna("").tolist() for name in origin.columns}
 
 
@@ -56,23 +179,6 @@ def _spelled(path: Path, columns: Sequence[str]) -> tuple[str, ...]:
     if columns and not is_table(path):
         raise InputError(f"{path} is not a table, so it has no columns to show. Leave out --show.")
     return tuple(dict.fromkeys(TableFile(path).header.require(columns))) if columns else ()
-
-
-def _check_unchanged(origin: Origin, fingerprint: str) -> None:
-    if fingerprint != origin.fingerprint:
-        raise InputError(
-            f"{origin.path} has changed since the audit began, so its rows may be another pool. "
-            "Restore it, or start a new audit."
-        )
-
-
-def _files(data: Dataset) -> Sequence[Path]:
-    return data.rows.files if isinstance(data.rows, ImageFiles | TextFiles) else ()
-
-
-def _folder_fingerprint(folder: Path, files: Sequence[Path]) -> str:
-    names = "\n".join(file.relative_to(folder).as_posix() for file in files)
-    return hashlib.sha256(names.encode(errors="surrogateescape")).hexdigest()
 
 
 def _file_fingerprint(path: Path) -> str:

@@ -1,28 +1,21 @@
 """An audit's predictions and origin, from the files that the command names."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from shiftgauge.audit import showing
+from shiftgauge.audit import folder_rows, showing
 from shiftgauge.audit.origin import Origin
 from shiftgauge.audit.planning import places_of, whole_pool
 from shiftgauge.data import Dataset, open_data
-from shiftgauge.data.columns import loose
 from shiftgauge.data.logged import read_predictions
 from shiftgauge.data.paths import existing
-from shiftgauge.data.tables import TableFile
-from shiftgauge.errors import InputError
 from shiftgauge.leaflet.leaflet import Leaflet
-from shiftgauge.leaflet.new_data import Run, open_new
+from shiftgauge.leaflet.new_data import Run, open_new, run_model
+from shiftgauge.leaflet.probes import TableProbes
 from shiftgauge.predictions import Predictions
-
-_GIVEAWAY = re.compile(
-    r"(second_)?(p_.+|logit_.+|prediction)|view_\d+|label|score|confidence|(predicted_)?probability|y_pred.*"
-)
 
 
 def logged_predictions(path: Path, classes: Sequence[str] | None, **reading: Any) -> Predictions:
@@ -30,36 +23,48 @@ def logged_predictions(path: Path, classes: Sequence[str] | None, **reading: Any
     return whole_pool(read_predictions(path, **reading), classes)
 
 
-def data_origin(
-    path: Path,
-    predictions: Predictions,
-    leaflet: Leaflet | None,
-    text_column: str | None,
-    show: Sequence[str],
-) -> Origin:
-    """`show` names the columns for the sheet. By default they are the model's inputs."""
-    path = existing(path).resolve()
-    setup = None if leaflet is None else leaflet._contents.setup
-    if setup is None:
-        data = open_data(path, text_column=text_column)
-    else:
-        text_column = text_column or setup.text_column
-        data = open_new(setup, path, [], Run(text_column=text_column))
-    _, rows = places_of(predictions)
-    if len(data.rows) != rows:
-        raise InputError(
-            f"{path} has {len(data.rows):,} rows, but the predictions have {rows:,}. Give the same rows, "
-            "in the same order."
-        )
-    return showing.origin_of_data(path, data, show or _inputs(path, data, text_column, setup is not None))
+def model_predictions(leaflet: Leaflet, path: Path, model: str, **running: Any) -> Predictions:
+    return run_model(leaflet._contents, model, path, None, Run(**running))[0].predictions
 
 
-def _inputs(path: Path, data: Dataset, text_column: str | None, exact: bool) -> list[str]:
-    if not showing.is_table(path):
-        return []
-    if text_column:
-        return [text_column]
-    table = TableFile(path)
-    if exact and data.modality == "table":
-        return list(data.rows.take(np.arange(1)).columns)
-    return [name for name in table.columns if not _GIVEAWAY.fullmatch(loose(name))]
+class Inputs:
+    """The rows that a labeller is shown. A file that cannot be read is a row too, which they can skip."""
+
+    def __init__(self, path: Path, leaflet: Leaflet | None, text_column: str | None) -> None:
+        self._path = existing(path).resolve()
+        self._setup = setup = None if leaflet is None else leaflet._contents.setup
+        self._text_column = text_column or (None if setup is None else setup.text_column)
+        if setup is None:
+            data = open_data(self._path, text_column=text_column, skip_bad=True)
+        else:
+            data = open_new(setup, self._path, [], Run(text_column=text_column, skip_bad=True))
+        self._data: Dataset = folder_rows.with_bad_files(data)
+
+    def matched(self, predictions: Predictions, skip_bad: bool) -> Predictions:
+        """The predictions under these rows' numbers. `skip_bad` leaves out the unreadable files."""
+        data, (places, length) = self._data, places_of(predictions)
+        if not (skip_bad and data.skipped):
+            showing.check_length(self._path, data, length)
+            return predictions
+        good = folder_rows.readable(data)
+        if length != good.sum():
+            showing.check_length(self._path, data, length)
+            predictions = predictions.take(good[places])
+            predictions.kept = np.isin(np.flatnonzero(good), places)
+        return folder_rows.renumbered(predictions, data)
+
+    def origin(self, show: Sequence[str], classes: Sequence[str], declared: Sequence[str]) -> Origin:
+        """`show` names the columns that a labeller sees. By default they are the model's inputs."""
+        columns = show or self._known_columns() or showing.input_columns(self._path, classes, declared)
+        return showing.origin_of_data(self._path, self._data, columns, declared)
+
+    def _known_columns(self) -> list[str]:
+        if not showing.is_table(self._path):
+            return []
+        if self._text_column:
+            return [self._text_column]
+        if self._setup is None or not isinstance(self._setup.probes, TableProbes):
+            return []
+        # For a model that names no columns, all of the table's are read, answers among them.
+        columns = list(self._data.rows.take(np.arange(1)).columns)
+        return columns if len(columns) == len(self._setup.probes.columns) else []

@@ -13,6 +13,7 @@ import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from shiftgauge.arrays import Batch, Bools, Ints
+from shiftgauge.audit.folder_rows import readable, with_bad_files
 from shiftgauge.audit.packing import Longs
 from shiftgauge.data import Dataset, open_data
 from shiftgauge.data.dataset import Rows
@@ -111,13 +112,14 @@ def trained_on(model: Any, data: Any, length: int) -> Ints:
     """The numbers of the rows of `data`, which must have `length`, that `model` learned from."""
     found = np.zeros(length, dtype=bool)
     for stage in stages_of(model):
-        rows = stage.form.open(data).rows
-        if len(rows) != length:
+        opened = stage.form.open(data, skip_bad=True)
+        good = readable(with_bad_files(opened))
+        if len(good) != length:
             raise InputError(
-                f"The data has {len(rows):,} rows, but the predictions have {length:,}. Give the same rows, "
+                f"The data has {len(good):,} rows, but the predictions have {length:,}. Give the same rows, "
                 "in the same order."
             )
-        found |= np.concatenate([stage.among(batch) for batch in stage.form.batches(rows)])
+        found[good] |= np.concatenate([stage.among(batch) for batch in stage.form.batches(opened.rows)])
     return np.flatnonzero(found)
 
 

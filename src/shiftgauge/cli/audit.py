@@ -8,6 +8,7 @@ import typer
 import shiftgauge as sg
 from shiftgauge.cli import common
 from shiftgauge.cli.common import option
+from shiftgauge.errors import listed
 
 if TYPE_CHECKING:
     from shiftgauge.audit.base import BaseAudit
@@ -17,6 +18,8 @@ app = typer.Typer(
 )
 
 AuditPath = Annotated[Path, typer.Argument(metavar="AUDIT", help="What `audit start` wrote.")]
+MovedData = Annotated[Path | None, option("The rows' inputs, if the audit lacks them or they moved.")]
+ShownColumns = Annotated[str | None, option("A table's columns that the labeller sees: id,text.")]
 
 
 @app.command()
@@ -36,14 +39,14 @@ def start(
     metric: Annotated[str | None, option("accuracy, precision:<class> or recall:<class>.")] = None,
     budget: Annotated[int | None, option("Label exactly this many rows, for the exact interval.")] = None,
     exclude: Annotated[Path | None, option("A table whose `row` column lists rows to leave out.")] = None,
-    show: Annotated[str | None, option("The columns that the labeller sees: id,url.")] = None,
+    show: ShownColumns = None,
     classes: Annotated[str | None, option("The log's classes, where it does not name them: no,yes.")] = None,
     text_column: common.TextColumn = None,
     prediction_column: common.PredictionColumn = None,
     score_columns: common.ScoreColumns = None,
     score_kind: common.ScoreKind = None,
     check_model: Annotated[bool, option("Refuse a model or class list that is not the leaflet's.")] = True,
-    skip_bad: Annotated[bool, option("Leave out a log's rows with NaN scores.", "--skip-bad")] = False,
+    skip_bad: common.SkipBad = False,
     batch_size: common.BatchSize = None,
     device: common.Device = None,
     seed: common.Seed = 0,
@@ -59,31 +62,32 @@ def start(
     leaflet = None if leaflet_path is None else sg.load(leaflet_path)
     columns, data = common.several(show, str, "--show") or [], new_data or data
     for_model = common.given(model=model, second_model=second_model, batch_size=batch_size, device=device)
-    for_log = common.given(
-        score_columns=common.list_or_mapping(score_columns, str, "--score-columns"),
-        prediction_column=prediction_column,
-        score_kind=score_kind,
-        skip_bad=skip_bad or None,
-    )
+    scores = common.list_or_mapping(score_columns, str, "--score-columns")
+    for_log = common.given(score_columns=scores, prediction_column=prediction_column, score_kind=score_kind)
+    declared = [*(scores.values() if isinstance(scores, dict) else scores or ())]
+    declared += [prediction_column] if prediction_column else []
     rival = None
     if predictions is not None:
         common.refuse_given("with --predictions", **for_model)
         names = common.several(classes, str, "--classes") or (leaflet.classes if leaflet else None)
+        for_log["skip_bad"] = skip_bad
         pool = sources.logged_predictions(predictions, names, **for_log)
         rival = None if versus is None else sources.logged_predictions(versus, pool.classes, **for_log)
-        origin = showing.origin_of_log(predictions, columns) if data is None else None
+        origin = showing.origin_of_log(predictions, columns, declared) if data is None else None
     elif leaflet is not None and data is not None and model is not None:
         common.refuse_given("with a model", versus=versus, classes=classes, **for_log)
         running: dict[str, Any] = {"text_column": text_column, "check_model": check_model, **for_model}
         with common.clean_output():
-            pool = leaflet.predict(x=data, progress=not quiet, **running)
+            pool = sources.model_predictions(leaflet, data, skip_bad=skip_bad, progress=not quiet, **running)
     else:
         raise sg.InputError(
             "Expected either LEAFLET, NEW_DATA and --model, or --predictions. "
             "See shiftgauge audit start --help."
         )
     if data is not None:
-        origin = sources.data_origin(data, pool, leaflet, text_column, columns)
+        inputs = sources.Inputs(data, leaflet, text_column)
+        pool, rival = inputs.matched(pool, skip_bad), rival and inputs.matched(rival, skip_bad)
+        origin = inputs.origin(columns, pool.classes, declared)
 
     shared = common.given(
         seed=seed, level=level, require=require, exclude=exclude and sheet.listed_rows(exclude)
@@ -98,7 +102,14 @@ def start(
         audit = sg.PairedAudit(pool, rival, **shared)
     audit.origin = origin
     audit.save(output)
-    common.finish(f"{audit}\nWrote {output}\n{_next_step(audit, output)}", audit.summary(), as_json)
+    hidden = showing.hidden_columns(origin)
+    text = f"{audit}\n{_hiding(hidden)}Wrote {output}\n{_next_step(audit, output)}"
+    common.finish(text, {**audit.summary(), "hidden_columns": hidden}, as_json)
+
+
+def _hiding(columns: list[str]) -> str:
+    said = f"Hidden from the labeller: {listed(columns, 50)}. To choose the columns yourself, use --show.\n"
+    return said if columns else ""
 
 
 @app.command()
@@ -107,16 +118,18 @@ def draw(
     output: Annotated[Path, option("The CSV sheet to write.", "-o", "--output")],
     count: Annotated[int, typer.Option("-n", "--rows", min=1, help="How many rows the sheet has.")] = 50,
     new: Annotated[bool, option("Leave out the rows that are still out on other sheets.", "--new")] = False,
+    data: MovedData = None,
+    show: ShownColumns = None,
     as_json: common.AsJson = False,
 ) -> None:
     """Write a sheet of rows to label: first those that are still out, then new ones."""
-    from shiftgauge.audit import sheet
+    from shiftgauge.audit import sheet, showing
     from shiftgauge.audit.base import BaseAudit
-    from shiftgauge.errors import listed
 
-    common.check_output(output, path)
+    common.check_output(output, path, data)
     with BaseAudit.editing(path) as audit:
         sheet.check_replaceable(output, audit)
+        audit.origin = showing.origin_for(audit, data, common.several(show, str, "--show") or ())
         rows, shown = sheet.next_rows(audit, count, new)
     # The draws are on disk before anyone can see them.
     sheet.write_sheet(output, audit, rows, shown)

@@ -11,14 +11,11 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from shiftgauge.arrays import Floats
-from shiftgauge.audit import showing
-from shiftgauge.audit.base import BaseAudit
+from shiftgauge.audit import folder_rows, showing
 from shiftgauge.audit.origin import Origin
-from shiftgauge.data import Dataset, open_data
-from shiftgauge.data.paths import existing
+from shiftgauge.data import Dataset
 from shiftgauge.data.tables import TableFile
 from shiftgauge.errors import InputError
-from shiftgauge.predictions import Predictions
 
 Item: TypeAlias = dict[str, Any]
 """Plain values for JSON. Its "kind" is a modality, or "unreadable"."""
@@ -34,17 +31,17 @@ class Items:
         self._open()
 
     def _open(self) -> None:
-        origin, path = self._origin, self._path
-        if not path.exists():
-            raise InputError(f"The audit's rows were in {path}, which is gone. Name their place with --data.")
-        stamp = self._stamp()
+        origin, stamp = self._origin, self._stamp()
         if origin.columns:
-            _check_same(origin, showing.origin_of_log(path, ()))
+            showing.check_unchanged(origin, showing.place_of(origin))
             self._read = _table_reader(origin)
+        elif origin.modality and not showing.is_table(origin.path):
+            self._read = _data_reader(showing.reopened(origin))
         else:
-            data = open_data(path, modality=origin.modality)
-            _check_same(origin, showing.origin_of_data(path, data, ()))
-            self._read = _data_reader(data)
+            raise InputError(
+                f"{origin.path} holds the model's answers, but nothing to show a labeller. Name the same "
+                "rows' inputs with --data, or some of its columns with --show."
+            )
         self._checked = stamp
 
     def _stamp(self) -> tuple[int, int] | None:
@@ -58,44 +55,7 @@ class Items:
         """A changed file is refused, since a label for another row would spoil the audit."""
         if self._stamp() != self._checked:
             self._open()
-        try:
-            return self._read(row)
-        except InputError as error:
-            return {"kind": "unreadable", "text": str(error)}
-
-
-def origin_for(audit: BaseAudit, data: Path | None, show: Sequence[str]) -> Origin:
-    """The audit's own, unless `data` says where its rows are or `show` names other columns."""
-    origin = audit.origin
-    if origin and data and (origin.modality or _is_the_log(origin, data)):
-        origin = origin.model_copy(update={"path": str(existing(data).resolve())})
-    elif data:
-        from shiftgauge.audit import sources  # It loads the estimator, which takes seconds.
-
-        # Only the number of these predictions is read.
-        rows = Predictions(probabilities=np.zeros(audit._pool.decisions.shape[1]))
-        return sources.data_origin(data, rows, None, None, show)
-    if origin and show:
-        return origin.model_copy(update={"columns": showing.origin_of_log(origin.path, show).columns})
-    if origin is None or not (origin.modality or origin.columns):
-        raise InputError(
-            "This audit holds the model's answers, but nothing to show a labeller. Name the same rows' "
-            "inputs with --data" + (", or some of the log's columns with --show." if origin else ".")
-        )
-    return origin
-
-
-def _is_the_log(origin: Origin, data: Path) -> bool:
-    same = data.is_file() and showing.origin_of_log(data, ()).fingerprint == origin.fingerprint
-    return same and bool(origin.columns)
-
-
-def _check_same(origin: Origin, found: Origin) -> None:
-    if found.fingerprint != origin.fingerprint:
-        raise InputError(
-            f"{origin.path} is not as it was when the audit began, so its rows may be another pool. "
-            "Restore it, or start a new audit."
-        )
+        return self._read(row)
 
 
 def _table_reader(origin: Origin) -> Callable[[int], Item]:
@@ -113,7 +73,19 @@ def _table_reader(origin: Origin) -> Callable[[int], Item]:
 
 def _data_reader(data: Dataset) -> Callable[[int], Item]:
     shown = {"image": _image, "text": _text, "signal": _signal, "table": _array_row}[data.modality]
-    return lambda row: shown(data.rows.take(np.array([row]))[0])  # type: ignore[operator]
+    files = folder_rows.files_of(data)
+
+    def read(row: int) -> Item:
+        try:
+            return shown(data.rows.take(np.array([row]))[0])  # type: ignore[operator, no-any-return]
+        except InputError as error:
+            # The reader's own advice is for commands that can leave a file out.
+            return {
+                "kind": "unreadable",
+                "text": f"{files[row]} is damaged or gone." if files else str(error),
+            }
+
+    return read
 
 
 def _image(pixels: NDArray[np.uint8]) -> Item:

@@ -10,7 +10,7 @@ from flask import Flask, Response, abort, render_template, request
 from pydantic import ValidationError
 
 from shiftgauge.errors import InputError
-from shiftgauge.labelling.desk import Action, Desk
+from shiftgauge.labelling.controller import Action, PageController
 from shiftgauge.labelling.keys import keys_for
 
 _HOST = "127.0.0.1"
@@ -26,7 +26,7 @@ _HEADERS = {
 }
 
 
-def create_app(desk: Desk, token: str) -> Flask:
+def create_app(controller: PageController, token: str) -> Flask:
     app = Flask(__name__)
     # Another Host means that some site has pointed its own name at this machine.
     app.config.update(TRUSTED_HOSTS=[_HOST, "localhost"], MAX_CONTENT_LENGTH=_LARGEST_REQUEST)
@@ -47,14 +47,14 @@ def create_app(desk: Desk, token: str) -> Flask:
 
     @app.get("/")
     def page() -> str:
-        pairs = zip(desk.classes, keys_for(desk.classes), strict=True)
+        pairs = zip(controller.classes, keys_for(controller.classes), strict=True)
         classes = [{"name": name, "key": key} for name, key in pairs]
-        return render_template("page.html", name=desk.path.name, classes=classes, token=token)
+        return render_template("page.html", name=controller.path.name, classes=classes, token=token)
 
     @app.post("/act")
     def act() -> tuple[dict[str, Any], int]:
         try:
-            return desk.act(Action.model_validate_json(request.get_data())), 200
+            return controller.act(Action.model_validate_json(request.get_data())), 200
         except ValidationError as error:
             return {"error": f"The request is not valid: {error.errors()[0]['msg']}."}, 400
         except InputError as error:
@@ -75,12 +75,12 @@ class Server:
         self._server.run()
 
 
-def listen(desk: Desk, port: int) -> Server:
+def listen(controller: PageController, port: int) -> Server:
     """A port of 0 is any free one."""
     token = secrets.token_urlsafe(24)
     try:
         server = waitress.create_server(
-            create_app(desk, token), host=_HOST, port=port, max_request_body_size=_LARGEST_REQUEST
+            create_app(controller, token), host=_HOST, port=port, max_request_body_size=_LARGEST_REQUEST
         )
     except OSError as error:
         raise InputError(f"Cannot listen on port {port}: {error.strerror}. Choose another --port.") from error

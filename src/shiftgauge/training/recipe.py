@@ -33,7 +33,7 @@ from shiftgauge.training.method import Method
 from shiftgauge.training.methods.dropout import MCDropout
 from shiftgauge.training.seeding import generator
 from shiftgauge.training.target import read_target
-from shiftgauge.training.trained import Contents, Trained
+from shiftgauge.training.trained import Trained, TrainingRecord
 
 _HELD_OUT = 0.1
 
@@ -125,7 +125,7 @@ def train(
     seen = [form.digests(each.rows) for each in (examples, validation, new.examples) if each is not None]
     learned = (*stages_of(module), TrainedRows(form=form, digests=np.unique(np.concatenate(seen))))
     warnings = (*_skipped(data), *new.notices)
-    contents = Contents(
+    contents = TrainingRecord(
         classes=names,
         form=form,
         blueprint=blueprint,

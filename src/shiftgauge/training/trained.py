@@ -27,7 +27,7 @@ FORMAT = 1
 _KIND = "trained network"
 
 
-class Contents(Record):
+class TrainingRecord(Record):
     classes: tuple[str, ...]
     form: Form
     blueprint: Blueprint
@@ -43,7 +43,7 @@ class Trained:
 
     network: nn.Module
     """In evaluation mode. It takes float32 rows, images as (N, C, H, W) in [0, 1], and gives logits."""
-    _contents: Contents
+    _contents: TrainingRecord
 
     def __post_init__(self) -> None:
         # The module carries its rows, for an audit that is given nothing else and for further training.
@@ -123,7 +123,7 @@ class Trained:
 
 def load(path: PathLike, network: Network = None) -> Trained:
     """Open what `Trained.save` wrote, on the CPU. It holds no code, so pass your own `network` again."""
-    contents, tensors = tensor_files.read(path, _KIND, FORMAT, Contents)
+    contents, tensors = tensor_files.read(path, _KIND, FORMAT, TrainingRecord)
     if network is None and contents.blueprint.small is None:
         raise InputError(f"{path} holds the weights of your own network, and no code. Pass it as network=.")
     with seeded(generator(0, "loading")):

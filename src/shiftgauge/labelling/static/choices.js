@@ -3,19 +3,30 @@
 
 const CLASSES = JSON.parse(byId("classes").textContent);
 const MOST_LISTED = 300;
-const folded = (text) => text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").toLowerCase().replaceAll("_", " ");
+const folded = (text) => text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").toLowerCase();
+const joined = (text) => folded(text).replace(/[\s\p{Pc}\p{Pd}./]/gu, "");
+const numberIn = (text) => Number(text.replace(",", "."));
 
 // An exact name comes first, then the names that start with the query, then those that hold it.
+// At each step, `top_up` is found as `top-up` too, but after any name that is spelt as typed.
 function matches(query) {
   if (!query) return CLASSES;
-  const wanted = folded(query);
+  const spellings = [folded, joined].filter((spelt) => spelt(query));
+  const either = (fits) => spellings.map((spelt) => (name) => fits(spelt(name), spelt(query)));
   const tests = [
     (name) => name === query,
-    (name) => folded(name) === wanted,
-    (name) => folded(name).startsWith(wanted),
-    (name) => folded(name).includes(wanted),
+    (name) => numberIn(name) === numberIn(query),
+    ...either((name, wanted) => name === wanted),
+    ...either((name, wanted) => name.startsWith(wanted)),
+    ...either((name, wanted) => name.includes(wanted)),
   ];
   return [...new Set(tests.flatMap((test) => CLASSES.filter(({ name }) => test(name))))];
+}
+
+// Part of a word stands for the word, but 20 does not stand for 120.
+function standsFor(query, name) {
+  const [typed, named] = [query, name].map(numberIn);
+  return Number.isNaN(typed) || Number.isNaN(named) || typed === named;
 }
 
 class Choices {
@@ -36,14 +47,14 @@ class Choices {
     byId("choices").replaceChildren(...this.options, ...more);
     byId("choices").scrollTop = 0;
     // A name that matches no class counts as the model's mistake, so a slip must not enter it.
-    this.select(query && found.length ? 0 : -1);
+    this.select(query && found.length && standsFor(query, found[0].name) ? 0 : -1);
   }
 
   option(choice, place, keyed) {
     const name = element("bdi", {}, choice.name);
     const parts = choice.other ? [element("span", {}, "None of these: record “", name, "” as another class")] : [name];
     if (keyed && choice.key) parts.unshift(element("kbd", {}, choice.key));
-    const option = element("div", { id: `choice-${place}`, onclick: () => this.choose(choice.name) }, ...parts);
+    const option = element("div", { id: `choice-${place}`, onclick: () => this.choose(choice) }, ...parts);
     option.setAttribute("role", "option");
     return option;
   }
@@ -60,7 +71,7 @@ class Choices {
   }
 
   enter() {
-    if (this.place >= 0) this.choose(this.listed[this.place].name);
+    if (this.place >= 0) this.choose(this.listed[this.place]);
   }
 
   clear() {

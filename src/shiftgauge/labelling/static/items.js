@@ -17,7 +17,7 @@ async function picture(item) {
   if (Math.max(image.naturalWidth, image.naturalHeight) <= SMALL_PICTURE) {
     image.className = "pixels";
   } else {
-    image.title = "Click to see it at full size, or to fit it again";
+    image.title = "Click to see it at full size, where the arrow keys pan it, or to fit it again";
     image.onclick = () => image.classList.toggle("whole");
   }
   return image;

@@ -2,7 +2,7 @@
 "use strict";
 
 const main = document.querySelector("main"), search = byId("search");
-const choices = new Choices((label) => answer({ do: "label", label }));
+const choices = new Choices(({ name, other }) => answer({ do: "label", label: name, other }));
 // Undo takes back this tab's own answers, also after a reload.
 const given = JSON.parse(sessionStorage.getItem(location.search) ?? "[]");
 let row = null, readable = false, decided = false, goOn = false, busy = false;
@@ -17,10 +17,12 @@ async function asked(action) {
   throw new Error(`${reply?.error ?? gone} Your earlier labels are saved.`);
 }
 
-// While one action is out, keys are dropped: they would label a row that nobody has seen.
+// While one action is out, answers are dropped: they would label a row that nobody has seen.
+// Letters are kept, as the start of the next row's search.
 async function act(action) {
   if (busy) return;
   main.setAttribute("aria-busy", (busy = true));
+  if (action.do !== "look") choices.clear();
   try {
     const reply = await asked(action);
     remember(action, reply);
@@ -46,16 +48,16 @@ async function show(reply) {
   const halted = reply.item?.kind === "halted";
   row = null;
   const shown = reply.item && !halted ? await drawn(reply.item) : null;
+  readable = Boolean(shown) && reply.item.kind !== "unreadable";
   if (shown) {
     row = reply.row;
-    readable = reply.item.kind !== "unreadable";
     byId("item").replaceChildren(shown);
     byId("row").textContent = `Row ${row}`;
   }
   byId("work").hidden = byId("skip").hidden = !shown;
   byId("answers").hidden = !readable;
   byId("item").scrollTop = 0;
-  choices.clear();
+  if (!readable) choices.clear();
   decided = settled(reply.status);
   showStatus(reply.status, Boolean(reply.item));
   showProblem(halted ? reply.item.text : reply.note);
@@ -81,18 +83,32 @@ function carryOn(action) {
   act({ do: action });
 }
 
+const PANS = { ArrowLeft: [-80, 0], ArrowRight: [80, 0], ArrowUp: [0, -80], ArrowDown: [0, 80] };
+const zoomedImage = () => document.querySelector("#work:not([hidden]) img.whole");
+
 function commandFor(event) {
   const typing = event.target === search, key = event.key;
-  if (key === "ArrowLeft" && !search.value) return undo;
-  if (row === null) return null;
-  if (key === "ArrowRight" && !search.value) return skip;
-  if (key === "Escape") return () => choices.clear();
-  if (typing) return { Enter: () => choices.enter(), ArrowDown: () => choices.move(1), ArrowUp: () => choices.move(-1) }[key];
+  if (key in PANS && !search.value) {
+    if (zoomedImage()) return Object.assign(() => byId("item").scrollBy(...PANS[key]), { repeats: true });
+    // The browser pans a page that was pinched larger, and extends a selection with Shift.
+    if (visualViewport.scale > 1.01 || event.shiftKey) return null;
+    if (key === "ArrowLeft") return undo;
+    if (key === "ArrowRight") return skip;
+  }
+  if (!readable) return null;
+  if (key === "Escape") return () => {
+    if (!search.value) zoomedImage()?.classList.remove("whole");
+    choices.clear();
+  };
+  if (typing && (key === "ArrowDown" || key === "ArrowUp")) {
+    return Object.assign(() => choices.move(key === "ArrowDown" ? 1 : -1), { repeats: true });
+  }
+  if (typing) return key === "Enter" ? () => choices.enter() : null;
   if (key === "/") return () => search.focus();
   // On some layouts, such as the French one, the digits' keys give other characters.
   const digit = /^\d$/.test(key) ? key : event.shiftKey ? undefined : /^Digit(\d)$/.exec(event.code)?.[1];
   const keyed = CLASSES.find((choice) => choice.key === digit);
-  if (keyed) return () => choices.choose(keyed.name);
+  if (keyed) return () => choices.choose(keyed);
   // A digit that is no class's key is a slip, and must not turn the next keys into a search.
   return digit && CLASSES[0].key ? () => {} : null;
 }
@@ -103,12 +119,30 @@ document.addEventListener("keydown", (event) => {
   if (command) {
     event.preventDefault();
     // A key that is held down gives one answer, not one for every row.
-    if (!event.repeat || event.key === "ArrowDown" || event.key === "ArrowUp") command();
-  } else if (row !== null && /^\S$/u.test(event.key)) {
+    if (!event.repeat || command.repeats) command();
+  } else if (event.repeat && event.key === "Enter") {
+    event.preventDefault();
+  } else if (readable && /^\S$/u.test(event.key)) {
     search.focus();
   }
 });
 
+// The second half of a double click or tap would answer the next row, unseen. Not every browser counts taps.
+const DOUBLE_MILLISECONDS = 500, DOUBLE_PIXELS = 30;
+let lastPress = null;
+
+function dropDouble(event) {
+  if (!event.detail) return;
+  const soon = lastPress && event.timeStamp - lastPress.timeStamp < DOUBLE_MILLISECONDS;
+  const near = lastPress && Math.hypot(event.clientX - lastPress.clientX, event.clientY - lastPress.clientY) < DOUBLE_PIXELS;
+  const double = lastPress && (event.detail > 1 || (soon && near));
+  lastPress = double || event.target.closest("button, [role=option]") ? event : null;
+  if (!double) return;
+  event.stopPropagation();
+  event.target.closest("button")?.blur();
+}
+
+document.addEventListener("click", dropDouble, { capture: true });
 search.oninput = () => choices.list();
 for (const [id, command] of Object.entries({ skip, undo, revisit: () => carryOn("revisit"), "go-on": () => carryOn("look") })) {
   byId(id).onclick = (event) => {

@@ -8,9 +8,11 @@ from typing import Any, Literal
 from pydantic import ConfigDict, Field
 
 from shiftgauge.audit.base import BaseAudit
+from shiftgauge.audit.showing import origin_for
 from shiftgauge.audit.state import SKIPPED
+from shiftgauge.classes import another_class
 from shiftgauge.errors import InputError
-from shiftgauge.labelling.items import Items, origin_for
+from shiftgauge.labelling.items import Items
 from shiftgauge.records import Record
 
 # The best guess is left out, because its jumps show whether the model agreed with the last label.
@@ -24,15 +26,29 @@ class Action(Record):
     row: int = Field(default=-1, lt=2**63, ge=-1)
     label: str = Field(default=SKIPPED, max_length=10_000)
     """To record or, with "undo", the one that this tab recorded."""
+    other: bool = False
+    """The label is "None of these", even where its text could be read as one of the classes."""
     go_on: bool = False
     """Draw rows even after the verdict."""
 
 
-class Desk:
+class PageController:
+    """Applies the page's actions to the audit's file, and picks the row that it shows next."""
+
     def __init__(self, path: Path, data: Path | None = None, show: Sequence[str] = ()) -> None:
         audit = BaseAudit.load(path)
         self.path, self.classes, self._name = path, audit.classes, audit.name
-        self._items = Items(origin_for(audit, data, show))
+        origin = origin_for(audit, data, show)
+        if origin is None:
+            raise InputError(
+                "This audit holds the model's answers, but nothing to show a labeller. Name the same rows' "
+                "inputs with --data."
+            )
+        self._items = Items(origin)
+        if audit.origin and audit.origin.is_folder and not audit.origin.listing:
+            # With its files' names on record, an audit of format 1 outlasts the removal of one.
+            with BaseAudit.editing(path) as audit:
+                audit.origin = origin
         self._reading = threading.Lock()
 
     def act(self, action: Action) -> dict[str, Any]:
@@ -61,7 +77,8 @@ def _label(audit: BaseAudit, action: Action) -> dict[str, Any]:
     """A tab that is out of date never replaces a label."""
     before = audit.labels.get(action.row)
     if before is None:
-        audit.record([action.row], [action.label])
+        label = another_class(action.label, audit.classes) if action.other else action.label
+        audit.record([action.row], [label])
         return {"saved": {"row": action.row, "label": audit.labels[action.row]}}
     return {"note": f"Row {action.row} was labelled meanwhile, perhaps in another tab. That label stands."}
 
