@@ -200,3 +200,12 @@ def test_from_a_leaflet_and_a_model(run, monkeypatch):
     fill(y.__getitem__)
     assert run("record a sheet.csv --json")["low"] == model.score(x[:40], y[:40])
     assert len(sg.Audit(sg.load("leaflet").predict(model, x[:3]), leaflet=sg.load("leaflet")).draw(5)) == 3
+
+
+def test_sheets_that_disagree_are_refused_in_either_order(run):
+    run("start --predictions log.csv -o a")
+    [row] = run("draw a -n 1 -o sheet.csv --json")["rows"]
+    for name in ("cat", "dog"):
+        Path(f"{name}.csv").write_text(f"row,label\n{row},{name}\n")
+    for sheets in ("cat.csv dog.csv", "dog.csv cat.csv"):
+        assert str(row) in run(f"record a {sheets}", 2) and not sg.Audit.load("a").labels

@@ -118,3 +118,14 @@ def test_a_leaflet_warns_only_if_its_decisions_were_not_the_top_class(classes, b
     new = sg.Predictions(logits=logits)
     assert warned(leaflet.estimate_predictions(new)) == (bias and classes > 2)
     assert warned(older(leaflet).estimate_predictions(new)) == bias
+
+
+def test_an_audit_keeps_the_threshold_or_says_that_it_cannot(leaflet, unexplained, tmp_path):
+    new = log(1, rows=50)
+    pool = sg.read_predictions(bare(new)[["p_fraud", "p_ok"]])
+    audit = sg.Audit(pool, leaflet=leaflet)
+    rows = audit.draw(50)
+    audit.record(rows, new["label"][rows])
+    assert audit.low == audit.high == (new["prediction"] == new["label"]).mean()
+    sg.Audit(pool, leaflet=unexplained).save(tmp_path / "a")
+    assert warned(sg.Audit.load(tmp_path / "a"))

@@ -6,10 +6,12 @@ pytest.importorskip("torch")
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
-    """Notes of trained rows go here, and not to the user's home."""
-    monkeypatch.setenv("SHIFTGAUGE_HOME", str(tmp_path / "home"))
+    """Where release 0.1 kept its notes of trained rows."""
+    monkeypatch.delenv("SHIFTGAUGE_HOME", raising=False)
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path / "home"))
     monkeypatch.chdir(tmp_path)
-    return tmp_path / "home"
+    return tmp_path / "home" / ".shiftgauge"
 
 
 @pytest.fixture

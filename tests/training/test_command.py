@@ -1,5 +1,4 @@
 import json
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -50,6 +49,8 @@ def test_train_on_an_audit_then_fit_and_audit_again(run, home):
 
     found = run("train source.csv --audit old.audit --validation 0.1 --steps 20 -o new.onnx --json")
     assert found["files"] == ["new.onnx", "new.safetensors"]
+    [note] = found["notes"]
+    assert note == "new.trained-rows.json" and not home.exists()
     assert found["history"][-1]["validation_accuracy"] > 0.5
     trained = training.load("new.safetensors")
     fitted = run("fit new.onnx held.csv --budget 20 -o new.leaflet --json")
@@ -57,14 +58,17 @@ def test_train_on_an_audit_then_fit_and_audit_again(run, home):
     assert fitted["source_accuracy"] > 0.7
 
     scores = sg.load("new.leaflet").predict("new.onnx", "pool.csv")
-    assert sg.Audit(scores).excluded.tolist() == used
+    assert sg.Audit(scores, notes=note).excluded.tolist() == used
     pd.DataFrame(scores.probabilities.round(3), columns=scores.classes).add_prefix("p_").to_csv(
         "new.csv", index=False
     )
-    assert run("audit start --predictions new.csv -o logged.audit --json")["excluded"] == 20
-    assert run("audit start --predictions old.csv --versus new.csv -o paired.audit --json")["excluded"] == 20
-    # On another machine there is no note, and the model's file tells.
-    shutil.rmtree(home)
+    assert run("audit start --predictions new.csv -o unasked.audit --json")["excluded"] == 0
+    noted = f"--notes {note} --json"
+    assert run(f"audit start --predictions new.csv -o logged.audit {noted}")["excluded"] == 20
+    assert (
+        run(f"audit start --predictions old.csv --versus new.csv -o paired.audit {noted}")["excluded"] == 20
+    )
+    # The model's file needs no note.
     assert "20 rows that the model learned from" in run(
         "audit start new.leaflet pool.csv --model new.onnx -o new.audit"
     )

@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from shiftgauge.audit.base import BaseAudit
 from shiftgauge.audit.checks import whole_number
-from shiftgauge.audit.planning import Guide, paired_pool, single_pool
+from shiftgauge.audit.deployed import as_deployed
+from shiftgauge.audit.planning import Exclusions, Guide, paired_pool, single_pool
 from shiftgauge.audit.pool import Pool
 from shiftgauge.audit.questions import DIFFERENCE
 from shiftgauge.audit.state import Settings
 from shiftgauge.errors import InputError
 from shiftgauge.predictions import Predictions
+from shiftgauge.storage.files import PathLike
 from shiftgauge.verdicts import check_level, check_require
 
 if TYPE_CHECKING:
@@ -28,13 +30,14 @@ class Audit(BaseAudit):
         predictions: The model's outputs on the pool, or what `read_predictions` gave. Rows keep their
             numbers if `skip_bad` dropped some.
         seed: Fixes the draws.
-        leaflet: Improves the guess at which rows are wrong. It cannot void the guarantee.
+        leaflet: Improves the guess at which rows are wrong, which cannot void the guarantee. It also gives
+            its threshold to predictions without decisions.
         require: The least acceptable value of the metric, which gives a verdict.
         metric: "accuracy", "precision:<class>" or "recall:<class>".
         budget: Label exactly this many rows, for an interval that is narrower but comes only at the end.
         exclude: Rows that are neither drawn nor part of the metric.
         model: With `data`, the rows that it scored. Those that `shiftgauge.training` taught it are excluded.
-            The audit often knows them without this; see docs/audit.md.
+        notes: For bare scores of such a model: the path of the note that was saved beside it, or a list.
 
     >>> audit = Audit(Predictions(probabilities=[[0.9, 0.1]] * 500, classes=["cat", "dog"]), require=0.8)
     >>> rows = audit.draw(30)
@@ -58,6 +61,7 @@ class Audit(BaseAudit):
         exclude: Any = None,
         model: Any = None,
         data: Any = None,
+        notes: PathLike | Sequence[PathLike] | None = None,
     ) -> None:
         check_level(level)
         check_require(require)
@@ -66,8 +70,10 @@ class Audit(BaseAudit):
                 f"Expected a Leaflet, got {type(leaflet).__name__}. Open one with sg.load(path)."
             )
         budget = None if budget is None else whole_number(budget, "the budget", 1)
-        pool = single_pool(predictions, metric, leaflet, exclude, model, data)
-        self._begin(pool, _settings(pool, metric, level, require, budget, seed))
+        predictions, about_decisions = as_deployed(predictions, leaflet)
+        exclusions = Exclusions(exclude, [] if model is None else [model], data, notes)
+        pool, notices = single_pool(predictions, metric, leaflet, exclusions)
+        self._begin(pool, _settings(pool, metric, level, require, budget, seed), [*about_decisions, *notices])
 
 
 class PairedAudit(BaseAudit):
@@ -79,6 +85,7 @@ class PairedAudit(BaseAudit):
         require: The least acceptable difference. "deploy" says that A reaches it, and "reject" that it
             does not. With -0.01, A may be up to one point worse than B.
         models: With `data`, as `model` is for `Audit`. A row that either learned from is excluded.
+        notes: As for `Audit`, of either model.
 
     >>> a, b = Predictions(probabilities=[0.9] * 90), Predictions(probabilities=[0.9] * 60 + [0.2] * 30)
     >>> audit = PairedAudit(a, b)
@@ -100,13 +107,14 @@ class PairedAudit(BaseAudit):
         exclude: Any = None,
         models: Sequence[Any] = (),
         data: Any = None,
+        notes: PathLike | Sequence[PathLike] | None = None,
     ) -> None:
         check_level(level)
         if not isinstance(require, Real) or not -1 <= require <= 1:
             raise InputError(f"Expected require to be a difference from -1 to 1, such as 0, got {require!r}.")
         models = models if isinstance(models, list | tuple) else [models]
-        pool = paired_pool(predictions_a, predictions_b, exclude, models, data)
-        self._begin(pool, _settings(pool, DIFFERENCE, level, require, None, seed))
+        pool, notices = paired_pool(predictions_a, predictions_b, Exclusions(exclude, models, data, notes))
+        self._begin(pool, _settings(pool, DIFFERENCE, level, require, None, seed), notices)
 
     @property
     def better(self) -> Literal["a", "b", "tie"] | None:

@@ -1,27 +1,28 @@
 """Knowing a model that learned from a pool's labels by its scores alone.
 
-Bare scores say nothing of the model behind them. So training on a new domain's rows leaves a note in the
-user's home folder, with a few of the model's scores and no inputs or labels, and every new audit reads those.
+Bare scores say nothing of the model behind them. So a model that trained on a new domain's rows is saved with
+a note, which has a few of its scores and no inputs or labels. An audit reads the notes that the user names.
 """
 
-import hashlib
 import os
-from functools import lru_cache
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
-from tempfile import TemporaryFile
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from shiftgauge import records
 from shiftgauge.arrays import Bools, Floats, Ints
-from shiftgauge.audit.packing import Longs
 from shiftgauge.errors import InputError
+from shiftgauge.notices import Notice
 from shiftgauge.predictions import Predictions
-from shiftgauge.records import Array, Record
+from shiftgauge.storage import records
+from shiftgauge.storage.arrays import Array, Longs
+from shiftgauge.storage.files import PathLike
+from shiftgauge.storage.records import Record
 
-FORMAT = 1
-_KIND = "note of trained rows"
+KIND = "note of trained rows"
 _GAPS = 4
 # Two runtimes in single precision give logits that differ by an amount between these.
 _LEAST_ERROR, _MOST_ERROR = 1e-5, 1e-3
@@ -60,6 +61,8 @@ class Note(Record):
     signatures: Array
     """Of the rows that the model learned from. They find those rows in a pool of any size and order."""
     pool: KnownPool | None = None
+    members: tuple["Note", ...] = ()
+    """An ensemble's, since each is a model with scores of its own."""
 
 
 def confidences(predictions: Predictions) -> Floats:
@@ -72,45 +75,71 @@ def signatures(predictions: Predictions) -> Floats:
     return highest[:, :1] - highest[:, 1:]
 
 
-def folder() -> Path:
-    return Path(os.environ.get("SHIFTGAUGE_HOME") or "~/.shiftgauge").expanduser() / "trained-rows"
+def path_beside(model: PathLike) -> Path:
+    return Path(model).with_suffix(".trained-rows.json")
 
 
-def check_writable() -> None:
-    try:
-        folder().mkdir(parents=True, exist_ok=True)
-        TemporaryFile(dir=folder()).close()
-    except OSError as error:
-        raise InputError(
-            f"Training on target rows leaves a note for later audits in {folder()}, which cannot be written: "
-            f"{error.strerror}. Set SHIFTGAUGE_HOME to a folder that can."
-        ) from error
+class Scored(NamedTuple):
+    """An audit's rows, as each of its models scored them. `places` numbers them among `length` rows."""
+
+    scores: Sequence[Predictions]
+    places: Ints
+    length: int
+
+    def rows_of(self, note: Note) -> Ints:
+        """The rows that the note's model learned from, if it gave any of these scores."""
+        notes = [each for each in (note, *note.members) if each.classes == len(self.scores[0].classes)]
+        found = [self.places[:0]]
+        for predictions in filter(len, self.scores):
+            unplaced = []
+            for each in notes:
+                if each.pool is not None and each.pool.shows_in(predictions, self.places, self.length):
+                    found.append(each.pool.rows)
+                else:
+                    unplaced.append(each.signatures)
+            if unplaced:
+                found.append(self.places[_matching(signatures(predictions), unplaced)])
+        return np.intersect1d(np.concatenate(found), self.places)
 
 
-def write(note: Note) -> None:
-    name = hashlib.sha256(note.model_dump_json().encode()).hexdigest()[:16]
-    records.save(note, folder() / f"{name}.json", _KIND, FORMAT)
+def named_rows(notes: Any, scored: Scored) -> dict[str, Ints]:
+    """The rows that each of the user's notes finds."""
+    several = isinstance(notes, Iterable) and not isinstance(notes, str)
+    paths = [] if notes is None else list(notes) if several else [notes]
+    for path in paths:
+        if not isinstance(path, str | os.PathLike):
+            raise InputError(f"Expected notes to be a note's path, or a list of paths, got {path!r:.60}.")
+    return {str(path): scored.rows_of(records.load(Note, Path(path).expanduser(), KIND)) for path in paths}
 
 
-@lru_cache(maxsize=1024)
-def _read(path: Path) -> Note:
-    """A note is named after its content, so it never changes."""
-    return records.load(Note, path, _KIND, FORMAT)
+def unmatched(found: dict[str, Ints]) -> Iterator[Notice]:
+    for path, rows in found.items():
+        if not len(rows):
+            yield Notice(
+                "note_unmatched",
+                f"The note {path} matches none of these rows, so it left none out. If the model learned from "
+                "some, check that the note is this model's, or give the model and the data.",
+            )
 
 
-def noted_rows(predictions: Predictions, places: Ints, length: int) -> Ints:
-    """The rows that these scores' model learned from. `places` numbers the rows among `length`."""
-    notes = [_read(path) for path in sorted(folder().glob("[0-9a-f]*.json"))]
-    notes = [note for note in notes if note.classes == len(predictions.classes)]
-    found, unplaced = [places[:0]], []
-    for note in notes:
-        if note.pool is not None and note.pool.shows_in(predictions, places, length):
-            found.append(note.pool.rows)
-        else:
-            unplaced.append(note.signatures)
-    if unplaced and len(predictions):
-        found.append(places[_matching(signatures(predictions), unplaced)])
-    return np.unique(np.concatenate(found))
+def unnamed(scored: Scored, included: Ints) -> Iterator[Notice]:
+    """Release 0.1 left its notes in the home folder. Another model's may match, so they only ever warn."""
+    home = Path(os.environ.get("SHIFTGAUGE_HOME") or "~/.shiftgauge")
+    paths = []
+    with suppress(OSError, RuntimeError):  # The user may have no home, or no right to read it.
+        paths = sorted(home.expanduser().glob("trained-rows/*.json"))
+    for path in paths:
+        try:
+            rows = np.intersect1d(scored.rows_of(records.load(Note, path, KIND)), included)
+        except InputError:
+            continue
+        if len(rows):
+            yield Notice(
+                "note_not_used",
+                f"The note {path} suggests that the model learned from {len(rows):,} of these rows, which "
+                "would flatter it. They are still in the audit. If that note is this model's, start again "
+                "and name it with notes= (--notes).",
+            )
 
 
 def _matching(pool: Floats, notes: list[Floats]) -> Bools:

@@ -2,18 +2,19 @@
 
 import copy
 from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from shiftgauge.arrays import Bools, Floats, Ints
+from shiftgauge.audit import ledger
 from shiftgauge.audit.checks import row_numbers
-from shiftgauge.audit.ledger import noted_rows
 from shiftgauge.audit.pool import Candidates, Pool, pool_of
 from shiftgauge.audit.questions import parse_metric
 from shiftgauge.audit.trained_rows import Marked, trained_on
 from shiftgauge.classes import class_numbers
 from shiftgauge.errors import InputError
+from shiftgauge.notices import Notice
 from shiftgauge.predictions import Predictions
 
 _LEAFLET_SHARE = 0.5
@@ -30,21 +31,24 @@ class Guide(Protocol):
     def posterior(self, predictions: Predictions) -> Floats: ...
 
 
+class Exclusions(NamedTuple):
+    """The options of an audit that leave rows out."""
+
+    exclude: Any
+    models: Sequence[Any]
+    data: Any
+    notes: Any
+
+
 def single_pool(
-    scores: Any,
-    metric: str,
-    leaflet: Guide | None,
-    exclude: Any,
-    model: Any = None,
-    data: Any = None,
-) -> Pool:
+    scores: Any, metric: str, leaflet: Guide | None, exclusions: Exclusions
+) -> tuple[Pool, list[Notice]]:
     predictions = whole_pool(scores, None if leaflet is None else leaflet.classes)
-    trained = _trained_rows([predictions], [] if model is None else [model], data)
+    included, trained, notices = _chosen_rows([predictions], exclusions)
     if leaflet is not None and not predictions.named:
         predictions = predictions.aligned(leaflet.classes)
     kind, positive = parse_metric(metric, predictions.classes)
     places, length = places_of(predictions)
-    included = _included(places, length, exclude, trained)
     chosen = predictions.decisions if kind == "accuracy" else np.full(len(predictions), positive)
     log_odds = _log_odds(predictions, chosen, leaflet)[included]
     decisions = predictions.decisions[included]
@@ -55,14 +59,11 @@ def single_pool(
             "Audit its recall instead."
         )
     parts = [Candidates(members, log_odds) for members in ([given, ~given] if kind == "recall" else [given])]
-    return pool_of(
-        predictions.classes, predictions.named, decisions[None], places[included], length, parts, len(trained)
-    )
+    classes, named = predictions.classes, predictions.named
+    return pool_of(classes, named, decisions[None], places[included], length, parts, trained), notices
 
 
-def paired_pool(
-    first_scores: Any, second_scores: Any, exclude: Any, models: Sequence[Any] = (), data: Any = None
-) -> Pool:
+def paired_pool(first_scores: Any, second_scores: Any, exclusions: Exclusions) -> tuple[Pool, list[Notice]]:
     first = whole_pool(first_scores)
     second = whole_pool(second_scores, first.classes if first.named else None)
     (places, length), (other_places, other_length) = places_of(first), places_of(second)
@@ -71,16 +72,16 @@ def paired_pool(
             f"Expected both models' predictions for the same rows, got {len(first):,} rows and "
             f"{len(second):,}, or different rows skipped. Run both on the same data."
         )
-    trained = _trained_rows([first, second], models, data)
+    included, trained, notices = _chosen_rows([first, second], exclusions)
     if second.named and not first.named:
         first = first.aligned(second.classes, "second model")
     second = second.aligned(first.classes, "first model")
-    included = _included(places, length, exclude, trained)
     rows, both = np.arange(len(first)), first.probabilities + second.probabilities + 1e-9
     log_odds = np.log(both[rows, first.decisions] / both[rows, second.decisions])[included]
     decisions = np.stack([first.decisions, second.decisions])[:, included]
     disputed = Candidates(decisions[0] != decisions[1], log_odds)
-    return pool_of(first.classes, first.named, decisions, places[included], length, [disputed], len(trained))
+    pool = pool_of(first.classes, first.named, decisions, places[included], length, [disputed], trained)
+    return pool, notices
 
 
 def whole_pool(scores: Any, classes: Sequence[str] | None = None) -> Predictions:
@@ -109,19 +110,21 @@ def places_of(predictions: Predictions) -> tuple[Ints, int]:
     return np.flatnonzero(predictions.kept), len(predictions.kept)
 
 
-def _trained_rows(scores: Sequence[Predictions], models: Sequence[Any], data: Any) -> Ints:
-    """Every row that a model is known to have learned from: by the scores' mark, the ledger or the model."""
+def _chosen_rows(scores: Sequence[Predictions], exclusions: Exclusions) -> tuple[Bools, int, list[Notice]]:
+    """Which rows are audited, how many a model is known to have learned from, and doubts about that."""
+    exclude, models, data, notes = exclusions
     if bool(models) == (data is None):
         raise InputError(
             "Expected the model and data= together, or neither. The model knows its rows in the data."
         )
     places, length = places_of(scores[0])
-    found = [trained_on(model, data, length) for model in models]
-    for each in scores:
-        found.append(noted_rows(each, places, length))
-        if isinstance(each, Marked):
-            found.append(places[each.trained_on])
-    return np.intersect1d(np.concatenate(found), places)
+    scored = ledger.Scored(scores, places, length)
+    noted = ledger.named_rows(notes, scored)
+    found = [places[:0], *noted.values(), *(trained_on(model, data, length) for model in models)]
+    found += [places[each.trained_on] for each in scores if isinstance(each, Marked)]
+    trained = np.intersect1d(np.concatenate(found), places)
+    included = _included(places, length, exclude, trained)
+    return included, len(trained), [*ledger.unmatched(noted), *ledger.unnamed(scored, places[included])]
 
 
 def _included(places: Ints, length: int, exclude: Any, trained: Ints) -> Bools:

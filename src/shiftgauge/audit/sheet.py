@@ -61,10 +61,6 @@ def _inert(cell: str) -> str:
     return f"'{cell}" if _FORMULA.match(cell) and not _NEGATIVE_NUMBER.fullmatch(cell) else cell
 
 
-def record_sheet(path: PathLike, audit: BaseAudit) -> None:
-    record_sheets([path], audit)
-
-
 def record_sheets(paths: Sequence[PathLike], audit: BaseAudit) -> None:
     """Sheets that come together must agree. A label in one beats a skip in another."""
     sheets = {str(path): read_sheet(path, audit) for path in paths}

@@ -9,6 +9,8 @@ import shiftgauge as sg
 from shiftgauge.cli import common
 from shiftgauge.cli.common import option
 from shiftgauge.errors import listed
+from shiftgauge.storage.files import check_output
+from shiftgauge.storage.kinds import SHEET
 
 if TYPE_CHECKING:
     from shiftgauge.audit.base import BaseAudit
@@ -39,6 +41,9 @@ def start(
     metric: Annotated[str | None, option("accuracy, precision:<class> or recall:<class>.")] = None,
     budget: Annotated[int | None, option("Label exactly this many rows, for the exact interval.")] = None,
     exclude: Annotated[Path | None, option("A table whose `row` column lists rows to leave out.")] = None,
+    notes: Annotated[
+        list[Path] | None, option("Leave out the rows in this note, which `train` wrote. Repeatable.")
+    ] = None,
     show: ShownColumns = None,
     classes: Annotated[str | None, option("The log's classes, where it does not name them: no,yes.")] = None,
     text_column: common.TextColumn = None,
@@ -54,11 +59,11 @@ def start(
     as_json: common.AsJson = False,
 ) -> None:
     """Start an audit, from LEAFLET NEW_DATA --model, or from --predictions."""
-    from shiftgauge.audit import sheet, showing, sources
+    from shiftgauge.audit import deployed, sheet, showing, sources
 
-    common.check_output(output)
-    if output.exists():
+    if output.is_file():
         raise sg.InputError(f"{output} exists, and may hold labels. Remove it, or choose another name.")
+    check_output(output, "audit")
     leaflet = None if leaflet_path is None else sg.load(leaflet_path)
     columns, data = common.several(show, str, "--show") or [], new_data or data
     for_model = common.given(model=model, second_model=second_model, batch_size=batch_size, device=device)
@@ -90,7 +95,7 @@ def start(
         origin = inputs.origin(columns, pool.classes, declared)
 
     shared = common.given(
-        seed=seed, level=level, require=require, exclude=exclude and sheet.listed_rows(exclude)
+        seed=seed, level=level, require=require, notes=notes, exclude=exclude and sheet.listed_rows(exclude)
     )
     audit: BaseAudit
     if rival is None:
@@ -99,7 +104,7 @@ def start(
             audit = sg.Audit(pool, leaflet=leaflet, **shared)
     else:
         common.refuse_given("with --versus", metric=metric, budget=budget)
-        audit = sg.PairedAudit(pool, rival, **shared)
+        audit = sg.PairedAudit(deployed.as_deployed(pool, leaflet)[0], rival, **shared)
     audit.origin = origin
     audit.save(output)
     hidden = showing.hidden_columns(origin)
@@ -126,7 +131,7 @@ def draw(
     from shiftgauge.audit import sheet, showing
     from shiftgauge.audit.base import BaseAudit
 
-    common.check_output(output, path, data)
+    check_output(output, SHEET, path, data)
     with BaseAudit.editing(path) as audit:
         sheet.check_replaceable(output, audit)
         audit.origin = showing.origin_for(audit, data, common.several(show, str, "--show") or ())
@@ -147,13 +152,12 @@ def record(
     sheets: Annotated[list[Path], typer.Argument(help="Sheets that are filled in, wholly or in part.")],
     as_json: common.AsJson = False,
 ) -> None:
-    """Record the labels of filled sheets. A later label replaces an earlier one."""
+    """Record the labels of filled sheets. A later call corrects an earlier label."""
     from shiftgauge.audit.base import BaseAudit
-    from shiftgauge.audit.sheet import record_sheet
+    from shiftgauge.audit.sheet import record_sheets
 
     with BaseAudit.editing(path) as audit:
-        for sheet in sheets:
-            record_sheet(sheet, audit)
+        record_sheets(sheets, audit)
     _report(audit, path, as_json)
 
 

@@ -11,6 +11,8 @@ import shiftgauge as sg
 from shiftgauge.cli import common
 from shiftgauge.cli.common import option
 from shiftgauge.errors import require_extra
+from shiftgauge.storage.files import check_output
+from shiftgauge.storage.kinds import ONNX
 
 if TYPE_CHECKING:
     from shiftgauge.training import Trained
@@ -108,11 +110,14 @@ def _weights(path: Path) -> Path:
 
 
 def _check_outputs(paths: list[Path], inputs: list[Any]) -> None:
+    from shiftgauge.audit import ledger
+
     for path in paths:
         if path.suffix.lower() != ".onnx":
             raise sg.InputError(f"Expected a model's name to end in .onnx, got {path}.")
-        common.check_output(path, *inputs)
-        common.check_output(_weights(path), *inputs)
+        check_output(path, ONNX, *inputs)
+        check_output(_weights(path), "trained network", *inputs)
+        check_output(ledger.path_beside(path), ledger.KIND, *inputs)
     if len({_weights(path).resolve() for path in paths}) < len(paths):
         raise sg.InputError("The second model would replace the first. Give it another name.")
 
@@ -136,15 +141,20 @@ def _share_or_path(text: str | None) -> float | str | None:
 
 
 def _report(model: "Trained", paths: list[Path], as_json: bool) -> None:
+    from shiftgauge.audit import ledger
+
     files = [str(file) for path in paths for file in (path, _weights(path))]
+    notes = [str(ledger.path_beside(path)) for path in paths if model._note]
+    noted = f"To audit its logged scores, add --notes {notes[0]}\n" if notes else ""
     second = f" --second-model {paths[1]}" if paths[1:] else ""
     text = (
-        f"{model}\nWrote {', '.join(files)}\n"
+        f"{model}\nWrote {', '.join(files + notes)}\n{noted}"
         f"Next, on labelled rows that it was not trained on: shiftgauge fit {paths[0]} DATA{second} "
         f"-o {paths[0].with_suffix('.leaflet')}"
     )
     fields = {
         "files": files,
+        "notes": notes,
         "classes": model.classes,
         "history": [dict(check) for check in model.history],
         "warnings": [asdict(notice) for notice in model.warnings],

@@ -70,7 +70,7 @@ def train(
 ) -> Trained:
     """Train a classifier of images, signals or tables of numbers, with AdamW and a cosine schedule.
 
-    The model remembers the rows that it learned from, and audits leave them out; see docs/audit.md.
+    The model remembers the rows that it learned from, for audits to leave out; see docs/training.md.
 
     Args:
         x: Rows or a path, as for `fit`.
@@ -133,10 +133,7 @@ def train(
         trained_rows=learned,
         warnings=warnings,
     )
-    trained = Trained(module, contents)
-    for model in {trained, *trained.members}:
-        new.note(model)
-    return trained
+    return Trained(module, contents)._noted(new.note)
 
 
 def methods_of(method: Any) -> list[Method]:

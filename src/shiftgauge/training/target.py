@@ -11,7 +11,8 @@ from shiftgauge.arrays import Batch, Ints
 from shiftgauge.audit import ledger
 from shiftgauge.audit.base import BaseAudit
 from shiftgauge.audit.checks import agreed
-from shiftgauge.audit.showing import origin_of_data
+from shiftgauge.audit.folder_rows import readable, with_bad_files
+from shiftgauge.audit.showing import as_audited
 from shiftgauge.classes import UNKNOWN, LabelReader, encode
 from shiftgauge.data import Dataset
 from shiftgauge.data.memory import HeldRows
@@ -35,10 +36,10 @@ class Target(NamedTuple):
     pool: _Pool | None = None
     notices: tuple[Notice, ...] = ()
 
-    def note(self, model: Trained) -> None:
-        """Leave what lets a later audit know the model, and these rows, by its scores alone."""
+    def note(self, model: Trained) -> ledger.Note | None:
+        """What lets a later audit know the model, and these rows, by its scores alone."""
         if self.examples is None:
-            return
+            return None
         known = None
         if (pool := self.pool) is not None:
             sure = ledger.confidences(model.predict(pool.witness_rows))
@@ -46,7 +47,7 @@ class Target(NamedTuple):
                 length=pool.length, rows=pool.labelled, witnesses=pool.witnesses, confidences=sure
             )
         signatures = ledger.signatures(model.predict(self.examples.rows))
-        ledger.write(ledger.Note(classes=len(model.classes), signatures=signatures, pool=known))
+        return ledger.Note(classes=len(model.classes), signatures=signatures, pool=known)
 
 
 def read_target(
@@ -56,11 +57,8 @@ def read_target(
     if target is None and not given:
         return Target()
     if given:
-        found = _audited(target, [_opened(each) for each in given], form, classes)
-    else:
-        found = Target(read_examples(target, form, classes, "target", label_column))
-    ledger.check_writable()
-    return found
+        return _audited(target, [_opened(each) for each in given], form, classes)
+    return Target(read_examples(target, form, classes, "target", label_column))
 
 
 def _opened(audit: Any) -> BaseAudit:
@@ -82,6 +80,7 @@ def _audited(target: Any, audits: Sequence[BaseAudit], form: Form, classes: Sequ
         raise InputError(f"The audit's labels {listed(unknown)} are not among the classes {listed(classes)}.")
     places, length = np.array(list(labels))[usable], len(pool.rows)
     witnesses = np.unique(np.linspace(0, length - 1, _WITNESSES).astype(int))
+    witnesses = witnesses[readable(pool)[witnesses]]
     rows, witness_rows = (
         form.rows(Dataset(form.modality, HeldRows(pool.rows.take(at)))) for at in (places, witnesses)
     )
@@ -96,17 +95,14 @@ def _pool(target: Any, audits: Sequence[BaseAudit], form: Form) -> Dataset:
     if target is None and not origins:
         raise InputError("The audit holds no inputs. Give all the rows of its pool as target= (--target).")
     target = origins[0].path if target is None else target
-    pool = form.open(target)
+    pool = with_bad_files(form.open(target, skip_bad=True))
+    if isinstance(target, str | PathLike):
+        for origin in origins:
+            pool = as_audited(origin, Path(target).expanduser(), pool)
     for audit in audits:
         if (length := audit._pool.decisions.shape[1]) != len(pool.rows):
             raise InputError(
                 f"The audit's pool has {length:,} rows, but the target has {len(pool.rows):,}. "
                 "Give all the rows that were audited, in their order and without labels."
-            )
-    if isinstance(target, str | PathLike):
-        found = origin_of_data(Path(target).expanduser().resolve(), pool, ())
-        if any(origin.fingerprint != found.fingerprint for origin in origins):
-            raise InputError(
-                f"{target} is not the data that was audited, or has changed since. Restore that."
             )
     return pool

@@ -1,21 +1,24 @@
 """What training returns, and its files."""
 
 import json
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from torch import nn
 
+from shiftgauge.audit import ledger
 from shiftgauge.audit.trained_rows import KEY, Marked, TrainedRows, as_text
 from shiftgauge.classes import encode
 from shiftgauge.errors import InputError
-from shiftgauge.files import PathLike, write_atomically
 from shiftgauge.models.outputs import joined
 from shiftgauge.models.pytorch import forward, weight_of
 from shiftgauge.notices import Notice
 from shiftgauge.predictions import Predictions
-from shiftgauge.records import Record
+from shiftgauge.storage import records
+from shiftgauge.storage.files import PathLike, resolved, write_atomically
+from shiftgauge.storage.records import Record
 from shiftgauge.training import tensor_files
 from shiftgauge.training.building import Blueprint, Network
 from shiftgauge.training.examples import Form, label_column_of, labels_of
@@ -44,6 +47,8 @@ class Trained:
     network: nn.Module
     """In evaluation mode. It takes float32 rows, images as (N, C, H, W) in [0, 1], and gives logits."""
     _contents: TrainingRecord
+    _note: ledger.Note | None = None
+    """For audits of its bare scores, if it trained on a target. It is saved beside each of its files."""
 
     def __post_init__(self) -> None:
         # The module carries its rows, for an audit that is given nothing else and for further training.
@@ -70,10 +75,17 @@ class Trained:
             return (self,)
         alone = contents.blueprint.model_copy(update={"members": 1})
         networks = self.network.get_submodule("members").children()
+        notes = self._note.members if self._note else (None,) * len(contents.histories)
         return tuple(
-            Trained(network, contents.model_copy(update={"blueprint": alone, "histories": (history,)}))
-            for network, history in zip(networks, contents.histories, strict=True)
+            Trained(network, contents.model_copy(update={"blueprint": alone, "histories": (history,)}), note)
+            for network, history, note in zip(networks, contents.histories, notes, strict=True)
         )
+
+    def _noted(self, note_of: Callable[["Trained"], ledger.Note | None]) -> "Trained":
+        note = note_of(self)
+        if note is not None and len(self.members) > 1:
+            note = note.model_copy(update={"members": tuple(map(note_of, self.members))})
+        return replace(self, _note=note)
 
     def predict(self, x: Any) -> Predictions:
         """The network's scores and features for rows like those that it trained on, or for a path.
@@ -95,13 +107,19 @@ class Trained:
         return float(np.mean(self.predict(x).decisions == encode(labels, self.classes)[0]))
 
     def save(self, path: PathLike) -> None:
-        """Write the weights as safetensors, for `load`."""
+        """Write the weights as safetensors, for `load`, and beside them any note of trained rows."""
         tensor_files.write(path, _KIND, FORMAT, self._contents, tensor_files.tensors_of(self.network))
+        self._save_note(path)
 
     def export_onnx(self, path: PathLike) -> None:
         """Write the network with its class names, for `fit`. The outputs are `logits` and `features`."""
         metadata = {"classes": json.dumps(self.classes), KEY: as_text(self._contents.trained_rows)}
         write_atomically(path, onnx_bytes(self.network, self._contents.form, metadata))
+        self._save_note(path)
+
+    def _save_note(self, model: PathLike) -> None:
+        if self._note is not None:
+            records.save(self._note, ledger.path_beside(model), ledger.KIND, like=resolved(model))
 
     def __repr__(self) -> str:
         form = self._contents.form
