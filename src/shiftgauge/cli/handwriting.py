@@ -8,6 +8,7 @@ import typer
 from shiftgauge.cli import common
 from shiftgauge.cli.common import option
 from shiftgauge.errors import InputError, listed
+from shiftgauge.storage.files import check_output
 
 app = typer.Typer(help="Learn one letter from a few pen strokes, and write it anew.", no_args_is_help=True)
 
@@ -48,7 +49,9 @@ def train(
     from shiftgauge.applications import handwriting
     from shiftgauge.applications.handwriting.learning import examples_of
 
-    common.check_output(output, *files, *(file for each in files for file in each.glob("UJIpenchars*")))
+    check_output(
+        output, "handwriting model", *files, *(file for each in files for file in each.glob("UJIpenchars*"))
+    )
     examples = examples_of(handwriting.read_uji(files), letter)
     writers = list(dict.fromkeys(example.writer for example in examples))
     if not 0 <= hold_out < len(writers):
@@ -102,6 +105,6 @@ def reconstruct(
 
 
 def _check_sheet(output: Path, *inputs: Path) -> None:
-    common.check_output(output, *inputs)
+    check_output(output, None, *inputs)
     if output.suffix.lower() != ".svg":
         raise InputError(f"The drawing is SVG, but the output is named {output}. End its name in .svg.")

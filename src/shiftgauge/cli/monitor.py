@@ -10,6 +10,7 @@ import typer
 import shiftgauge as sg
 from shiftgauge.cli import common
 from shiftgauge.cli.common import option
+from shiftgauge.storage.files import check_output
 
 if TYPE_CHECKING:
     from shiftgauge.monitor import History, Update
@@ -68,7 +69,7 @@ def monitor(
     Exit status 3: this call raised an alarm, or the latest estimated window has one. Otherwise, with
     --require, that window's verdict sets the status.
     """
-    from shiftgauge.monitor.files import in_order, in_turn, label_from
+    from shiftgauge.monitor.files import in_order, in_turn, labels_from
 
     batches = in_order([*(predictions or ()), *(files or ())])
     _check_files(batches, batch_id, [state, jsonl, prometheus], [leaflet_path, model, *(labels or ())])
@@ -97,7 +98,7 @@ def monitor(
             common.refuse_given("with a model", predictions=predictions or None, **for_log)
             for_model |= {"check_model": check_model, "progress": not quiet}
             updates = [watch.add(model, path, **for_model, **beside) for path in turns]
-        updates += [label_from(watch, path, id_column, label_column) for path in labels or ()]
+        updates += labels_from(watch, labels or (), id_column, label_column)
         updates += [watch.close(until)] if close or until else []
         # The state goes first, and all under the lock, so that the other files are never ahead or stale.
         if state:
@@ -127,7 +128,7 @@ def _check_files(
         raise sg.InputError(f"--batch-id names one batch, but {len(batches)} were given. Send one at a time.")
     for place, output in enumerate(outputs):
         if output is not None:
-            common.check_output(output, *batches, *inputs, *outputs[:place])
+            check_output(output, None if place else "monitor", *batches, *inputs, *outputs[:place])
 
 
 def _finish(history: "History", updates: "list[Update]", as_json: bool) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated
 import shiftgauge as sg
 from shiftgauge.cli import common
 from shiftgauge.cli.common import option
-from shiftgauge.files import write_atomically
+from shiftgauge.storage.files import check_output, write_atomically
 
 
 def report(
@@ -35,9 +35,9 @@ def report(
         advice=advice,
         examples=examples,
     )
-    common.check_output(output, leaflet_path, *results.values())
+    check_output(output, None, leaflet_path, *results.values())
     if markdown is not None:
-        common.check_output(markdown, leaflet_path, *results.values())
+        check_output(markdown, None, leaflet_path, *results.values())
         if markdown.resolve() == output.resolve():
             raise sg.InputError(f"The page and the Markdown would both be {output}. Choose another name.")
     written = sg.report(leaflet_path, **results, title=title or leaflet_path.name)

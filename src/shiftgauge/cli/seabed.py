@@ -9,6 +9,7 @@ import typer
 from shiftgauge.cli import common
 from shiftgauge.cli.common import option
 from shiftgauge.errors import InputError
+from shiftgauge.storage.files import check_output
 
 if TYPE_CHECKING:
     from shiftgauge.applications.echograms import Pings
@@ -86,7 +87,7 @@ def train(
     """
     from shiftgauge.applications import echograms
 
-    common.check_output(output, *sources, *(corrected or ()), *(line or ()))
+    check_output(output, "seabed reviewer", *sources, *(corrected or ()), *(line or ()))
     detector = {"method": method, "threshold": threshold, "min_depth": min_depth}
     pings = _prepared(sources, corrected, line, frequency, depth_offset, tolerance=tolerance, **detector)
     progress = False if quiet else None
@@ -174,7 +175,7 @@ def review(
 def _check_outputs(outputs: list[tuple[Path | None, str]], *inputs: Path | None) -> None:
     for path, endings in outputs:
         if path is not None:
-            common.check_output(path, *inputs)
+            check_output(path, None, *inputs)
             if path.suffix.lower() not in endings.split():
                 raise InputError(f"Expected the name {path} to end in {' or '.join(endings.split())}.")
 

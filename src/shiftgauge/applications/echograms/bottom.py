@@ -9,7 +9,7 @@ from shiftgauge.applications.checks import check_number
 from shiftgauge.applications.echograms.echogram import Echogram, in_chunks
 from shiftgauge.arrays import Bools, Floats, Ints
 from shiftgauge.errors import InputError, listed
-from shiftgauge.records import Record
+from shiftgauge.storage.records import Record
 
 Method: TypeAlias = Literal["edge", "steepest"]
 

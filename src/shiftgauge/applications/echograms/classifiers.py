@@ -6,9 +6,10 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 from scipy.special import logit
 
-from shiftgauge import records
 from shiftgauge.arrays import Bools, Floats
 from shiftgauge.errors import InputError, listed, require_extra
+from shiftgauge.storage import records
+from shiftgauge.storage.arrays import Array
 
 Kind: TypeAlias = Literal["cnn", "mlp", "forest", "svm"]
 
@@ -50,7 +51,7 @@ def thesis_settings(kind: Kind) -> dict[str, float]:
 class Classifier(records.Record):
     kind: Kind
     settings: dict[str, float]
-    weights: dict[str, records.Array]
+    weights: dict[str, Array]
 
     @classmethod
     def fit(

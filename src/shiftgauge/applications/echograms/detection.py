@@ -11,7 +11,7 @@ from shiftgauge.applications.echograms.echogram import Echogram
 from shiftgauge.applications.echograms.lines import Line, write_evl
 from shiftgauge.applications.echograms.pings import at_pings
 from shiftgauge.arrays import Floats
-from shiftgauge.files import write_atomically
+from shiftgauge.storage.files import write_atomically
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,7 +12,7 @@ from shiftgauge.applications.echograms.pings import at_pings, cell_edges
 from shiftgauge.applications.echograms.stretches import Stretch
 from shiftgauge.arrays import Floats
 from shiftgauge.errors import InputError
-from shiftgauge.files import PathLike, write_atomically
+from shiftgauge.storage.files import PathLike, write_atomically
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

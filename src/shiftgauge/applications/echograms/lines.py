@@ -12,7 +12,7 @@ from shiftgauge.applications.text_files import TextLine, text_lines
 from shiftgauge.arrays import Floats, Ints
 from shiftgauge.data.paths import existing
 from shiftgauge.errors import InputError
-from shiftgauge.files import PathLike, write_atomically
+from shiftgauge.storage.files import PathLike, write_atomically
 
 NONE, UNVERIFIED, BAD, GOOD = range(4)
 MOST_POINTS = 50_000_000

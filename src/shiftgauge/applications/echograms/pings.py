@@ -13,7 +13,7 @@ from shiftgauge.applications.echograms.echogram import SILENCE, Echogram, line_d
 from shiftgauge.applications.echograms.lines import Line
 from shiftgauge.arrays import Bools, Floats, Ints
 from shiftgauge.errors import InputError
-from shiftgauge.records import Record
+from shiftgauge.storage.records import Record
 
 CELL = 0.2
 WEAKEST_SEABED = -32.0

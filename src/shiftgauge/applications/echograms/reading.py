@@ -11,7 +11,7 @@ from shiftgauge.applications.echograms.echoview import read_export
 from shiftgauge.applications.echograms.netcdf import read_netcdf
 from shiftgauge.data.paths import blamed_on, existing, refuse_large_zip, within
 from shiftgauge.errors import InputError, listed
-from shiftgauge.files import PathLike
+from shiftgauge.storage.files import PathLike
 
 _NETCDF = (".nc", ".nc4", ".netcdf")
 

@@ -9,7 +9,7 @@ from shiftgauge.applications.echograms import drawing, lines
 from shiftgauge.applications.echograms.echogram import Echogram
 from shiftgauge.applications.echograms.stretches import Stretch
 from shiftgauge.arrays import Bools, Floats
-from shiftgauge.files import PathLike, write_atomically
+from shiftgauge.storage.files import PathLike, write_atomically
 
 if TYPE_CHECKING:
     from shiftgauge import Estimate

@@ -7,7 +7,6 @@ import numpy as np
 from scipy.special import expit
 
 import shiftgauge as sg
-from shiftgauge import records
 from shiftgauge.applications.checks import check_number
 from shiftgauge.applications.echograms.blocks import blocks_of
 from shiftgauge.applications.echograms.classifiers import Classifier
@@ -17,9 +16,10 @@ from shiftgauge.applications.echograms.review import Review
 from shiftgauge.applications.echograms.scoring import CATCH, Scores, cut_off
 from shiftgauge.applications.echograms.stretches import stretches_of
 from shiftgauge.arrays import Floats
-from shiftgauge.files import PathLike
+from shiftgauge.storage import records
+from shiftgauge.storage.arrays import Array
+from shiftgauge.storage.files import PathLike
 
-FORMAT = 1
 CLASSES = ("good", "bad")
 _KIND = "seabed reviewer"
 _FEWEST_FOR_AN_ESTIMATE = 20
@@ -31,8 +31,8 @@ class Contents(records.Record):
     classifier: Classifier
     calibration: tuple[float, float]
     """The slope and intercept that turn a score into log odds."""
-    held_out_chances: records.Array
-    held_out_bad: records.Array
+    held_out_chances: Array
+    held_out_bad: Array
     """Of each labelled ping, in order of time. The leaflet is fitted from these."""
     depths: tuple[float, float]
     """The shallowest and the deepest seabed among them."""
@@ -78,7 +78,7 @@ class Reviewer:
         return tuple(found)
 
     def save(self, path: PathLike) -> None:
-        records.save(self._contents, path, _KIND, FORMAT)
+        records.save(self._contents, path, _KIND)
 
     def chances(self, pings: Pings) -> Floats:
         """The probability that each ping's line needs correction."""
@@ -175,4 +175,4 @@ class Reviewer:
 
 def load(path: PathLike) -> Reviewer:
     """Read what `Reviewer.save` wrote. The file is JSON, and nothing in it is unpickled."""
-    return Reviewer(records.load(Contents, path, _KIND, FORMAT))
+    return Reviewer(records.load(Contents, path, _KIND))

@@ -9,19 +9,19 @@ from typing import TYPE_CHECKING, Annotated
 import numpy as np
 from pydantic import Field
 
-from shiftgauge import records
 from shiftgauge.applications.checks import check_count, check_number, check_seed
 from shiftgauge.applications.handwriting.strokes import END, Character, boxed, resampled
 from shiftgauge.arrays import Floats
 from shiftgauge.errors import InputError, require_extra
-from shiftgauge.files import PathLike
+from shiftgauge.storage import records
+from shiftgauge.storage.arrays import Array
+from shiftgauge.storage.files import PathLike
 
 if TYPE_CHECKING:
     from torch import Generator, Tensor
 
     from shiftgauge.applications.handwriting.network import Network
 
-FORMAT = 1
 TEMPERATURE = 0.25
 MOST_POINTS, MOST_HIDDEN = 500, 1024
 _KIND = "handwriting model"
@@ -38,9 +38,9 @@ class Contents(records.Record):
     scale: Annotated[float, Field(gt=0)]
     """The deviation of the training offsets, by which the network's offsets are divided."""
     sizes: tuple[_Size, _Size, _Size]
-    weights: dict[str, records.Array]
-    code_means: records.Array
-    code_deviations: records.Array
+    weights: dict[str, Array]
+    code_means: Array
+    code_deviations: Array
     """The posterior of each training example's code."""
 
 
@@ -75,7 +75,7 @@ class LetterModel:
         return self._contents.writers
 
     def save(self, path: PathLike) -> None:
-        records.save(self._contents, path, _KIND, FORMAT)
+        records.save(self._contents, path, _KIND)
 
     def sample(
         self, count: int = 10, *, temperature: float = TEMPERATURE, prior: bool = False, seed: int = 0
@@ -146,4 +146,4 @@ def _generator(seed: int) -> "Generator":
 
 def load(path: PathLike) -> LetterModel:
     """Read what `LetterModel.save` wrote. The file is JSON, and nothing in it is unpickled."""
-    return LetterModel(records.load(Contents, path, _KIND, FORMAT))
+    return LetterModel(records.load(Contents, path, _KIND))

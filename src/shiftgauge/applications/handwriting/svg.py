@@ -7,7 +7,7 @@ import numpy as np
 
 from shiftgauge.applications.handwriting.strokes import Character, boxed
 from shiftgauge.errors import InputError
-from shiftgauge.files import PathLike, write_atomically
+from shiftgauge.storage.files import PathLike, write_atomically
 
 _CELL, _INK, _PER_ROW = 56, 42, 10
 

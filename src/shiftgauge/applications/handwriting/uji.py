@@ -14,7 +14,7 @@ from shiftgauge.applications.text_files import TextLine, text_lines
 from shiftgauge.arrays import Floats
 from shiftgauge.data.paths import existing
 from shiftgauge.errors import InputError
-from shiftgauge.files import PathLike
+from shiftgauge.storage.files import PathLike
 
 LARGEST_FILE = 500_000_000
 _NUMBER = r"[-+]?\d{1,9}(?:\.\d{1,20})?"
