@@ -34,6 +34,15 @@ def everything(data):
         ("bits.png", Image.new("1", (6, 4), 1), {}, [255]),
         ("deep.png", DEEP, {}, [100]),
         ("deep.tiff", DEEP, {}, [100]),
+        ("deep.pgm", DEEP, {}, [100]),
+        ("white-is-zero.tiff", DEEP, {"tiffinfo": {262: 0}}, [155]),
+        ("int.tiff", Image.new("I", (6, 4), 100), {}, [100]),
+        ("dark-int.tiff", Image.new("I", (6, 4), 9), {}, [9]),
+        ("deep-int.tiff", Image.new("I", (6, 4), 25_700), {}, [100]),
+        ("unit.tiff", Image.new("F", (6, 4), 0.4), {}, [102]),
+        ("overshoot.tiff", Image.new("F", (6, 4), 1.04), {}, [255]),
+        ("float.tiff", Image.new("F", (6, 4), 100.3), {}, [100]),
+        ("deep-float.tiff", Image.new("F", (6, 4), 25_700), {}, [100]),
     ],
 )
 def test_an_image_is_read_as_a_viewer_shows_it(tmp_path, name, picture, options, colour):
@@ -78,6 +87,17 @@ def test_a_truncated_image_is_refused_or_skipped_by_name(tmp_path, name):
         open_data(tmp_path)
     data = open_data(tmp_path, skip_bad=True)
     assert (data.skipped, data.labels.tolist()) == ((str(path),), ["dog"])
+
+
+@pytest.mark.parametrize(
+    ("mode", "level"), [("F", -0.8), ("F", 3.5), ("I", -1000), ("I", 4095), ("I", 10**6)]
+)
+def test_levels_in_no_usual_range_are_refused_or_skipped(tmp_path, mode, level):
+    save(Image.new(mode, (6, 4), level), tmp_path / "odd.tif")
+    save(DEEP, tmp_path / "sound.tif")
+    with pytest.raises(InputError, match=r"odd\.tif.*levels"):
+        open_data(tmp_path)
+    assert len(open_data(tmp_path, skip_bad=True).rows) == 1
 
 
 def test_an_image_past_the_pixel_limit_is_refused(tmp_path, monkeypatch):

@@ -1,6 +1,7 @@
 import csv
 import datetime
 import pickle
+import tempfile
 
 import numpy as np
 import openpyxl
@@ -43,6 +44,10 @@ SAVED = {
     "title and crlf": ("Ward report\n\n\n" + CLEAN).replace("\n", "\r\n"),
     "padded title": "Ward report,,,\nSaved,2024,,\n,,,\n" + CLEAN,
     "empty rows": CLEAN.replace("\n", "\n\n,,,\n"),
+    "mixed line ends": CLEAN.replace("\n", "\r\n", 1).replace("007\n", "007\r"),
+    "title with other line ends": "Ward report\r\n\r\n" + CLEAN,
+    "doubled line ends": CLEAN.replace("\n", "\r\r\n"),
+    "lines of spaces": "  \n" + CLEAN.replace("\n", "\n \t\n") + "  ",
     "quoted": '"' + CLEAN.strip().replace(",", '","').replace("\n", '"\n"') + '"\n"","","",""',
     "header case": CLEAN.replace("age,dose,city,label", "AGE, Dose ,City,Label"),
     "reordered": "label,x,city,dose,age,x\nNA,NaN,Oslo,1.5,31,\n007,?,Århus,-2.25,40,\ntrue,,#1,1.234,,\n",
@@ -86,6 +91,12 @@ def test_two_columns_of_decimal_commas_keep_their_header(write):
         (CLEAN + "1,2,x,y,z\n", "Line: 5.*Expected Number of Columns: 4 Found: 5"),
         (CLEAN + "1,2\n3,4,x,y\n", "Line: 5.*Found: 2"),
         (CLEAN + '1,2,"x,y\n', "Close the quote"),
+        (CLEAN + " \n1,2\r\n", "Line: 6.*Found: 2"),
+        ('a\tb\nx\t"so good\ny\tfine\nz\tthe 5"\n', "opens on line 2"),
+        ('text,label\nfine,pos\n"so good,pos\r\n\nthe 5",neg\n', "opens on line 3"),
+        ("n;text\n" + "1;a\n" * 300 + '302;"b\n303;c"\n', "opens on line 302"),
+        pytest.param("a,b\n1," + "x" * 4_000_100 + "\n", "may have 4,000,000 bytes", id="long row"),
+        pytest.param("a,b\n" + "1,x\n" * 300 + "1," + "x" * 4_000_100, "may have 4,000", id="late long row"),
         (CLEAN.encode("latin-1"), "UTF-8"),
         (CLEAN.encode("utf-16"), "UTF-8"),
         ("5.1,3.5,setosa\n4.9,3.0,setosa\n", "Expected column names in row 1"),
@@ -106,6 +117,28 @@ def test_a_csv_that_could_be_misread_is_refused(write, content, cause):
     with pytest.raises(InputError, match=cause) as refusal:
         open_data(write(content))
     assert "t.csv" in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("content", "texts"),
+    [
+        ('n\ttext\n1\t"so good\n2\tthe 5"\n3\t"Up" is fine\n', ['"so good', 'the 5"', '"Up" is fine']),
+        ('n\ttext\n1\t"a\nb"\n2\t"c\t""d"""\n', ["a\nb", 'c\t"d"']),
+        ('text,label\n"Dear Jo, hello\nGoodbye",pos\r\nx,neg\n', ["Dear Jo, hello\nGoodbye", "x"]),
+        ('n,text\n1,"Sum\n3,50"\n2,"a\r\n \nb"\n3,"c\nd"\n \n', ["Sum\n3,50", "a\r\n \nb", "c\nd"]),
+    ],
+)
+def test_quotes_and_line_breaks_in_texts_are_kept(write, content, texts):
+    assert everything(open_data(write(content), text_column="text")) == texts
+
+
+def test_the_copy_of_an_untidy_file_goes_with_the_table(write, tmp_path, monkeypatch):
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    table = TableFile(write(SAVED["lines of spaces"]))
+    assert (len(table), table.locate(1), len(list(scratch.iterdir()))) == (3, "line 6", 1)
+    del table
+    assert not list(scratch.iterdir())
 
 
 def test_a_type_depends_on_every_row(write, monkeypatch):

@@ -31,7 +31,7 @@ def open_data(
     """Open data in memory, in a file or in a folder. docs/inputs.md describes the formats.
 
     Args:
-        x: A batch, or a path.
+        x: A batch, a path, or what an earlier call gave, which is not opened again.
         modality: Needed only where the data does not show it.
         label_column: The labels' column. In a file it is `label` by default. Labels that are absent or
             unreadable give `labels=None` and no error, because new data needs none.
@@ -44,6 +44,8 @@ def open_data(
     >>> data.modality, len(data.rows)
     ('text', 2)
     """
+    if isinstance(x, Dataset):
+        return x
     check_modality(modality)
     if text_column and modality not in (None, "text"):
         raise InputError(f"A text column is named, but the modality is {modality!r}. Give only one of them.")

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from shiftgauge import limits
 from shiftgauge.arrays import Batch, Ints, Modality
 from shiftgauge.data.dataset import Dataset
-from shiftgauge.data.paths import blamed_on
-from shiftgauge.data.pictures import Pixels, as_shown, gathered, is_grey
+from shiftgauge.data.paths import blamed_on, within
+from shiftgauge.data.pictures import DEEP_GREYS, Pixels, as_shown, gathered, is_grey
 from shiftgauge.errors import InputError, listed
 
 Result = TypeVar("Result")
@@ -141,6 +141,9 @@ def _count_channels(file: Path) -> int:
     with _opened(file) as picture:
         if picture.format == "PNG" and picture.mode != "P":
             picture.verify()
+        elif picture.mode in DEEP_GREYS:
+            with within(file):
+                as_shown(picture)
         else:
             picture.draft(None, (1, 1))
             picture.load()

@@ -1,101 +1,93 @@
 """CSV and its relatives. Every cell is read as text, and every row must fit the header."""
 
-import csv
-import math
-from collections.abc import Iterator
+import os
+import re
+import tempfile
+import weakref
+from collections import Counter, deque
 from functools import partial
 from itertools import islice
 from pathlib import Path
 
-import duckdb
-
 from shiftgauge import limits
-from shiftgauge.data.paths import blamed_on
 from shiftgauge.data.tables.grid import HEAD_ROWS, filled, header_row
-from shiftgauge.data.tables.source import Source, connection, literal, positions, row_from_one
+from shiftgauge.data.tables.lines import Lines, blocks, is_plain, opened
+from shiftgauge.data.tables.source import Source, literal, positions, row_from_one
 from shiftgauge.errors import InputError
 
-# The sniffer is not asked about quotes or comments: it would take a row that starts with # for a comment.
-_DIALECT = (
-    """delim = $delimiter, quote = '"', escape = '"', comment = '', hive_partitioning = false, """
-    f"max_line_size = {limits.ROW_BYTES}, buffer_size = {2 * limits.ROW_BYTES}"
+# DuckDB's sniffer takes a row that starts with # for a comment, and its lenient mode drops letters.
+_READ = (
+    "read_csv($path, delim = $delimiter, quote = $quote, escape = $quote, comment = '', auto_detect = false, "
+    "skip = $skip, header = true, columns = $columns, allow_quoted_nulls = false, hive_partitioning = false, "
+    f"max_line_size = {limits.ROW_BYTES}, buffer_size = {2 * limits.ROW_BYTES})"
 )
 # The comma is last, because decimal commas can make any file look as if commas divided it.
 _DELIMITERS = ";\t|,"
+_QUOTED = re.compile(rf'(?<![^\r\n{_DELIMITERS}]) *(?:"[^"]*(?:"|\Z))+')
 
 
 def open_delimited(path: Path) -> Source:
-    heads = {delimiter: _head(path, delimiter) for delimiter in _DELIMITERS}
-    delimiter = _delimiter(path, [delimiter for delimiter, head in heads.items() if _is_divided(head)])
-    head = heads[delimiter]
-    header = header_row(head if _is_divided(head) else [record[:1] for record in head], path)
-    names = head[header]
-    if any("\0" in name for name in names):
+    delimiter = _delimiter(path)
+    lines = Lines(path, delimiter or ",", quoted=delimiter != "\t" or _quotes_cells(path))
+    head = [row.cells[: None if delimiter else 1] for row in islice(lines.rows(), HEAD_ROWS)]
+    header = header_row(head, path)
+    if any("\0" in name for name in head[header]):
         raise InputError(f"{path} is not UTF-8 text. Save it as CSV in UTF-8.")
-    cells = positions(len(names))
+    file = path if is_plain(path) or lines.check(head[header + 1 :]) else _tidy_copy(lines)
+    cells = positions(len(head[header]))
     # In a table of one column, a quoted empty cell is a row whose text is empty.
     content = cells if len(cells) == 1 else [f"nullif(ltrim({cell}), '')" for cell in cells]
     return Source(
         path,
-        names,
-        f"FROM read_csv($path, {_DIALECT}, auto_detect = false, skip = $skip, header = true, "
-        f"columns = $columns, allow_quoted_nulls = false) WHERE coalesce({', '.join(content)}) IS NOT NULL",
+        head[header],
+        f"FROM {_READ} WHERE coalesce({', '.join(content)}) IS NOT NULL",
         {
-            "path": literal(path),
-            "delimiter": delimiter,
+            "path": literal(file),
+            "delimiter": lines.delimiter,
+            "quote": '"' if lines.quoted else "",
             "skip": header,
             "columns": dict.fromkeys(cells, "VARCHAR"),
         },
         semicolons=delimiter == ";",
-        locate=partial(_line_of, path, delimiter, header, len(names)),
+        locate=partial(_line_of, lines, header, len(cells)),
     )
 
 
-def _records(path: Path, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    """Each row with the line that it starts on, which DuckDB does not tell."""
-    csv.field_size_limit(max(csv.field_size_limit(), limits.ROW_BYTES))
-    with (
-        blamed_on(path, UnicodeError, csv.Error, advice="Save it as CSV in UTF-8."),
-        path.open(encoding="utf-8-sig", newline="") as file,
-    ):
-        reader = csv.reader(file, delimiter=delimiter, skipinitialspace=True)
-        line = 1
-        for record in reader:
-            yield line, record
-            line = reader.line_num + 1
+def _delimiter(path: Path) -> str | None:
+    """The one that divides the most lines alike, or None for a table of one column."""
+    with opened(path) as file:
+        lines = re.findall(r"[^\r\n]+", _QUOTED.sub("x", "".join(islice(file, HEAD_ROWS))))
+    alike = {}
+    for delimiter in _DELIMITERS:
+        counts = [line.count(delimiter) for line in lines if line.strip()]
+        divided = Counter(filter(None, counts))
+        if divided and (counts[0] or divided.total() >= max(2, len(counts) / 2)):
+            alike[delimiter] = max(divided.values())
+    return max(alike, key=alike.__getitem__, default=None)
 
 
-def _head(path: Path, delimiter: str) -> list[list[str]]:
-    return [record for _, record in islice(_records(path, delimiter), HEAD_ROWS)]
+def _quotes_cells(path: Path) -> bool:
+    """Many programs write tabs between cells as they are, quotes and all. Then some fail as CSV's quotes."""
+    try:
+        deque(Lines(path, "\t").rows(strict=True) if any(b'"' in block for block in blocks(path)) else (), 0)
+    except InputError:
+        return False
+    return True
 
 
-def _is_divided(head: list[list[str]]) -> bool:
-    divided = [len(record) > 1 for record in head if record]
-    return any(divided) and (divided[0] or sum(divided) >= max(2, len(divided) / 2))
+def _tidy_copy(lines: Lines) -> Path:
+    """With one kind of line end and no line of spaces. It lasts as long as `lines`, which the table holds."""
+    handle, name = tempfile.mkstemp(".csv")
+    weakref.finalize(lines, os.remove, name)
+    with os.fdopen(handle, "w", encoding="utf-8", newline="") as file:
+        file.writelines(
+            "\n" if row.text.isspace() else row.text.rstrip("\r\n") + "\n" for row in lines.rows()
+        )
+    return Path(name)
 
 
-def _delimiter(path: Path, candidates: list[str]) -> str:
-    """The one under which the sniffer drops the fewest rows. Left alone, it prefers the most columns."""
-    if len(candidates) < 2:
-        return candidates[0] if candidates else ","
-    return min(candidates, key=partial(_rows_dropped, path))
-
-
-def _rows_dropped(path: Path, delimiter: str) -> float:
-    with connection(path) as database:
-        try:
-            [(skipped, width)] = database.execute(
-                f"SELECT SkipRows, len(Columns) FROM sniff_csv($path, {_DIALECT}, header = false, "
-                f"all_varchar = true, sample_size = {HEAD_ROWS})",
-                {"path": literal(path), "delimiter": delimiter},
-            ).fetchall()
-        except duckdb.InvalidInputException:
-            return math.inf
-    return float(skipped) if width > 1 else math.inf
-
-
-def _line_of(path: Path, delimiter: str, header: int, width: int, row: int) -> str:
-    below = islice(_records(path, delimiter), header + 1, None)
-    lines = (line for line, record in below if filled(record) or (width == 1 and record))
-    line = next(islice(lines, row, None), None)
-    return row_from_one(row) if line is None else f"line {line:,}"
+def _line_of(lines: Lines, header: int, width: int, number: int) -> str:
+    below = islice(lines.rows(), header + 1, None)
+    found = (row.line for row in below if (row.text.strip() if width == 1 else filled(row.cells)))
+    line = next(islice(found, number, None), None)
+    return row_from_one(number) if line is None else f"line {line:,}"

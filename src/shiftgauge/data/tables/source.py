@@ -11,6 +11,7 @@ from typing import Any
 import duckdb
 
 from shiftgauge.data.columns import Kind
+from shiftgauge.data.tables.lines import LONG_ROW
 from shiftgauge.errors import InputError
 
 _SETTINGS: dict[str, Any] = {
@@ -30,7 +31,7 @@ _FIXES = {
     "delimiter, and remove any notes around the table.",
     "Invalid unicode": "Save it as UTF-8.",
     "unterminated quote": 'Close the quote, and write a quote inside a cell as "".',
-    "state machine reached an invalid state": "Its line endings or quotes are mixed. Save it again as CSV.",
+    "Maximum line size": LONG_ROW,
     "byte order mark": "Save it as UTF-8 with no byte order mark.",
     "Malformed JSON": "Expected one JSON object a line, in UTF-8.",
 }
