@@ -1,5 +1,7 @@
 """The largest inputs that shiftgauge takes. docs/inputs.md lists them for users."""
 
+from numbers import Integral
+
 from shiftgauge.errors import InputError
 
 CLASSES = 25_000
@@ -21,3 +23,8 @@ ROW_BYTES = 4_000_000
 def refuse_above(count: int, limit: int, what: str, where: object) -> None:
     if count > limit:
         raise InputError(f"{where} has {count:,} {what}, and the limit is {limit:,}. Pass a smaller input.")
+
+
+def check_seed(seed: object) -> None:
+    if not isinstance(seed, Integral) or int(seed) < 0:
+        raise InputError(f"Expected a seed that is a whole number, 0 or more, got {seed!r}.")

@@ -129,3 +129,9 @@ def test_an_audit_keeps_the_threshold_or_says_that_it_cannot(leaflet, unexplaine
     assert audit.low == audit.high == (new["prediction"] == new["label"]).mean()
     sg.Audit(pool, leaflet=unexplained).save(tmp_path / "a")
     assert warned(sg.Audit.load(tmp_path / "a"))
+
+
+def test_a_comparison_keeps_the_threshold(leaflet):
+    rival = (fit(log(0, 0.5)), log(1, 0.5))
+    given, left_out = (sg.compare({"a": (leaflet, new), "b": rival}) for new in (log(1), bare(log(1))))
+    assert given == left_out

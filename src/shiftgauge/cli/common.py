@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout
@@ -51,36 +52,53 @@ BatchSize = Annotated[int | None, option("The most rows in one call of the model
 Device = Annotated[str | None, option("Where to run a network, such as cuda.")]
 Workers = Annotated[int | None, option("Threads that shift rows and run the model.")]
 Scheduler = Annotated[str | None, option("A Dask scheduler, whose cluster does the work.", metavar="ADDRESS")]
-Seed = Annotated[int, option("Fixes every random choice.")]
+Seed = Annotated[int, typer.Option(help="Fixes every random choice.", min=0)]
 Quiet = Annotated[bool, option("Show no progress.", "--quiet")]
 
 _Value = TypeVar("_Value")
 
 
-def several(text: str | None, read: Callable[[str], _Value], name: str) -> list[_Value] | None:
+def several(
+    text: str | None, read: Callable[[str], _Value], name: str, form: str = "numbers, such as 0.5,0.25"
+) -> list[_Value] | None:
     """The values of an option that are separated by commas."""
     try:
         return None if text is None else [read(part.strip()) for part in text.split(",")]
     except ValueError:
-        raise InputError(f"Cannot read {name} {text!r}. Expected values separated by commas.") from None
+        raise InputError(
+            f"Cannot read {name} {text!r}. Expected {form}, with commas only between them."
+        ) from None
 
 
 def list_or_mapping(
-    text: str | None, read: Callable[[str], _Value], name: str
+    text: str | None, read: Callable[[str], _Value], name: str, form: str = "class=column pairs"
 ) -> list[_Value] | dict[str, _Value] | None:
     """Either `a,b` or `key=a,key=b`."""
     if text is None or "=" not in text:
-        return several(text, read, name)
+        return several(text, read, name, form)
 
     def pair(part: str) -> tuple[str, _Value]:
         key, value = part.rsplit("=", 1)
         return key.strip(), read(value.strip())
 
-    return dict(several(text, pair, name) or ())
+    pairs = several(text, pair, name, form) or []
+    if len(dict(pairs)) < len(pairs):
+        raise InputError(f"{name} {text!r} names a class twice. Give each once.")
+    return dict(pairs)
+
+
+def shares(text: str | None) -> list[float] | dict[str, float] | None:
+    """`--class-shares`, as fractions or percentages. After a class's name, a decimal comma is plain too."""
+
+    def share(part: str) -> float:
+        return float(part[:-1]) / 100 if part.endswith("%") else float(part)
+
+    pointed = text and re.sub(r"(=\s*\d+),(\d+\s*%?\s*)(?=,|$)", r"\1.\2", text)
+    return list_or_mapping(pointed, share, "--class-shares", "shares such as cat=0.3 or cat=30%")
 
 
 def preprocessing(resize: str | None, mean: str | None, std: str | None) -> dict[str, Any]:
-    size = several(resize and resize.lower().replace("x", ","), int, "--resize")
+    size = several(resize and resize.lower().replace("x", ","), int, "--resize", "whole numbers of pixels")
     return {
         "resize": size * 2 if size and len(size) == 1 else size,
         "mean": several(mean, float, "--mean"),

@@ -69,7 +69,7 @@ def compare(
             data,
             level=level,
             require=require,
-            class_shares=common.list_or_mapping(class_shares, float, "--class-shares"),
+            class_shares=common.shares(class_shares),
             groups=groups,
             ids=id_column,
             **running,

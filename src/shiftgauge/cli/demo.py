@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Annotated
 
+import typer
+
 from shiftgauge.cli import common
 
 
@@ -10,7 +12,7 @@ def demo(
     output: Annotated[Path, common.option("The folder for its files.", "-o", "--output")] = Path(
         "shiftgauge-demo"
     ),
-    seed: common.Seed = 0,
+    seed: Annotated[int, typer.Option(help="Fixes every random choice.", min=0, max=2**32 - 1)] = 0,
     quiet: common.Quiet = False,
     as_json: common.AsJson = False,
 ) -> None:

@@ -51,7 +51,7 @@ def estimate(
 ) -> None:
     """Estimate the accuracy on new, unlabelled data, with an interval and a verdict."""
     leaflet = sg.load(leaflet_path)
-    shares = common.list_or_mapping(class_shares, float, "--class-shares")
+    shares = common.shares(class_shares)
     shared = common.given(
         level=level, require=require, metric=metric, class_shares=shares, groups=groups, max_rows=max_rows
     )

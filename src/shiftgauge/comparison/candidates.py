@@ -14,6 +14,7 @@ from shiftgauge.classes import UNKNOWN, class_numbers, name_of
 from shiftgauge.errors import InputError, listed
 from shiftgauge.leaflet.leaflet import Leaflet, load
 from shiftgauge.leaflet.selection import column_names
+from shiftgauge.leaflet.spellings import gist, plain
 from shiftgauge.predictions import Predictions
 
 
@@ -47,7 +48,7 @@ def candidates_of(
     places = {name: _class_places(name, leaflet, classes) for name, leaflet in leaflets.items()}
     candidates: list[Candidate] = []
     for name, leaflet in leaflets.items():
-        columns = list(dict.fromkeys(column_names(ids) + column_names(None if candidates else groups)))
+        columns = column_names(ids, None if candidates else groups)
         with _naming(name):
             outputs = _outputs(leaflet, models[name][1:], x_new, running, columns)
             found = Candidate(str(name), leaflet, places[name], *outputs)
@@ -94,9 +95,9 @@ def _outputs(
         raise InputError("Expected the new rows as x_new to run a model, or else logged predictions alone.")
     if isinstance(model, Predictions):
         rows = np.arange(len(model)) if model.kept is None else np.flatnonzero(model.kept)
-        return model.aligned(leaflet.classes), rows, {}
+        return leaflet._decided(model), rows, {}
     log = model if isinstance(model, Log) else read_predictions(model, extras=columns)
-    return log.aligned(leaflet.classes).predictions, log.rows, log.extras
+    return leaflet._decided(log.aligned(leaflet.classes).predictions), log.rows, log.extras
 
 
 def _ids_of(candidate: Candidate, column: str) -> Any:
@@ -109,15 +110,19 @@ def _ids_of(candidate: Candidate, column: str) -> Any:
 
 
 def _matched(candidate: Candidate, first: Candidate, column: str) -> Candidate:
-    """With its rows in the first candidate's order."""
-    wanted, own = _ids_of(first, column), _ids_of(candidate, column)
-    if len(unshared := own.symmetric_difference(wanted)):
-        raise InputError(
-            f"Expected the same ids as {first.name!r} has, but only one of the two has "
-            f"{listed(unshared, 3)}. Keep only the rows that every model scored."
-        )
-    return replace(
-        candidate, predictions=candidate.predictions.take(own.get_indexer(wanted)), rows=first.rows
+    """With its rows in the first candidate's order. Respelt ids match if they then pair off one to one."""
+    ids = _ids_of(first, column), _ids_of(candidate, column)
+    for spelling in (str, plain, gist):
+        spelt = ids[0].map(spelling), ids[1].map(spelling)
+        if spelt[0].has_duplicates or spelt[1].has_duplicates:
+            break
+        unshared = [*ids[0][~spelt[0].isin(spelt[1])], *ids[1][~spelt[1].isin(spelt[0])]]
+        if not unshared:
+            order = spelt[1].get_indexer(spelt[0])
+            return replace(candidate, predictions=candidate.predictions.take(order), rows=first.rows)
+    raise InputError(
+        f"Expected the same ids as {first.name!r} has, but only one of the two has {listed(unshared, 3)}. "
+        "Keep only the rows that every model scored."
     )
 
 

@@ -18,8 +18,12 @@ def costs_of(given: Any, classes: Sequence[str]) -> Floats | None:
     if given is None:
         return None
     if isinstance(given, str | PathLike):
-        given = _read(given, classes)
-    elif hasattr(given, "iloc") and given.ndim == 2:
+        from shiftgauge.data.paths import within
+
+        table = _read(given, classes)
+        with within(given):
+            return costs_of(table, classes)
+    if hasattr(given, "iloc") and given.ndim == 2:
         given = given.T  # A frame's items are its columns, and here they must be its rows.
     try:
         matrix = _by_name(given, classes) if hasattr(given, "items") else np.array(given, dtype=float)
@@ -76,4 +80,8 @@ def _read(path: str | PathLike[str], classes: Sequence[str]) -> Any:
             f"{listed(classes)}. It has {listed(names)}. If its rows are the decisions, transpose it."
         )
     frame = table.select({first: "text", **dict.fromkeys(decided, "number")}).take(np.arange(len(table)))
-    return frame.set_index(first).T
+    for row in np.flatnonzero(frame[first].isna()):
+        raise InputError(
+            f"In {path}, {table.locate(int(row))}, column {first!r} is empty. Name the true class."
+        )
+    return frame.set_index(first)

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 from shiftgauge.arrays import Floats, Ints
-from shiftgauge.classes import distinct_names
 from shiftgauge.errors import InputError
+from shiftgauge.leaflet.spellings import joined_names
 
 
 def group_numbers(groups: Any, count: int) -> tuple[list[str], Ints]:
-    names, numbers = distinct_names(groups, "groups")
+    names, numbers = joined_names(groups, "groups")
     if len(numbers) != count:
         raise InputError(f"Expected a group for each of the {count:,} rows, got {len(numbers):,}.")
     return names, numbers

@@ -7,6 +7,7 @@ from shiftgauge.errors import InputError
 from shiftgauge.leaflet.contents import Contents
 from shiftgauge.leaflet.new_data import Run, open_new
 from shiftgauge.leaflet.running import setup_of
+from shiftgauge.leaflet.selection import column_names
 from shiftgauge.predictions import Predictions
 
 
@@ -14,6 +15,14 @@ def segments_in_data(contents: Contents, x: Any, segments: Any, run: Run) -> Any
     if not isinstance(segments, str):
         return segments
     return column_in_data(contents, x, segments, run, "segments")
+
+
+def data_with_segments(contents: Contents, x: Any, segments: Any, groups: Any, run: Run) -> tuple[Any, Any]:
+    """The data and its segments. Data that names them is opened here, with its groups, and not again."""
+    if not isinstance(segments, str):
+        return x, segments
+    data = open_new(setup_of(contents), x, column_names(segments, groups), run)
+    return data, _column(segments, data.extras)
 
 
 def column_in_data(contents: Contents, x: Any, name: str, run: Run, what: str) -> Any:
@@ -29,8 +38,7 @@ def segments_in_log(logged: Any, segments: Any, groups: Any) -> tuple[Any, Any]:
         from shiftgauge.data.logged import Log, read_predictions
 
         if not isinstance(logged, Log):
-            names = {name: None for name in (segments, groups) if isinstance(name, str)}
-            logged = read_predictions(logged, extras=list(names))
+            logged = read_predictions(logged, extras=column_names(segments, groups))
         extras = logged.extras
     return logged, _column(segments, extras) if isinstance(segments, str) else segments
 
@@ -38,4 +46,6 @@ def segments_in_log(logged: Any, segments: Any, groups: Any) -> tuple[Any, Any]:
 def _column(name: str, extras: Mapping[str, Any], what: str = "segments") -> Any:
     if name not in extras:
         raise InputError(f"There is no column {name!r} to take {what} from. Pass one value for each row.")
-    return extras[name]
+    import pandas as pd
+
+    return pd.Series(extras[name], name=name)

@@ -1,20 +1,20 @@
 """An estimate for each value of a column, such as site or device."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
 from shiftgauge.arrays import Ints
-from shiftgauge.classes import distinct_names
-from shiftgauge.errors import InputError
+from shiftgauge.errors import InputError, listed
 from shiftgauge.leaflet.assessment import FEWEST_NEW_ROWS, Assessment
 from shiftgauge.leaflet.further_metrics import FurtherMetrics
 from shiftgauge.leaflet.metric_names import COST
 from shiftgauge.leaflet.question import Question
 from shiftgauge.leaflet.result import MetricEstimate, Segment
 from shiftgauge.leaflet.selection import Selection
+from shiftgauge.leaflet.spellings import gist, joined_names, share
 from shiftgauge.notices import Notice
 from shiftgauge.regressors.evidence import Interval
 
@@ -29,10 +29,11 @@ class Split:
     """How many of all the new rows each segment has."""
     numbers: Ints
     """The segment of each row that was read."""
+    notices: tuple[Notice, ...]
 
     @classmethod
     def of(cls, values: Any, selection: Selection) -> Self:
-        names, numbers = distinct_names(values, "segments")
+        names, numbers = joined_names(values, "segments")
         if len(numbers) != selection.given:
             raise InputError(
                 f"Expected a segment for each of the {selection.given:,} rows, got {len(numbers):,}."
@@ -45,7 +46,22 @@ class Split:
         read = numbers[selection.rows]
         counts = np.bincount(numbers if len(read) < selection.total else read, minlength=len(names))
         sizes = np.rint(counts * selection.total / counts.sum()).astype(np.intp)
-        return cls([name or MISSING for name in names], sizes, read)
+        notices = _respelt_notices(names, sizes, getattr(values, "name", None))
+        return cls([name or MISSING for name in names], sizes, read, tuple(notices))
+
+
+def _respelt_notices(names: list[str], sizes: Ints, column: object) -> Iterator[Notice]:
+    alike: dict[str, list[int]] = {}
+    for place, name in enumerate(names):
+        alike.setdefault(gist(name), []).append(place)
+    if doubtful := [place for places in alike.values() if len(places) > 1 for place in places]:
+        where = f" of column {column!r}" if column else ""
+        yield Notice(
+            "segments_respelt",
+            f"The segments {listed(names[place] for place in doubtful)}{where}, with "
+            f"{share(sizes[doubtful].sum(), sizes.sum())} of the rows, may be spellings of the same. "
+            "They are kept apart. To join them, spell them alike.",
+        )
 
 
 def estimate_segments(

@@ -60,9 +60,9 @@ class Selection:
         return notices
 
 
-def column_names(groups: Any) -> list[str]:
-    """The extra columns to ask a reader for: `groups` is either the values or a column's name."""
-    return [groups] if isinstance(groups, str) else []
+def column_names(*given: Any) -> list[str]:
+    """The extra columns to ask a reader for: groups and the like are either values or a column's name."""
+    return list(dict.fromkeys(name for name in given if isinstance(name, str)))
 
 
 def named_or_given(groups: Any, extras: Any) -> Any:
