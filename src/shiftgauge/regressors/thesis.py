@@ -3,6 +3,7 @@
 The network has two hidden layers of 50 SELU units. It minimises (y − μ)²/(2σ²) + log σ with Adam at
 0.001 for 250 epochs, where y is |acc(S) − acc(S_i)| over the source and each shift at one severity.
 The thesis gives no batch size; each step here uses all the pairs.
+The gradients are written out because scikit-learn's MLPRegressor has neither SELU nor this loss.
 """
 
 from collections.abc import Iterator
