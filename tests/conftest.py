@@ -1,11 +1,6 @@
-import os
-
 import pytest
 
 from tests.browser import Tab, launched
-
-# As the command line does, so that the tests' child processes do not import PyTorch for POT's sake.
-os.environ.setdefault("POT_BACKEND_DISABLE_PYTORCH", "1")
 
 
 # Playwright keeps an event loop running, which must not outlive the module that needs it.

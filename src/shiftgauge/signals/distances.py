@@ -4,11 +4,11 @@ import warnings
 
 import numpy as np
 from scipy.cluster.vq import kmeans2
+from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
 from shiftgauge.arrays import Floats, Ints
 from shiftgauge.sampling import at_most
-from shiftgauge.signals import transport
 from shiftgauge.signals.feature_space import FeatureSpace, class_moments
 from shiftgauge.signals.reading import Reading
 from shiftgauge.signals.registry import signal
@@ -73,7 +73,7 @@ def _with_class(points: Floats, labels: Ints, moments: Floats) -> Floats:
 
 def _transport_distance(first: Floats, second: Floats) -> float:
     costs = cdist(first, second, "sqeuclidean")
-    return float(np.sqrt((transport.plan(costs, np.ones(len(second))) * costs).sum()))
+    return float(np.sqrt(costs[linear_sum_assignment(costs)].mean()))
 
 
 @signal(needs="features")
