@@ -1,7 +1,7 @@
 """Where an audit's rows live, so that a drawn one can be shown."""
 
 from shiftgauge.arrays import Modality
-from shiftgauge.records import Record
+from shiftgauge.storage.records import Record
 
 
 class Origin(Record):

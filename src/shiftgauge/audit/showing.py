@@ -14,7 +14,7 @@ from shiftgauge.data.columns import loose
 from shiftgauge.data.paths import existing
 from shiftgauge.data.tables import TableFile
 from shiftgauge.errors import InputError, listed
-from shiftgauge.files import PathLike
+from shiftgauge.storage.files import PathLike
 
 _ARRAY_SUFFIXES = (".npy", ".npz")
 

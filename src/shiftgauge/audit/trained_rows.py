@@ -14,7 +14,6 @@ from pydantic import TypeAdapter, ValidationError
 
 from shiftgauge.arrays import Batch, Bools, Ints
 from shiftgauge.audit.folder_rows import readable, with_bad_files
-from shiftgauge.audit.packing import Longs
 from shiftgauge.data import Dataset, open_data
 from shiftgauge.data.dataset import Rows
 from shiftgauge.data.memory import is_frame
@@ -25,7 +24,8 @@ from shiftgauge.models.loading import resolved
 from shiftgauge.models.onnx import _open
 from shiftgauge.models.preprocessing import Preprocessing
 from shiftgauge.predictions import Predictions
-from shiftgauge.records import Record
+from shiftgauge.storage.arrays import Longs
+from shiftgauge.storage.records import Record
 
 KEY = "shiftgauge_trained_rows"
 """The name of a module's attribute, and of an ONNX file's metadata."""

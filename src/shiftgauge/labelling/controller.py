@@ -13,7 +13,7 @@ from shiftgauge.audit.state import SKIPPED
 from shiftgauge.classes import another_class
 from shiftgauge.errors import InputError
 from shiftgauge.labelling.items import Items
-from shiftgauge.records import Record
+from shiftgauge.storage.records import Record
 
 # The best guess is left out, because its jumps show whether the model agreed with the last label.
 _SHOWN = ("low", "high", "level", "require", "verdict", "budget", "labelled", "labels_needed", "skipped")

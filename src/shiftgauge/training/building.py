@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from shiftgauge.errors import InputError, listed
 from shiftgauge.models.preprocessing import Preprocessing
-from shiftgauge.records import Record
+from shiftgauge.storage.records import Record
 from shiftgauge.training.averaging import Average, sampled
 from shiftgauge.training.bayes.layers import make_bayesian
 from shiftgauge.training.examples import Examples, Form

@@ -13,7 +13,7 @@ from torch.nn import functional
 from shiftgauge import progress
 from shiftgauge.arrays import Ints
 from shiftgauge.errors import InputError
-from shiftgauge.records import Record
+from shiftgauge.storage.records import Record
 from shiftgauge.training.checks import check_number, check_whole
 from shiftgauge.training.examples import Examples
 from shiftgauge.training.method import ERM, Method, Run, Step

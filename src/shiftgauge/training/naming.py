@@ -5,7 +5,7 @@ from fractions import Fraction
 from typing import Any
 
 from shiftgauge.errors import InputError, listed
-from shiftgauge.files import PathLike
+from shiftgauge.storage.files import PathLike
 from shiftgauge.training.bayes.flipout import Flipout
 from shiftgauge.training.bayes.prior import InvariantPrior
 from shiftgauge.training.method import ERM, Method

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from shiftgauge.errors import InputError
-from shiftgauge.records import Record
+from shiftgauge.storage.records import Record
 from shiftgauge.training.checks import check_number, check_whole
 
 _SMALLEST_SIDE = 4

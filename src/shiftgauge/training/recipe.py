@@ -12,9 +12,9 @@ from shiftgauge.audit.trained_rows import TrainedRows, stages_of
 from shiftgauge.classes import class_names
 from shiftgauge.data import Dataset, open_data
 from shiftgauge.errors import InputError, listed
-from shiftgauge.files import PathLike
 from shiftgauge.models.preprocessing import Preprocessing, preprocessing_of
 from shiftgauge.notices import Notice
+from shiftgauge.storage.files import PathLike
 from shiftgauge.training.bayes.flipout import Flipout
 from shiftgauge.training.building import Blueprint, Network
 from shiftgauge.training.checks import check_number, check_whole, device_named

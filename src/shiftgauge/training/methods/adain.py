@@ -7,7 +7,7 @@ import numpy as np
 
 from shiftgauge.arrays import Batch
 from shiftgauge.errors import InputError
-from shiftgauge.files import PathLike
+from shiftgauge.storage.files import PathLike
 from shiftgauge.training.checks import check_number, check_whole
 from shiftgauge.training.method import Method, Run
 from shiftgauge.training.methods.augment import Augment

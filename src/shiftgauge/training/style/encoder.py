@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from shiftgauge.errors import InputError, require_extra
-from shiftgauge.files import PathLike
+from shiftgauge.storage.files import PathLike
 from shiftgauge.training.networks import Standardise
 from shiftgauge.training.tensor_files import opened
 

@@ -13,8 +13,8 @@ from shiftgauge import progress as bars
 from shiftgauge.arrays import Batch
 from shiftgauge.data import as_batch, open_data
 from shiftgauge.errors import InputError
-from shiftgauge.files import PathLike
 from shiftgauge.shifts.image.ops.pixels import luminance, to_bytes
+from shiftgauge.storage.files import PathLike
 from shiftgauge.training.checks import check_number, check_whole, device_named
 from shiftgauge.training.examples import Form
 from shiftgauge.training.loop import check_finite
@@ -92,6 +92,7 @@ class StyleTransfer:
         progress: bool | None = None,
     ):
         check_whole("steps", steps, 0)
+        check_whole("seed", seed, 0)
         self._strength, self._device = strength_range(strength), device_named(device)
         data = open_data(content, modality="image")
         height, width = data.rows.take(np.arange(1))[0].shape[:2]
