@@ -142,7 +142,7 @@ def test_a_label_has_its_plain_meaning(classes, labels, numbers):
     ],
 )
 def test_labels_with_two_meanings_are_refused(classes, labels):
-    with pytest.raises(sg.InputError, match="but the classes are"):
+    with pytest.raises(sg.InputError, match="labels among the classes"):
         encode(labels.split() * 5, classes.split(","))
 
 

@@ -73,6 +73,13 @@ def distinct_names(values: Any, what: str = "labels") -> tuple[list[str], Ints]:
     return list(places), np.array(rows, dtype=np.intp)
 
 
+def refuse_empty(names: list[str], rows: Ints, what: str) -> None:
+    """Takes what `distinct_names` gave."""
+    if "" in names:
+        row = int(np.argmax(rows == names.index("")))
+        raise InputError(f"Row {row} (counting from 0) is empty in the {what}. Fill it in or remove the row.")
+
+
 def _plain(name: str) -> str:
     """What is left of a name once a person or a spreadsheet has retyped it."""
     name = unicodedata.normalize("NFC", name).strip().casefold()
@@ -209,7 +216,7 @@ class LabelReader:
         fault = next(filter(None, faults), None)
         if fault:
             raise InputError(
-                f"The labels hold {listed(sorted(counts))}, but the classes are {listed(self.classes)}. "
+                f"Expected labels among the classes {listed(self.classes)}, got {listed(sorted(counts))}. "
                 f"{fault} Give each label as its class's name, or name the columns with classes= (--classes)."
             )
 
@@ -305,11 +312,7 @@ class LabelReader:
     ) -> tuple[Ints, dict[str, int]]:
         """Each row's class number, and the rows of each label, with the `earlier` ones added."""
         names, rows = distinct_names(values, what)
-        if "" in names:
-            row = int(np.argmax(rows == names.index("")))
-            raise InputError(
-                f"Row {row} (counting from 0) is empty in the {what}. Fill it in or remove the row."
-            )
+        refuse_empty(names, rows, what)
         counts = Counter(earlier) + Counter(dict(zip(names, np.bincount(rows).tolist(), strict=True)))
         self.check(counts, names)
         if (

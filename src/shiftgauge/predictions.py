@@ -7,7 +7,15 @@ from typing import Any, Self
 import numpy as np
 
 from shiftgauge.arrays import Bools, Floats, Ints
-from shiftgauge.classes import UNKNOWN, class_names, class_numbers, distinct_names, encode, numbered
+from shiftgauge.classes import (
+    UNKNOWN,
+    class_names,
+    class_numbers,
+    distinct_names,
+    encode,
+    numbered,
+    refuse_empty,
+)
 from shiftgauge.errors import InputError, listed
 from shiftgauge.scores import ScoreKind, as_matrix, refuse_non_finite, to_log_probabilities
 
@@ -86,7 +94,9 @@ class Predictions:
         )
 
     def _known(self, values: Any, what: str) -> Ints:
-        numbers, unknown = chosen_classes(values, self.classes, self.log_probabilities, what)
+        names, rows = distinct_names(values, what)
+        refuse_empty(names, rows, what)
+        numbers, unknown = chosen_classes(names, rows, self, what)
         if unknown:
             raise InputError(
                 f"The {what} hold {listed(unknown)}, but the classes are {listed(self.classes)}. "
@@ -150,24 +160,21 @@ class Predictions:
         )
 
 
-def chosen_classes(
-    values: Any, classes: Sequence[str], log_probabilities: Floats, what: str
-) -> tuple[Ints, list[str]]:
-    """As `encode`, for a model's own choices: one for each row of its scores, or several in turn.
+def chosen_classes(names: list[str], rows: Ints, model: Predictions, what: str) -> tuple[Ints, list[str]]:
+    """As `encode`, for a model's own choices: places in `names`, one for each of its rows or several in turn.
 
     Unlike labels, these follow the scores, which can show that True or 1 is the second of two classes.
     """
     try:
-        return encode(values, classes, what)
+        numbers, unknown = encode(names, model.classes, what)
     except InputError:
-        names, rows = distinct_names(values, what)
-        places = np.array(class_numbers(names, numbered(2)))[rows]
-        if len(classes) != 2 or UNKNOWN in places:
+        numbers, unknown = np.array(class_numbers(names, numbered(2))), []
+        if len(model.classes) != 2 or UNKNOWN in numbers:
             raise
-        second = np.exp(log_probabilities[:, 1]).repeat(len(places) // len(log_probabilities))
+        places, second = numbers[rows], model.probabilities[:, 1].repeat(len(rows) // len(model))
         if not np.array_equal(places, second > 0.5) and (places - places.mean()) @ second <= 0:
             raise
-        return places, []
+    return numbers[rows], unknown
 
 
 def concatenate(parts: Sequence[Predictions]) -> Predictions:

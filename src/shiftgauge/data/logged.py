@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from shiftgauge.arrays import Floats, Ints
-from shiftgauge.classes import UNKNOWN, LabelReader, class_numbers, name_of
+from shiftgauge.classes import UNKNOWN, class_numbers, name_of
 from shiftgauge.data.columns import Header, Kind
 from shiftgauge.data.frames import header_of, values_of
 from shiftgauge.data.log_classes import lone_reader, two_classes
@@ -233,15 +233,13 @@ class _Builder:
 
     def _choices(self, column: str, model: Predictions) -> Ints:
         names = [name or " " for name in self._names_in(column)]
-        values = np.array(names, dtype=object)[self._kept["codes", column]]
+        codes = self._kept["codes", column]
         with within(f"In {self._where}, column {column!r}"):
-            numbers, _ = chosen_classes(values, model.classes, model.log_probabilities, "decisions")
-        # The names are those of every row, also where only a sample is kept.
-        if unknown := LabelReader(model.classes).unknown(set(names) - set(values[numbers != UNKNOWN])):
-            place = min(map(names.index, unknown))
-            row = list(self._scan.names[column].first_rows.values())[place]
+            numbers, unknown = chosen_classes(names, codes, model, "decisions")
+        if unknown:
+            row = list(self._scan.names[column].first_rows.values())[names.index(unknown[0])]
             raise InputError(
-                f"{self._scan.at(row)}, column {column!r} holds {names[place]!r}, but the classes are "
+                f"{self._scan.at(row)}, column {column!r} holds {unknown[0]!r}, but the classes are "
                 f"{listed(model.classes)}. Correct it, or name each column of scores after its class."
             )
         return numbers
