@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import shiftgauge as sg
 from shiftgauge import metrics
-from shiftgauge.audit.sheet import check_replaceable, record_sheets, write_sheet
+from shiftgauge.audit.sheet import check_replaceable, listed_rows, record_sheets, write_sheet
 from shiftgauge.classes import UNKNOWN, LabelReader, another_class, encode
 from shiftgauge.monitor.files import labels_from
 
@@ -104,6 +104,7 @@ def test_every_door_refuses_alike(door, classes, written):
     [
         ("cat dog", "0 1 dog CAT 1.0 fox 2", [0, 1, 1, 0, 1, -1, -1]),
         ("0 1", "yes no TRUE FALSE y n pos neg t f", [1, 0] * 5),
+        ("cat dog", "dog. ｄｏｇ", [1, 1]),
         ("0 1", "1 -1", [1, 0]),
         ("yes no", "True False Y N positive", [0, 1, 0, 1, 0]),
         ("no yes", "1 0", [1, 0]),
@@ -278,6 +279,16 @@ def test_a_sheet_is_replaced_only_once_it_is_recorded(sheets, work):
         check_replaceable(path, audit)
     record_sheets([path], audit)
     check_replaceable(path, audit)
+
+
+def test_a_row_number_in_exponent_form_needs_all_its_digits(tmp_path):
+    path = tmp_path / "rows.csv"
+    path.write_text("row,label\n2.1E+01,a\n7E+00,a\n1.100e+02,a\n")
+    assert listed_rows(path) == [21, 7, 110]
+    for cell in ("1.23E+05", "2.15E+01"):
+        path.write_text(f"row,label\n{cell},a\n")
+        with pytest.raises(sg.InputError, match="as a row number"):
+            listed_rows(path)
 
 
 def test_a_monitor_says_when_labels_that_come_together_disagree(leaflet, tmp_path):

@@ -82,7 +82,8 @@ def refuse_empty(names: list[str], rows: Ints, what: str) -> None:
 
 def _plain(name: str) -> str:
     """What is left of a name once a person or a spreadsheet has retyped it."""
-    name = unicodedata.normalize("NFC", name).strip().casefold()
+    name = unicodedata.normalize("NFKC", name).strip().casefold()
+    name = name.removesuffix(".") or name
     try:
         return name_of(float(name)) or name
     except ValueError:

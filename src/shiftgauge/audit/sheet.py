@@ -24,6 +24,7 @@ _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
 _NEGATIVE_NUMBER = re.compile(r"-\d+(\.\d+)?(e[+-]?\d+)?")
 # A spreadsheet may show row 1234 as 1234.0 or 1,234, and in another locale as 1234,00 or 1.234.
 _ROW_NUMBER = re.compile(r"(\d+|[1-9]\d{0,2}(?:[,.'\s]\d{3})+)(?:[.,]0{1,2})?")
+_EXPONENT_FORM = re.compile(r"(\d)[.,]?(\d*)[eE]\+?(\d\d?)")
 _SKIP_MARKS = {
     **dict.fromkeys(("x", "y", "yes", "true", "1", "skip"), True),
     **dict.fromkeys(("", "n", "no", "false", "0"), False),
@@ -117,6 +118,11 @@ def _take(answers: Answers, number: str, label: str, mark: str, drawn: set[int],
 
 
 def _row_number(cell: str) -> int:
+    # An exponent form counts only with all its digits, since 1.23E+05 could be any of a thousand rows.
+    if short := _EXPONENT_FORM.fullmatch(cell.strip()):
+        number = float(f"{short[1]}.{short[2]}e{short[3]}")
+        if len(short[2]) >= int(short[3]) and number.is_integer():
+            return int(number)
     found = _ROW_NUMBER.fullmatch(cell.strip())
     if found is None:
         raise InputError(f"cannot read {cell!r} as a row number. Restore the sheet's 'row' column.")

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from shiftgauge import limits
 from shiftgauge.arrays import Floats, Ints
 from shiftgauge.classes import UNKNOWN, class_numbers, name_of
 from shiftgauge.data.columns import Header, Kind
@@ -94,6 +95,7 @@ def read_predictions(
     >>> log.predictions.classes, log.predictions.decisions.tolist()
     (('no', 'yes'), [1, 0])
     """
+    limits.check_seed(seed)
     if max_rows is not None and max_rows < 1:
         raise InputError(f"Expected max_rows to be at least 1, got {max_rows}.")
     table = _opened(source)

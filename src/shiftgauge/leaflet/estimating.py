@@ -62,6 +62,7 @@ def answer(
             *_data_notices(assessment, placement),
             *_method_notices(assessment, question),
             *notices,
+            *(split.notices if split else ()),
             *inherited,
         ),
         next_steps=tuple(steps),

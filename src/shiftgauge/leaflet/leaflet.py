@@ -17,7 +17,7 @@ from shiftgauge.leaflet.new_data import Run, run_model
 from shiftgauge.leaflet.question import Question
 from shiftgauge.leaflet.result import Estimate
 from shiftgauge.leaflet.running import setup_of
-from shiftgauge.leaflet.segment_values import segments_in_data, segments_in_log
+from shiftgauge.leaflet.segment_values import data_with_segments, segments_in_log
 from shiftgauge.leaflet.segments import Split
 from shiftgauge.models.preprocessing import preprocessing_of
 from shiftgauge.notices import Notice
@@ -97,7 +97,7 @@ class Leaflet:
         self._check_preprocessing(resize=resize, mean=mean, std=std)
         speed = batch_size, device, progress, workers, client
         run = Run(second_model, check_model, text_column, skip_bad, max_rows, *speed)
-        segments = segments_in_data(self._contents, x_new, segments, run)
+        x_new, segments = data_with_segments(self._contents, x_new, segments, groups, run)
         new, notices = run_model(self._contents, model, x_new, groups, run)
         return self._answer(new, question, shares, notices, segments)
 

@@ -11,12 +11,6 @@ from shiftgauge.leaflet.selection import column_names
 from shiftgauge.predictions import Predictions
 
 
-def segments_in_data(contents: Contents, x: Any, segments: Any, run: Run) -> Any:
-    if not isinstance(segments, str):
-        return segments
-    return column_in_data(contents, x, segments, run, "segments")
-
-
 def data_with_segments(contents: Contents, x: Any, segments: Any, groups: Any, run: Run) -> tuple[Any, Any]:
     """The data and its segments. Data that names them is opened here, with its groups, and not again."""
     if not isinstance(segments, str):

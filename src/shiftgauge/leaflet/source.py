@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from numbers import Integral
 from typing import Any, get_args
 
 import numpy as np
 
+from shiftgauge import limits
 from shiftgauge.arrays import Ints
 from shiftgauge.classes import UNKNOWN
 from shiftgauge.data.paths import within
@@ -44,8 +44,7 @@ class Choices:
                 f"Expected method='thesis' with a distance among {listed(get_args(Distance))}, "
                 f"got {self.method!r} with {self.distance!r}."
             )
-        if not isinstance(self.seed, Integral) or self.seed < 0:
-            raise InputError(f"Expected the seed to be a whole number from 0 up, got {self.seed!r}.")
+        limits.check_seed(self.seed)
 
 
 @dataclass(frozen=True)

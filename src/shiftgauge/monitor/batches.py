@@ -143,7 +143,7 @@ def model_piece(
     setup = setup_of(contents)
     data = open_new(setup, _zones_kept(x) if isinstance(beside.times, str) else x, beside.columns, run)
     beside.check_length(len(data.rows))
-    logged, notices = run_model(contents, model, x, None, run)
+    logged, notices = run_model(contents, model, data, None, run)
     rows = logged.selection.rows
     extras = {name: values[rows] for name, values in data.extras.items()}
     values = beside.of(rows, extras, None if data.labels is None else data.labels[rows])

@@ -9,6 +9,7 @@ import pandas as pd
 from shiftgauge.arrays import Ints
 from shiftgauge.classes import UNKNOWN, LabelReader
 from shiftgauge.errors import InputError, listed
+from shiftgauge.leaflet.spellings import share
 from shiftgauge.monitor.batches import id_texts, texts_of
 from shiftgauge.monitor.ledger import ABSENT, NO_LABEL, NO_WINDOW, id_hashes
 from shiftgauge.monitor.state import State
@@ -28,7 +29,12 @@ def marked(state: State, places: Ints, labels: Any) -> tuple[State, list[Notice]
     numbers, seen = reader.read(names, decisions=ledger.decisions[places], earlier=state.labels_seen)
     distinct = list(dict.fromkeys(names))
     notices = [
-        *_notices(reader.unknown(distinct), int((given & ~counted).sum()), state.settings.keep_rows),
+        *_notices(
+            reader.unknown(distinct),
+            int((given & ~counted).sum()),
+            int(given.sum()),
+            state.settings.keep_rows,
+        ),
         *(reader.doubts(seen) if set(distinct) - set(reader.classes) else ()),
         *_clashes(ledger.numbers[places], numbers),
     ]
@@ -52,15 +58,16 @@ def _clashes(rows: Ints, numbers: Ints) -> list[Notice]:
     return [Notice("labels_conflict", message)] if len(clashing) else []
 
 
-def _notices(unknown: Sequence[str], unmatched: int, keep_rows: int) -> list[Notice]:
+def _notices(unknown: Sequence[str], unmatched: int, given: int, keep_rows: int) -> list[Notice]:
     notices = []
     if unknown:
         message = f"The model has no class {listed(unknown)}, so those labels count as mistakes."
         notices.append(Notice("unknown_label", message))
     if unmatched:
         message = (
-            f"{unmatched:,} labels were not counted: their rows are unknown, were skipped, came after their "
-            f"window had closed, or are older than the last {keep_rows:,} rows (keep_rows)."
+            f"{unmatched:,} labels were not counted, which is {share(unmatched, given)} of them: their rows "
+            "are unknown or have ids that are spelt otherwise, were skipped, came after their window had "
+            f"closed, or are older than the last {keep_rows:,} rows (keep_rows)."
         )
         notices.append(Notice("labels_unmatched", message))
     return notices
