@@ -1,6 +1,7 @@
 """The contract with each library: a wrapped model gives the scores and decisions of its own call."""
 
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import catboost
@@ -15,19 +16,23 @@ import transformers
 import xgboost
 from scipy.special import softmax
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestClassifier, StackingClassifier, VotingClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV, TunedThresholdClassifierCV
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, LinearSVC
 
+from shiftgauge.leaflet import campaign
 from tests.models import samples
 
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning", "ignore::UserWarning")
 
-ROWS = 90
+plan = campaign.plan
+ROWS = 67
 RNG = np.random.default_rng(0)
 PLACES = {2: (RNG.random(ROWS) < 0.3).astype(int), 3: RNG.integers(3, size=ROWS)}
 X = (RNG.normal(size=(ROWS, 4)) + np.c_[1.5 * np.eye(3)[PLACES[3]], PLACES[2]]).astype(np.float32)
@@ -145,7 +150,11 @@ ESTIMATORS = {
     for library, make in {"lightgbm": light, "xgboost": xg, "catboost": cat}.items()
     for wrapper in (WRAPPERS if make is light else ("bare", "calibrated", "search"))
 }
+SCALING = make_column_transformer((StandardScaler(), ["age"]), ("passthrough", ["plan"]))
+SCALING.set_output(transform="pandas")
 ESTIMATORS |= {
+    "lightgbm behind a step": (lambda: CalibratedClassifierCV(make_pipeline(SCALING, light()), cv=2), 3),
+    "xgboost behind a step": (lambda: CalibratedClassifierCV(make_pipeline(SCALING, xg()), cv=2), 3),
     "lightgbm one against all": (partial(light, objective="multiclassova"), 3),
     "catboost one against all": (partial(cat, loss_function="MultiClassOneVsAll"), 3),
     "xgboost softmax": (partial(xg, objective="multi:softmax"), 3),
@@ -216,7 +225,7 @@ def pipeline(family, padding, options, folder):
     samples.tiny_text_classifier(folder, family=family, pads=padding is not None)
     model = transformers.pipeline("text-classification", str(folder), device="cpu", **options)
     model.tokenizer.padding_side = padding or "right"
-    texts = samples.rows_of("text", 24)
+    texts = samples.rows_of("text", 23)
     found = [{item["label"]: item["score"] for item in model(text, top_k=None)} for text in texts]
     scores = pd.DataFrame(found)[["POSITIVE", "NEGATIVE"]].to_numpy()
     decisions = np.array([model(text)[0]["label"] for text in texts])
@@ -284,13 +293,14 @@ CASES = {
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_a_wrapped_model_gives_what_its_own_library_gives(name, tmp_path):
+def test_a_wrapped_model_gives_what_its_own_library_gives(name, tmp_path, monkeypatch):
+    # The stress tests take most of the time, and are not the subject.
+    monkeypatch.setattr(campaign, "plan", lambda *options: plan(*options)[:1])
     model, x, y, scores, decisions, options = CASES[name](tmp_path)
     leaflet = samples.fitted(model, x, y, **options)
     assert leaflet.source_accuracy == pytest.approx(np.mean(decisions == y))
     assert not samples.codes(leaflet) & {"batch_dependent", "output_assumed", "scores_against_decisions"}
-    few = FRAME[:7] if not isinstance(x, list | np.ndarray) else x[:7]
-    for rows, batch_size in ((x, None), (few, 1), (few, 5)):
-        found = leaflet.predict(model, rows, batch_size=batch_size)
-        np.testing.assert_allclose(found.probabilities, scores[: len(found)], atol=1e-4)
-        assert [found.classes[place] for place in found.decisions] == [*map(str, decisions[: len(found)])]
+    # Fitting ran all the rows at once and some alone. Here they go in batches of 22, and one is left.
+    found = leaflet.predict(model, FRAME if isinstance(x, Path) else x, batch_size=22)
+    np.testing.assert_allclose(found.probabilities, scores, atol=1e-4)
+    assert [found.classes[place] for place in found.decisions] == [*map(str, decisions)]

@@ -13,6 +13,7 @@ from shiftgauge.advice.search import Search
 from shiftgauge.arrays import Modality
 from shiftgauge.errors import InputError, listed
 from shiftgauge.leaflet.campaign import acting_shifts
+from shiftgauge.limits import check_seed
 from shiftgauge.models.preprocessing import preprocessing_of
 from shiftgauge.notices import Notice
 from shiftgauge.scores import ScoreKind
@@ -127,8 +128,7 @@ def _check_numbers(rows: object, seed: object) -> None:
         raise InputError(
             f"Expected rows to be a whole number from {_FEWEST_ROWS} to {_MOST_ROWS:,}, got {rows!r}."
         )
-    if not isinstance(seed, Integral) or int(seed) < 0:
-        raise InputError(f"Expected a seed that is a whole number, 0 or more, got {seed!r}.")
+    check_seed(seed)
 
 
 def _candidates(scene: Scene, asked: Iterable[str] | None) -> list[str]:

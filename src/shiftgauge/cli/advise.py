@@ -8,6 +8,7 @@ import typer
 import shiftgauge as sg
 from shiftgauge.cli import common
 from shiftgauge.cli.common import option
+from shiftgauge.storage.files import check_output
 
 
 def advise(
@@ -41,7 +42,7 @@ def advise(
 ) -> None:
     """Say which shifts to train on, so that a model suits new, unlabelled data."""
     if output is not None:
-        common.check_output(output, model, data, new_data)
+        check_output(output, "advice", model, data, new_data)
     options = common.given(
         shifts=common.several(shifts, str, "--shifts"),
         modality=modality,

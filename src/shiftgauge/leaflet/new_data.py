@@ -94,7 +94,7 @@ def _run_with(
     predictions = subject.predictions(observe_all(subject, sample, crew, run.progress), run.skip_bad)
     notices += contradiction_notices(predictions)
     notices += conversion_notices(subject.first, setup.preprocessing, data.modality, like)
-    if any(profile.categories for profile in setup.columns.values()):
+    if any(profile.edges is None for profile in setup.columns.values()):
         notices += category_notices(setup.columns, sample.take(evenly(np.arange(len(sample)), sample.block)))
     grouped = named_or_given(groups, data.extras)
     return Logged(predictions.aligned(contents.classes), selection.after(predictions), None, grouped), notices

@@ -20,16 +20,17 @@ def is_booster(model: Any) -> bool:
     return any(is_from(library, model) for library in _LIBRARIES)
 
 
-def boosters_in(model: Any) -> list[Any]:
-    """The native boosters that get this model's rows unchanged, through any wrappers."""
+def boosters_in(model: Any, step: int = 0) -> list[Any]:
+    """The native boosters inside any wrappers: those that start a pipeline or, with `step=-1`, end it."""
     if is_booster(model):
         if not getattr(model, "__sklearn_is_fitted__", lambda: True)():
             return []
         return [model.get_booster() if hasattr(model, "get_booster") else getattr(model, "booster_", model)]
     if type(model).__name__ == "Pipeline":
-        return boosters_in(next(step for _, step in model.steps if step not in (None, "passthrough")))
+        return boosters_in([part for _, part in model.steps if part not in (None, "passthrough")][step], step)
     held: Any = next((getattr(model, name) for name in _HOLDERS if hasattr(model, name)), [])
-    return [found for part in (held if isinstance(held, list) else [held]) for found in boosters_in(part)]
+    parts = held if isinstance(held, list) else [held]
+    return [found for part in parts for found in boosters_in(part, step)]
 
 
 def rewrites_names(model: Any) -> bool:
@@ -61,7 +62,11 @@ class Categories:
         self._by_place: dict[int, list[Any] | None] = {}
         self._in_order: list[list[Any]] = []
         self._declared: list[int] = []
-        for booster in boosters_in(model):
+        direct = boosters_in(model)
+        # Behind other steps a booster's columns are not the table's, so all texts become categories.
+        behind = [booster for booster in boosters_in(model, step=-1) if id(booster) not in map(id, direct)]
+        self._all_texts = any(map(_has_categories, behind))
+        for booster in direct:
             if is_from("xgboost", booster):
                 self._by_place = _xgboost_categories(booster)
             elif is_from("lightgbm", booster) and booster.pandas_categorical:
@@ -70,13 +75,15 @@ class Categories:
 
     def restored(self, table: Batch) -> Batch:
         """A category that training never saw becomes a missing value, as it does inside LightGBM."""
-        if not hasattr(table, "columns") or not (self._by_place or self._in_order):
+        if not hasattr(table, "columns") or not (self._by_place or self._in_order or self._all_texts):
             return table
         table = pandas_copy(table)
         trained = self._by_place | self._placed(table)
         for place, (name, column) in enumerate(table.items()):
             if (categories := trained.get(place)) is not None:
                 table[name] = _as_categories(column, categories)
+            elif self._all_texts and column.dtype.kind == "O":
+                table[name] = column.astype("category")
             elif place in trained and column.dtype.kind == "O" and column.dtype != "category":
                 raise InputError(
                     f"The model was trained with {name!r} as a pandas category, and cannot tell its "
@@ -92,6 +99,12 @@ class Categories:
             places |= set(self._declared)
         fits = len(places) == len(self._in_order)
         return dict(zip(sorted(places), self._in_order, strict=True)) if fits else {}
+
+
+def _has_categories(booster: Any) -> bool:
+    if is_from("xgboost", booster):
+        return "c" in (booster.feature_types or ())
+    return bool(getattr(booster, "pandas_categorical", None))
 
 
 def _as_categories(column: Any, categories: list[Any]) -> Any:

@@ -61,7 +61,10 @@ class SklearnModel:
 
     def own_answer(self, batch: Batch) -> Outputs | None:
         """What the estimator says as a whole, if it was taken apart to reach its features."""
-        return None if self._whole is self._last else self._answer(self._whole, self._prepared(batch))
+        if self._whole is self._last:
+            return None
+        inputs = self._prepared(batch)
+        return self._answer(self._whole, inputs if self._front else self._categories.restored(inputs))
 
     def _answer(self, estimator: Any, inputs: Any) -> Outputs:
         # A step with copy=False edits its input, which is needed twice.
