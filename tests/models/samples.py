@@ -118,7 +118,10 @@ def tiny_text_classifier(folder, seed=0, family="DistilBert", pads=None, **setti
     splitter.post_processor = tokenizers.processors.TemplateProcessing("[UNK] $A", None, [("[UNK]", 0)])
     pads = family != "GPT2" if pads is None else pads
     tokenizer = transformers.PreTrainedTokenizerFast(
-        tokenizer_object=splitter, unk_token="[UNK]", pad_token="[PAD]" if pads else None
+        tokenizer_object=splitter,
+        unk_token="[UNK]",
+        pad_token="[PAD]" if pads else None,
+        model_input_names=["input_ids", "attention_mask"],
     )
     config = getattr(transformers, f"{family}Config")(
         vocab_size=len(vocabulary),
