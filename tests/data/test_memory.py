@@ -131,7 +131,7 @@ def test_broken_labels_in_an_npz_count_as_absent(tmp_path, y):
 def test_an_npy_is_mapped_and_converted_as_it_is_taken(tmp_path):
     np.save(tmp_path / "d.npy", IMAGES[..., 0])
     rows = open_data(tmp_path / "d.npy").rows
-    assert isinstance(rows.array, np.memmap)
+    assert isinstance(rows.source.batch, np.memmap)
     np.testing.assert_array_equal(rows.take(np.array([2, 1])), IMAGES[[2, 1], ..., :1])
 
 

@@ -150,7 +150,7 @@ def test_a_type_depends_on_every_row(write, monkeypatch):
         open_data(path, columns={"b": "number"})
     table = TableFile(path)
     assert len(table) == 40_001
-    assert pd.concat(table.chunks()).index.tolist() == list(range(40_001))
+    assert pd.concat(table.select({"a": None}).chunks()).index.tolist() == list(range(40_001))
     assert table.texts(["B"])["B"][[0, -1]].tolist() == ["007", "B7"]
 
 
@@ -185,6 +185,8 @@ def test_a_workbook_may_have_a_cover_a_title_and_empty_rows(tmp_path, monkeypatc
     assert column_kinds(everything(open_data(path))) == {"day": "date", "n": "text"}
     with pytest.raises(InputError, match="row 6, column 'n'"):
         open_data(path, columns={"n": "number"})
+    with pytest.raises(InputError, match="sheet 'Sheet1'.* has no column 'm'"):
+        open_data(path, columns={"m": None})
     monkeypatch.setattr(limits, "SHEET_BYTES", path.stat().st_size)
     with pytest.raises(InputError, match="bytes when unpacked"):
         open_data(path)

@@ -1,16 +1,20 @@
-"""Readers. `open_data` takes a model's inputs, and `logged.read_predictions` its logged outputs."""
+"""Readers. `open_data` takes a model's inputs, and `logged.read_predictions` its logged outputs.
+
+Data goes one way: `frames` takes a frame's inputs from its other columns, then `memory` checks them.
+"""
 
 from collections.abc import Sequence
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 from shiftgauge import limits
 from shiftgauge.arrays import Modality
 from shiftgauge.data.array_files import open_npy, open_npz
-from shiftgauge.data.columns import Columns, Kind
+from shiftgauge.data.columns import Columns, Kind, Wanted
 from shiftgauge.data.dataset import Dataset
 from shiftgauge.data.folders import open_folder
-from shiftgauge.data.frames import column_kinds, open_frame
+from shiftgauge.data.frames import column_kinds, split_frame
 from shiftgauge.data.memory import HeldRows, as_batch, check_modality, is_frame, take
 from shiftgauge.data.paths import existing
 from shiftgauge.errors import InputError, listed
@@ -49,29 +53,31 @@ def open_data(
     check_modality(modality)
     if text_column and modality not in (None, "text"):
         raise InputError(f"A text column is named, but the modality is {modality!r}. Give only one of them.")
+    wanted = Wanted(
+        "text" if text_column and is_frame(x) else modality, label_column, text_column, columns, extras
+    )
     path = existing(x) if isinstance(x, str | PathLike) else None
-    if is_frame(x):
-        data = open_frame(x, modality, label_column, text_column, columns, extras)
-    elif path is None:
-        modality, batch = as_batch(x, modality)
-        data = Dataset(modality, HeldRows(batch))
-    elif path.is_dir():
-        data = open_folder(path, modality, skip_bad)
-    elif path.suffix.lower() == ".npz":
-        data = open_npz(path, modality, label_column, extras)
-    elif path.suffix.lower() == ".npy":
-        data = open_npy(path, modality)
-    else:
-        from shiftgauge.data.table_files import open_table
-
-        data = open_table(path, modality, label_column, text_column, columns, extras)
-    _check_complete(data, extras, path or "The data")
-    return data
-
-
-def _check_complete(data: Dataset, extras: Sequence[str], where: object) -> None:
+    data = _in_memory(x, wanted) if path is None else _on_disk(path, wanted, skip_bad)
+    where = path or "The data"
     if len(data.rows) == 0:
         raise InputError(f"{where} has no rows. Pass at least one.")
     limits.refuse_above(len(data.rows), limits.ROWS, "rows", where)
     if extras and not data.extras:
         raise InputError(f"{where} has no named columns, so it has no {listed(extras)}. Pass their values.")
+    return data
+
+
+def _in_memory(x: Any, wanted: Wanted) -> Dataset:
+    x, labels, extras = split_frame(x, wanted) if is_frame(x) else (x, None, {})
+    modality, batch = as_batch(x, wanted.modality)
+    return Dataset(modality, HeldRows(batch), labels, extras=extras)
+
+
+def _on_disk(path: Path, wanted: Wanted, skip_bad: bool) -> Dataset:
+    if path.is_dir():
+        return open_folder(path, wanted.modality, skip_bad)
+    if path.suffix.lower() in (".npz", ".npy"):
+        return open_npz(path, wanted) if path.suffix.lower() == ".npz" else open_npy(path, wanted.modality)
+    from shiftgauge.data.table_files import open_table
+
+    return open_table(path, wanted)

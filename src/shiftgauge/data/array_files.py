@@ -1,7 +1,6 @@
 """NumPy's .npz and .npy files. Nothing in them is ever unpickled."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,28 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shiftgauge import limits
-from shiftgauge.arrays import Batch, Ints, Modality
+from shiftgauge.arrays import Batch, Modality
 from shiftgauge.classes import class_names
-from shiftgauge.data.dataset import Dataset
+from shiftgauge.data.columns import Wanted
+from shiftgauge.data.dataset import ChangedRows, Dataset
 from shiftgauge.data.memory import HeldRows, as_batch
 from shiftgauge.data.paths import blamed_on, refuse_large_zip, within
 from shiftgauge.errors import InputError, listed
 
 _ADVICE = "Save it again with NumPy, from arrays of numbers or strings and not of Python objects."
-
-
-@dataclass(frozen=True)
-class MappedRows:
-    """Rows of a memory-mapped array, converted only when they are taken."""
-
-    array: NDArray[Any]
-    modality: Modality
-
-    def __len__(self) -> int:
-        return len(self.array)
-
-    def take(self, rows: Ints) -> Batch:
-        return as_batch(self.array[np.asarray(rows, dtype=np.intp)], self.modality)[1]
 
 
 def open_npy(path: Path, modality: Modality | None) -> Dataset:
@@ -41,23 +27,27 @@ def open_npy(path: Path, modality: Modality | None) -> Dataset:
         modality, _ = as_batch(array[:16], modality)
         if modality == "signal" and array.dtype.kind == "f":
             as_batch(array, modality)
-    return Dataset(modality, MappedRows(array, modality))
+    return Dataset(modality, ChangedRows(HeldRows(array), partial(_converted, modality)))
 
 
-def open_npz(path: Path, modality: Modality | None, label_key: str | None, extras: Sequence[str]) -> Dataset:
+def _converted(modality: Modality, rows: NDArray[Any]) -> Batch:
+    return as_batch(rows, modality)[1]
+
+
+def open_npz(path: Path, wanted: Wanted) -> Dataset:
     refuse_large_zip(path, limits.NPZ_BYTES)
     with blamed_on(path, Exception, advice=_ADVICE), np.load(path, allow_pickle=False) as archive:
         x = archive[_rows_key(archive.files, path)]
-        labels = _labels(archive, label_key or "y")
+        labels = _labels(archive, wanted.label_column or "y")
         classes = archive.get("classes")
         with within(path):
-            modality, batch = as_batch(x, modality)
+            modality, batch = as_batch(x, wanted.modality)
             return Dataset(
                 modality,
                 HeldRows(batch),
                 labels=labels if labels is not None and labels.shape[:1] == (len(batch),) else None,
                 classes=None if classes is None else _classes(classes),
-                extras={name: _extra(archive, name, len(batch)) for name in extras},
+                extras={name: _extra(archive, name, len(batch)) for name in wanted.extras},
             )
 
 

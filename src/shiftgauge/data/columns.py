@@ -2,8 +2,9 @@
 
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
+from shiftgauge.arrays import Modality
 from shiftgauge.errors import InputError, listed
 
 Kind: TypeAlias = Literal["number", "text", "boolean", "date"]
@@ -47,8 +48,25 @@ class Header:
         return [spelling for _, spelling in found if spelling is not None]
 
 
-def only_text_column(texts: Sequence[str], where: object) -> str:
-    """The column of texts, given all the columns that hold strings."""
+class Wanted(NamedTuple):
+    """The options of `open_data`."""
+
+    modality: Modality | None
+    label_column: str | None
+    text_column: str | None
+    columns: Columns | None
+    extras: Sequence[str]
+
+    def set_apart(self, header: Header, usual_label: str | None = None) -> tuple[str | None, set[str]]:
+        """The column of labels, if there is just one, and all the columns that the model must not see."""
+        inputs = header.require([self.text_column] if self.text_column else self.columns or ())
+        label = self.label_column or usual_label
+        labels = [name for name in header.matches(label) if name not in inputs] if label else []
+        return labels[0] if len(labels) == 1 else None, {*labels, *header.require(self.extras)}
+
+
+def only_text_column(kinds: Mapping[str, Kind], where: object) -> str:
+    texts = [name for name, kind in kinds.items() if kind == "text"]
     named = [name for name in texts if loose(name) == "text"] or texts
     if len(named) != 1:
         raise InputError(

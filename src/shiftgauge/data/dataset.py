@@ -1,6 +1,6 @@
 """The one shape in which every reader hands over its data."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -16,6 +16,20 @@ class Rows(Protocol):
 
     def take(self, rows: Ints) -> Batch:
         """These rows, in this order."""
+
+
+@dataclass(frozen=True)
+class ChangedRows:
+    """Rows that are converted only when they are taken."""
+
+    source: Rows
+    change: Callable[[Batch], Batch]
+
+    def __len__(self) -> int:
+        return len(self.source)
+
+    def take(self, rows: Ints) -> Batch:
+        return self.change(self.source.take(rows))
 
 
 @dataclass(frozen=True)

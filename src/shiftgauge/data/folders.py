@@ -3,8 +3,9 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -57,8 +58,7 @@ def open_folder(folder: Path, modality: Modality | None, skip_bad: bool) -> Data
     """Check every file now, so that the labels match the rows, and decode each when it is taken."""
     with blamed_on(folder, OSError, advice="Check its permissions."):
         modality, files = _data_files(folder, list(_walk(folder, frozenset())), modality)
-    check = _count_channels if modality == "image" else _count_letters
-    outcomes = _in_threads(_forgiving(check) if skip_bad else check, files)
+    outcomes = _in_threads(partial(_checked, modality, skip_bad), files)
     good = {file: count for file, count in zip(files, outcomes, strict=True) if count is not None}
     if not good:
         raise InputError(f"None of the {len(files):,} files in {folder} can be read. Copy them again.")
@@ -111,14 +111,11 @@ def _in_threads(read: Callable[[Path], Result], files: list[Path]) -> list[Resul
         return [result for part in pool.map(lambda task: list(map(read, task)), tasks) for result in part]
 
 
-def _forgiving(check: Callable[[Path], int]) -> Callable[[Path], int | None]:
-    def attempt(file: Path) -> int | None:
-        try:
-            return check(file)
-        except InputError:
-            return None
-
-    return attempt
+def _checked(modality: Modality, skip_bad: bool, file: Path) -> int | None:
+    """How many channels or letters the file has, or None if it is skipped."""
+    with suppress(*[InputError] if skip_bad else []):
+        return _count_channels(file) if modality == "image" else len(_read_text(file))
+    return None
 
 
 @contextmanager
@@ -153,10 +150,6 @@ def _count_channels(file: Path) -> int:
 def _decode(file: Path) -> Pixels:
     with _opened(file) as picture:
         return as_shown(picture)
-
-
-def _count_letters(file: Path) -> int:
-    return len(_read_text(file))
 
 
 def _read_text(file: Path) -> str:

@@ -6,10 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from shiftgauge.arrays import Batch, Modality
-from shiftgauge.data.columns import Columns, Header, Kind, only_text_column
-from shiftgauge.data.dataset import Dataset
-from shiftgauge.data.memory import HeldRows, as_batch, is_frame
+from shiftgauge.arrays import Batch
+from shiftgauge.data.columns import Header, Kind, Wanted, only_text_column
 
 _WHERE = "The data frame"
 _KINDS_IN_PANDAS: dict[str, Kind] = {
@@ -22,7 +20,7 @@ _KINDS_IN_POLARS: dict[str, Kind] = {"Boolean": "boolean", "Date": "date", "Date
 
 def column_kinds(batch: Batch) -> dict[str, Kind]:
     """What each column of a data frame holds, for `open_data(columns=)`. Other batches give {}."""
-    if not is_frame(batch):
+    if not hasattr(batch, "columns"):
         return {}
     if hasattr(batch, "iloc"):
         return {str(name): _pandas_kind(column) for name, column in batch.items()}
@@ -53,38 +51,19 @@ def values_of(frame: Any, name: str) -> NDArray[Any]:
     return np.asarray(selected(frame, [name]).to_numpy())[:, 0]
 
 
-def open_frame(
-    frame: Any,
-    modality: Modality | None,
-    label_column: str | None,
-    text_column: str | None,
-    columns: Columns | None,
-    extras: Sequence[str],
-) -> Dataset:
+def split_frame(frame: Any, wanted: Wanted) -> tuple[Any, NDArray[Any] | None, dict[str, NDArray[Any]]]:
+    """The model's inputs, the labels and the extras."""
     header = header_of(frame)
-    labels = header.matches(label_column) if label_column else []
-    extra_names = header.require(extras)
-    others = [name for name in header.names if name not in (*labels, *extra_names)]
-    if text_column or modality == "text":
-        name = header.require([text_column])[0] if text_column else _text_column(selected(frame, others))
-        modality, batch = as_batch(values_of(frame, name), "text")
-    elif columns:
-        modality, batch = as_batch(_renamed(selected(frame, header.require(columns)), columns), modality)
+    label, apart = wanted.set_apart(header)
+    others = [name for name in header.names if name not in apart]
+    if wanted.modality == "text":
+        name = wanted.text_column or only_text_column(column_kinds(selected(frame, others)), _WHERE)
+        inputs = values_of(frame, *header.require([name]))
     else:
-        modality, batch = as_batch(selected(frame, header.require(others)), modality)
-    return Dataset(
-        modality,
-        HeldRows(batch),
-        labels=values_of(frame, labels[0]) if len(labels) == 1 else None,
-        extras={asked: values_of(frame, name) for asked, name in zip(extras, extra_names, strict=True)},
-    )
-
-
-def _text_column(frame: Any) -> str:
-    return only_text_column([name for name, kind in column_kinds(frame).items() if kind == "text"], _WHERE)
-
-
-def _renamed(frame: Any, names: Columns) -> Any:
-    """Spell the columns as the model knows them."""
-    changes = {old: new for old, new in zip(frame.columns, names, strict=True) if str(old) != new}
-    return frame.rename(columns=changes) if hasattr(frame, "iloc") else frame.rename(changes)
+        names = list(wanted.columns or others)
+        inputs = selected(frame, header.require(names))
+        # The model gets the names as it knows them.
+        if changes := {old: new for old, new in zip(inputs.columns, names, strict=True) if str(old) != new}:
+            inputs = inputs.rename(columns=changes) if hasattr(inputs, "iloc") else inputs.rename(changes)
+    extras = {name: values_of(frame, *header.require([name])) for name in wanted.extras}
+    return inputs, values_of(frame, label) if label else None, extras

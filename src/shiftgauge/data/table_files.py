@@ -1,16 +1,14 @@
 """A table file as a model's input: either its columns, or the texts in one of them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from shiftgauge.arrays import Batch, Ints, Modality
-from shiftgauge.data.columns import Columns, only_text_column
-from shiftgauge.data.dataset import Dataset, Rows
+from shiftgauge.arrays import Batch, Modality
+from shiftgauge.data.columns import Wanted, only_text_column
+from shiftgauge.data.dataset import ChangedRows, Dataset, Rows
 from shiftgauge.data.memory import HeldRows
-from shiftgauge.data.tables import Selection, TableFile
+from shiftgauge.data.tables import FileColumns, TableFile
 from shiftgauge.errors import InputError
 
 # Each take from a file is a pass over it, so a file this small is read once and held.
@@ -18,70 +16,38 @@ _HELD_BYTES = 4_000_000
 _HELD_CELLS = 1_000_000
 
 
-@dataclass(frozen=True)
-class TextColumn:
-    column: Selection
-
-    def __len__(self) -> int:
-        return len(self.column)
-
-    def take(self, rows: Ints) -> Batch:
-        return self.column.take(rows).iloc[:, 0].fillna("").tolist()
-
-
-def open_table(
-    path: Path,
-    modality: Modality | None,
-    label_column: str | None,
-    text_column: str | None,
-    columns: Columns | None,
-    extras: Sequence[str],
-) -> Dataset:
+def open_table(path: Path, wanted: Wanted) -> Dataset:
     table = TableFile(path)
-    if modality in ("image", "signal"):
-        raise InputError(f"Expected {modality}s, but {path} is a table. Pass an .npz or .npy file instead.")
+    if wanted.modality in ("image", "signal"):
+        raise InputError(f"Expected {wanted.modality}s, but {path} is a table. Pass an .npz or .npy file.")
     if len(table) == 0:
         raise InputError(f"{path} has a header but no rows. Pass at least one.")
-    inputs = table.header.require([text_column] if text_column else columns or ())
-    labels = [name for name in table.header.matches(label_column or "label") if name not in inputs]
-    apart = {*labels, *table.header.require(extras)}
-    others = [name for name in table.columns if name not in apart]
-    modality, selection = _inputs(table, others, modality, text_column, columns)
-    labels = labels if len(labels) == 1 else []
-    texts = table.texts([*labels, *extras])
-    return Dataset(
-        modality,
-        _rows(selection, modality),
-        labels=texts[labels[0]] if labels else None,
-        extras={name: texts[name] for name in extras},
-    )
+    label, apart = wanted.set_apart(table.header, "label")
+    modality, inputs = _inputs(table, [name for name in table.columns if name not in apart], wanted)
+    texts = table.texts([*filter(None, [label]), *wanted.extras])
+    rows: Rows = ChangedRows(inputs, _as_texts) if modality == "text" else inputs
+    if path.stat().st_size <= _HELD_BYTES and len(table) * len(inputs.readings) <= _HELD_CELLS:
+        rows = HeldRows(rows.take(np.arange(len(table))))
+    else:
+        inputs.check()
+    extras = {name: texts[name] for name in wanted.extras}
+    return Dataset(modality, rows, texts[label] if label else None, extras=extras)
 
 
-def _inputs(
-    table: TableFile,
-    others: list[str],
-    modality: Modality | None,
-    text_column: str | None,
-    columns: Columns | None,
-) -> tuple[Modality, Selection]:
-    if text_column:
-        return "text", table.select({text_column: "text"})
-    if columns and modality != "text":
-        return "table", table.select(columns)
+def _inputs(table: TableFile, others: list[str], wanted: Wanted) -> tuple[Modality, FileColumns]:
+    if wanted.text_column:
+        return "text", table.select({wanted.text_column: "text"})
+    if wanted.columns and wanted.modality != "text":
+        return "table", table.select(wanted.columns)
     if not others:
         raise InputError(f"{table.path} has no column for the model to read. Add the model's inputs.")
     found = table.select(dict.fromkeys(others))
-    if modality == "text":
-        texts = [name for name, kind in found.kinds.items() if kind == "text"]
-        name = only_text_column(others if len(others) == 1 else texts, table.path)
+    kinds = {name: reading.kind for name, reading in found.readings.items()}
+    if wanted.modality == "text":
+        name = others[0] if len(others) == 1 else only_text_column(kinds, table.path)
         return "text", table.select({name: "text"})
-    return modality or ("text" if list(found.kinds.values()) == ["text"] else "table"), found
+    return wanted.modality or ("text" if list(kinds.values()) == ["text"] else "table"), found
 
 
-def _rows(selection: Selection, modality: Modality) -> Rows:
-    rows: Rows = TextColumn(selection) if modality == "text" else selection
-    cells = len(selection) * len(selection.readings)
-    if selection.table.path.stat().st_size <= _HELD_BYTES and cells <= _HELD_CELLS:
-        return HeldRows(rows.take(np.arange(len(rows))))
-    selection.check()
-    return rows
+def _as_texts(column: Batch) -> Batch:
+    return column.iloc[:, 0].fillna("").tolist()

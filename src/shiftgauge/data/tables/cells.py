@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from shiftgauge.data.columns import Kind
-from shiftgauge.data.tables.source import Source
+from shiftgauge.data.tables.query import TableQuery
 
 _GAPS = "('', 'na', 'n/a', '#n/a', '<na>', 'nan', '-nan', 'null', 'none')"
 _POWER = r"([eE][+-]?\d+)?"
@@ -43,9 +43,9 @@ class Reading:
     gaps: bool = True
 
 
-def as_text(source: Source, place: int) -> str:
+def as_text(query: TableQuery, place: int) -> str:
     """SQL for a cell as it is written, or as Python would write it if the file gives it a type."""
-    cell, sql_type = f"c{place}", source.types.get(place)
+    cell, sql_type = f"c{place}", query.types.get(place)
     if sql_type == "BOOLEAN":
         return f"CASE WHEN {cell} THEN 'True' WHEN NOT {cell} THEN 'False' END"
     if sql_type in ("FLOAT", "DOUBLE"):
@@ -53,21 +53,21 @@ def as_text(source: Source, place: int) -> str:
     return f"{cell}::VARCHAR" if sql_type else cell
 
 
-def readings(source: Source, asked: Mapping[int, Kind | None], like_pandas: bool) -> list[Reading]:
+def readings(query: TableQuery, asked: Mapping[int, Kind | None], like_pandas: bool) -> list[Reading]:
     """How to read each column. Types that are `like_pandas` depend on every row, and so cost a pass."""
-    kinds = {place: kind or source.kinds.get(place) for place, kind in asked.items()}
-    typed = [place for place, kind in kinds.items() if kind != "text" and _is_stored_as(source, place, kind)]
+    kinds = {place: kind or query.kinds.get(place) for place, kind in asked.items()}
+    typed = [place for place, kind in kinds.items() if kind != "text" and _is_stored_as(query, place, kind)]
     unsettled = [place for place in kinds.keys() - typed if kinds[place] != "text"]
-    forms = _survey(source, unsettled, whole_file=like_pandas)
-    gaps = _with_gaps(source, typed) if like_pandas else set(typed)
-    found = {place: _stored(source, place, place in gaps) for place in typed}
+    forms = _survey(query, unsettled, whole_file=like_pandas)
+    gaps = _with_gaps(query, typed) if like_pandas else set(typed)
+    found = {place: _stored(query, place, place in gaps) for place in typed}
     numbers = [place for place in unsettled if (kinds[place] or _kind_of(forms[place])) == "number"]
     everywhere = set().union(*(forms[place] for place in numbers))
     for place in kinds.keys() - typed:
         kind = kinds[place] or _kind_of(forms[place])
-        comma = _has_decimal_comma(set(forms[place]), everywhere, source.semicolons)
+        comma = _has_decimal_comma(set(forms[place]), everywhere, query.semicolons)
         whole = like_pandas and set(forms[place]) == {"whole"}
-        cell = as_text(source, place)
+        cell = as_text(query, place)
         found[place] = Reading(
             place,
             kind,
@@ -78,20 +78,20 @@ def readings(source: Source, asked: Mapping[int, Kind | None], like_pandas: bool
     return [found[place] for place in asked]
 
 
-def _is_stored_as(source: Source, place: int, kind: Kind | None) -> bool:
-    return place in source.types and source.kinds[place] == kind
+def _is_stored_as(query: TableQuery, place: int, kind: Kind | None) -> bool:
+    return place in query.types and query.kinds[place] == kind
 
 
-def _stored(source: Source, place: int, gaps: bool) -> Reading:
-    sql_type, kind = source.types[place], source.kinds[place]
+def _stored(query: TableQuery, place: int, gaps: bool) -> Reading:
+    sql_type, kind = query.types[place], query.kinds[place]
     widen = kind == "number" and sql_type != "FLOAT" and (gaps or sql_type.startswith("DECIMAL"))
     return Reading(place, kind, f"c{place}::DOUBLE" if widen else f"c{place}", gaps=gaps)
 
 
-def _with_gaps(source: Source, places: list[int]) -> set[int]:
+def _with_gaps(query: TableQuery, places: list[int]) -> set[int]:
     if not places:
         return set()
-    [gaps] = source.fetch(f"SELECT {', '.join(f'count(c{place}) < count(*)' for place in places)} FROM cells")
+    [gaps] = query.fetch(f"SELECT {', '.join(f'count(c{place}) < count(*)' for place in places)} FROM cells")
     return {place for place, gap in zip(places, gaps, strict=True) if gap}
 
 
@@ -99,7 +99,7 @@ def _is_gap(cell: str) -> str:
     return f"(lower(trim(coalesce({cell}, ''))) IN {_GAPS})"
 
 
-def _survey(source: Source, places: list[int], whole_file: bool) -> defaultdict[int, Counter[str]]:
+def _survey(query: TableQuery, places: list[int], whole_file: bool) -> defaultdict[int, Counter[str]]:
     """How often each form occurs in each column."""
     forms: defaultdict[int, Counter[str]] = defaultdict(Counter)
     if not places:
@@ -108,9 +108,9 @@ def _survey(source: Source, places: list[int], whole_file: bool) -> defaultdict[
         rf"WHEN regexp_full_match(cell, '\s*(?:{pattern})\s*') THEN '{form}'"
         for form, pattern in _FORMS.items()
     )
-    texts = ", ".join(as_text(source, place) for place in places)
+    texts = ", ".join(as_text(query, place) for place in places)
     rows = "cells" if whole_file else f"(FROM cells LIMIT {_SAMPLE_ROWS})"
-    for place, form, count in source.fetch(
+    for place, form, count in query.fetch(
         f"SELECT place, CASE {_PLAIN_FRACTION} {cases} WHEN {_is_gap('cell')} THEN 'gap' "
         f"ELSE 'word' END AS form, count(*) "
         f"FROM (SELECT unnest({places}) AS place, unnest([{texts}]) AS cell FROM {rows}) GROUP BY ALL"

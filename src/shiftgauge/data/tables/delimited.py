@@ -4,7 +4,8 @@ import os
 import re
 import tempfile
 import weakref
-from collections import Counter, deque
+from collections import Counter
+from contextlib import suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -12,7 +13,7 @@ from pathlib import Path
 from shiftgauge import limits
 from shiftgauge.data.tables.grid import HEAD_ROWS, filled, header_row
 from shiftgauge.data.tables.lines import Lines, blocks, is_plain, opened
-from shiftgauge.data.tables.source import Source, literal, positions, row_from_one
+from shiftgauge.data.tables.query import TableQuery, literal, positions, row_from_one
 from shiftgauge.errors import InputError
 
 # DuckDB's sniffer takes a row that starts with # for a comment, and its lenient mode drops letters.
@@ -26,7 +27,7 @@ _DELIMITERS = ";\t|,"
 _QUOTED = re.compile(rf'(?<![^\r\n{_DELIMITERS}]) *(?:"[^"]*(?:"|\Z))+')
 
 
-def open_delimited(path: Path) -> Source:
+def open_delimited(path: Path) -> TableQuery:
     delimiter = _delimiter(path)
     lines = Lines(path, delimiter or ",", quoted=delimiter != "\t" or _quotes_cells(path))
     head = [row.cells[: None if delimiter else 1] for row in islice(lines.rows(), HEAD_ROWS)]
@@ -37,7 +38,7 @@ def open_delimited(path: Path) -> Source:
     cells = positions(len(head[header]))
     # In a table of one column, a quoted empty cell is a row whose text is empty.
     content = cells if len(cells) == 1 else [f"nullif(ltrim({cell}), '')" for cell in cells]
-    return Source(
+    return TableQuery(
         path,
         head[header],
         f"FROM {_READ} WHERE coalesce({', '.join(content)}) IS NOT NULL",
@@ -68,11 +69,9 @@ def _delimiter(path: Path) -> str | None:
 
 def _quotes_cells(path: Path) -> bool:
     """Many programs write tabs between cells as they are, quotes and all. Then some fail as CSV's quotes."""
-    try:
-        deque(Lines(path, "\t").rows(strict=True) if any(b'"' in block for block in blocks(path)) else (), 0)
-    except InputError:
-        return False
-    return True
+    with suppress(InputError):
+        return all(b'"' not in block for block in blocks(path)) or all(Lines(path, "\t").rows(strict=True))
+    return False
 
 
 def _tidy_copy(lines: Lines) -> Path:

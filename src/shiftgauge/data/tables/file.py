@@ -17,8 +17,9 @@ from shiftgauge.data.columns import Columns, Header, Kind
 from shiftgauge.data.paths import existing
 from shiftgauge.data.tables.cells import Reading, as_text, readings
 from shiftgauge.data.tables.delimited import open_delimited
+from shiftgauge.data.tables.query import TableQuery
 from shiftgauge.data.tables.records import open_json_lines, open_parquet
-from shiftgauge.data.tables.source import Source
+from shiftgauge.data.tables.workbook import open_workbook
 from shiftgauge.errors import InputError, listed
 
 _CELLS_A_CHUNK = 400_000
@@ -30,19 +31,11 @@ _EXPECTED = {
     "boolean": "true or false. Correct it",
     "date": "a date. Write it with the year first, as in 2024-01-31",
 }
-
-
-def _open_workbook(path: Path) -> Source:
-    from shiftgauge.data.tables.workbook import open_workbook
-
-    return open_workbook(path)
-
-
-_OPENERS: dict[str, Callable[[Path], Source]] = {
+_OPENERS: dict[str, Callable[[Path], TableQuery]] = {
     **dict.fromkeys((".csv", ".tsv", ".tab", ".txt"), open_delimited),
     **dict.fromkeys((".parquet", ".pq"), open_parquet),
     **dict.fromkeys((".jsonl", ".ndjson"), open_json_lines),
-    **dict.fromkeys((".xlsx", ".xlsm"), _open_workbook),
+    **dict.fromkeys((".xlsx", ".xlsm"), open_workbook),
 }
 
 
@@ -57,61 +50,43 @@ class TableFile:
                 f"Cannot tell how to read {self.path}. A table is a file that ends in .csv, .tsv, .parquet, "
                 ".jsonl or .xlsx. Save it as one of those."
             )
-        self._source = opener(self.path)
-        names = [name.strip() or f"Unnamed: {place}" for place, name in enumerate(self._source.names)]
-        self.header = Header(names, self.path)
+        self._query = opener(self.path)
+        names = [name.strip() or f"Unnamed: {place}" for place, name in enumerate(self._query.names)]
+        self.header = Header(names, f"{self.path}{self._query.part}")
         self._places = {name: place for place, name in enumerate(names)}
-
-    @property
-    def columns(self) -> tuple[str, ...]:
-        """The columns that have a name. Others, such as a saved index, are read only when asked for."""
-        return tuple(name.strip() for name in self._source.names if name.strip())
+        # Columns with no name, such as a saved index, are read only when asked for.
+        self.columns = tuple(name.strip() for name in self._query.names if name.strip())
+        self.locate = self._query.locate
 
     def __len__(self) -> int:
         return self._length
 
     @cached_property
     def _length(self) -> int:
-        [(rows,)] = self._source.fetch("SELECT count(*) FROM cells")
+        [(rows,)] = self._query.fetch("SELECT count(*) FROM cells")
         limits.refuse_above(rows, limits.ROWS, "rows", self.path)
         return int(rows)
 
-    def locate(self, row: int) -> str:
-        """Where the user would find a row, such as "line 14"."""
-        return self._source.locate(row)
-
-    def select(self, columns: Columns | None = None, *, like_pandas: bool = True) -> "Selection":
+    def select(self, columns: Columns, *, like_pandas: bool = True) -> "FileColumns":
         """Some columns, under the given names. Without `like_pandas`, all numbers are floats, which saves
         a pass over the file, and every kind must be given.
         """
-        columns = dict.fromkeys(self.columns) if columns is None else columns
         unknown = set(columns.values()) - {None, *get_args(Kind)}
         if unknown:
             raise InputError(f"Expected column kinds among {listed(get_args(Kind))}, got {listed(unknown)}.")
         places = self._places_of(list(columns))
         if len(set(places)) < len(places):
             raise InputError(f"Two of {listed(columns)} name the same column of {self.path}. Give each once.")
-        found = readings(self._source, dict(zip(places, columns.values(), strict=True)), like_pandas)
-        return Selection(self, self._source, dict(zip(columns, found, strict=True)))
-
-    def take(self, rows: Ints) -> Any:
-        """These rows of all the columns, as a pandas frame."""
-        return self._everything.take(rows)
-
-    def chunks(self) -> Iterator[Any]:
-        return self._everything.chunks()
-
-    @cached_property
-    def _everything(self) -> "Selection":
-        return self.select()
+        found = readings(self._query, dict(zip(places, columns.values(), strict=True)), like_pandas)
+        return FileColumns(self, self._query, dict(zip(columns, found, strict=True)))
 
     def texts(self, names: Sequence[str]) -> dict[str, NDArray[Any]]:
         """Whole columns as they are written, with "" for an empty cell."""
         if not names:
             return {}
-        cells = [f"coalesce({as_text(self._source, place)}, '')" for place in self._places_of(names)]
+        cells = [f"coalesce({as_text(self._query, place)}, '')" for place in self._places_of(names)]
         columns = [np.empty(len(self), dtype=object) for _ in names]
-        for chunk in _chunks(self._source, f"SELECT {', '.join(cells)} FROM cells", len(cells)):
+        for chunk in _chunks(self._query, f"SELECT {', '.join(cells)} FROM cells", len(cells)):
             for column, (_, values) in zip(columns, chunk.items(), strict=True):
                 # Equal cells share one string, so that a column of labels costs 8 bytes a row.
                 codes, distinct = pd.factorize(values)
@@ -123,25 +98,21 @@ class TableFile:
 
 
 @dataclass(frozen=True)
-class Selection:
+class FileColumns:
     """Columns of a file, read as pandas frames whose index is the row number."""
 
     table: TableFile
-    source: Source
+    query: TableQuery
     readings: Mapping[str, Reading]
 
     def __len__(self) -> int:
         return len(self.table)
 
-    @property
-    def kinds(self) -> dict[str, Kind]:
-        return {name: reading.kind for name, reading in self.readings.items()}
-
     def check(self) -> None:
         """Refuse the first cell in the file that is not of its column's kind."""
         if any(reading.missing for reading in self.readings.values()):
             sql = f"SELECT position, bad FROM ({self._sql(_NUMBERED)}) WHERE bad IS NOT NULL LIMIT 1"
-            for row, place in self.source.fetch(sql):
+            for row, place in self.query.fetch(sql):
                 raise self._bad_cell(row, place)
 
     def take(self, rows: Ints) -> Any:
@@ -150,13 +121,13 @@ class Selection:
         if len(wanted) and not 0 <= wanted[0] <= wanted[-1] < len(self):
             raise IndexError(f"{self.table.path} has rows 0 to {len(self) - 1}.")
         chosen = f"(FROM {_NUMBERED} WHERE position IN (SELECT unnest($rows::BIGINT[])) LIMIT {len(wanted)})"
-        with self.source.query(self._sql(chosen), rows=wanted.tolist()) as result:
+        with self.query.run(self._sql(chosen), rows=wanted.tolist()) as result:
             frame = result.df().set_index("position").rename_axis(None).sort_index()
         return self._finished(frame, refuse=True).iloc[order]
 
     def chunks(self, *, refuse: bool = True) -> Iterator[Any]:
         """All the rows, in order. Without `refuse`, a cell of the wrong kind is read as missing."""
-        for chunk in _chunks(self.source, self._sql("cells"), len(self.readings)):
+        for chunk in _chunks(self.query, self._sql("cells"), len(self.readings)):
             yield self._finished(chunk, refuse)
 
     def _sql(self, rows: str) -> str:
@@ -185,9 +156,7 @@ class Selection:
         return frame
 
     def _bad_cell(self, row: int, place: int) -> InputError:
-        [(value,)] = self.source.fetch(
-            f"SELECT {as_text(self.source, place)} FROM cells LIMIT 1 OFFSET {row}"
-        )
+        [(value,)] = self.query.fetch(f"SELECT {as_text(self.query, place)} FROM cells LIMIT 1 OFFSET {row}")
         kind = next(reading.kind for reading in self.readings.values() if reading.place == place)
         return InputError(
             f"In {self.table.path}, {self.table.locate(row)}, column {self.table.header.names[place]!r}: "
@@ -195,10 +164,10 @@ class Selection:
         )
 
 
-def _chunks(source: Source, sql: str, width: int) -> Iterator[Any]:
+def _chunks(query: TableQuery, sql: str, width: int) -> Iterator[Any]:
     vectors = min(max(_CELLS_A_CHUNK // (width * _ROWS_A_VECTOR), 1), 16)
     start = 0
-    with source.query(sql) as result:
+    with query.run(sql) as result:
         while len(chunk := result.fetch_df_chunk(vectors)):
             chunk.index = pd.RangeIndex(start, start + len(chunk))
             start += len(chunk)

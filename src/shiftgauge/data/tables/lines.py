@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import islice, tee
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
@@ -60,10 +61,10 @@ class Lines:
 
     def rows(self, strict: bool = False) -> Iterator[Row]:
         csv.field_size_limit(max(csv.field_size_limit(), limits.ROW_BYTES))
-        line, taken = 1, list[str]()
         with opened(self.path) as file:
+            line, (parsed, written) = 1, tee(file)
             reader = csv.reader(
-                (taken.append(text) or text for text in file),  # type: ignore[func-returns-value]
+                parsed,
                 delimiter=self.delimiter,
                 quoting=csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE,
                 skipinitialspace=True,
@@ -71,9 +72,8 @@ class Lines:
             )
             try:
                 for cells in reader:
-                    yield Row(line, cells, "".join(taken))
-                    line += len(taken)
-                    taken.clear()
+                    yield Row(line, cells, "".join(islice(written, reader.line_num + 1 - line)))
+                    line = reader.line_num + 1
             except csv.Error as error:
                 raise InputError(f"Cannot read {self.path}, line {line:,}: {error}. {LONG_ROW}") from error
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from shiftgauge import limits
 from shiftgauge.data.columns import Kind
-from shiftgauge.data.tables.source import Source, connection, literal, positions
+from shiftgauge.data.tables.query import TableQuery, connection, literal, positions
 from shiftgauge.errors import InputError, listed
 
 _PARQUET = "read_parquet($path, hive_partitioning = false)"
@@ -19,10 +19,10 @@ _KINDS: dict[Kind, str] = {
 }
 
 
-def open_parquet(path: Path) -> Source:
+def open_parquet(path: Path) -> TableQuery:
     names, types = _described(path, _PARQUET)
     kinds = [_kind_of(sql_type) for sql_type in types]
-    return Source(
+    return TableQuery(
         path,
         ["" if name.startswith("__index_level_") else name for name in names],
         f"FROM {_PARQUET} AS renamed({', '.join(positions(len(names)))})",
@@ -32,7 +32,7 @@ def open_parquet(path: Path) -> Source:
     )
 
 
-def open_json_lines(path: Path) -> Source:
+def open_json_lines(path: Path) -> TableQuery:
     keys = _keys(path)
     every_line = "sample_size = -1, map_inference_threshold = -1, field_appearance_threshold = 0"
     names, types = _described(path, _JSON.format(every_line))
@@ -41,7 +41,7 @@ def open_json_lines(path: Path) -> Source:
             f"In {path}, the keys {listed(sorted(keys - set(names)))} are empty or differ from others only "
             "in letter case. Spell each key the same way on every line."
         )
-    return Source(
+    return TableQuery(
         path,
         names,
         f"FROM {_JSON.format('columns = $columns')} AS renamed({', '.join(positions(len(names)))})",

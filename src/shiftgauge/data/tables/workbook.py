@@ -13,33 +13,34 @@ from shiftgauge import limits
 from shiftgauge.classes import name_of
 from shiftgauge.data.paths import blamed_on, refuse_large_zip
 from shiftgauge.data.tables.grid import HEAD_ROWS, filled, header_row
-from shiftgauge.data.tables.source import Source, positions
+from shiftgauge.data.tables.query import TableQuery, positions
 
 
-def open_workbook(path: Path) -> Source:
+def open_workbook(path: Path) -> TableQuery:
     refuse_large_zip(path, limits.SHEET_BYTES)
     with blamed_on(path, CalamineError, OSError):
-        values = _first_sheet(path)
+        name, values = _first_sheet(path)
     texts = [[name_of(value) for value in row] for row in values]
     header = header_row(texts[:HEAD_ROWS], path)
     rows = [row for row in range(header + 1, len(texts)) if filled(texts[row])]
     cells = positions(len(texts[header]))
-    return Source(
+    return TableQuery(
         path,
         texts[header],
         f"SELECT {', '.join(f'{cell}::VARCHAR AS {cell}' for cell in cells)} FROM sheet",
         sheet=pd.DataFrame([texts[row] for row in rows], columns=cells, dtype=object),
         kinds={place: "date" for place in range(len(cells)) if _holds_dates(values, rows, place)},
+        part=f" (sheet {name!r})",
         locate=partial(_row_in_sheet, rows),
     )
 
 
-def _first_sheet(path: Path) -> list[list[Any]]:
+def _first_sheet(path: Path) -> tuple[str, list[list[Any]]]:
     with CalamineWorkbook.from_path(path) as workbook:
         visible = [sheet for sheet in workbook.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
         sheets = (workbook.get_sheet_by_name(sheet.name) for sheet in visible)
         sheet = next((sheet for sheet in sheets if sheet.height > 1), None) or workbook.get_sheet_by_index(0)
-        return sheet.to_python(skip_empty_area=False)
+        return sheet.name, sheet.to_python(skip_empty_area=False)
 
 
 def _holds_dates(values: list[list[Any]], rows: Sequence[int], place: int) -> bool:

@@ -42,7 +42,7 @@ def row_from_one(row: int) -> str:
 
 
 @dataclass(frozen=True)
-class Source:
+class TableQuery:
     """Names and paths never enter the SQL: columns go by position, and paths by `parameters`."""
 
     path: Path
@@ -57,11 +57,13 @@ class Source:
     kinds: Mapping[int, Kind] = field(default_factory=dict)
     """The kind of each column for which the file states one."""
     semicolons: bool = False
+    part: str = ""
+    """Which part of the file this is, to follow its path in a message."""
     locate: Callable[[int], str] = row_from_one
-    """Where the user would find a row."""
+    """Where the user would find a row, such as "line 14"."""
 
     @contextmanager
-    def query(self, sql: str, **parameters: Any) -> Iterator[duckdb.DuckDBPyConnection]:
+    def run(self, sql: str, **parameters: Any) -> Iterator[duckdb.DuckDBPyConnection]:
         """Run `sql`, in which the table is called `cells`."""
         with connection(self.path) as database:
             if self.sheet is not None:
@@ -69,7 +71,7 @@ class Source:
             yield database.execute(f"WITH cells AS ({self.sql}) {sql}", {**self.parameters, **parameters})
 
     def fetch(self, sql: str, **parameters: Any) -> list[tuple[Any, ...]]:
-        with self.query(sql, **parameters) as result:
+        with self.run(sql, **parameters) as result:
             return result.fetchall()
 
 
