@@ -3,6 +3,7 @@
 import io
 import json
 import sys
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ import pytest
 
 import shiftgauge as sg
 from shiftgauge.cli import common, main
+from shiftgauge.data import table_files
 from shiftgauge.leaflet.column_profiles import category_notices, profiles_of
 from shiftgauge.leaflet.grouping import group_numbers
 from shiftgauge.leaflet.segments import Split
@@ -103,6 +105,20 @@ def test_segments_that_may_be_one_are_named():
     found = split(["007", "7", "8", "8"])
     assert (len(found.names), found.notices[0].code) == (3, "segments_respelt")
     assert "'007', '7' of column 'site', with 50% of the rows" in found.notices[0].message
+
+
+def test_an_estimate_opens_its_file_once_and_carries_the_warnings(tmp_path, monkeypatch):
+    def model(frame):
+        return 1 / (1 + np.exp(-frame.amount.to_numpy()))
+
+    source = table(0, 200)[["rare_day"]].assign(amount=np.linspace(-3, 3, 200))
+    leaflet = sg.fit(model, source, (source.amount > 0.5) * 1, budget=5)
+    new = source.assign(rare_day=day_first(source.rare_day), site=["07", "7"] * 100, patient=range(200))
+    new.to_csv(tmp_path / "new.csv", index=False)
+    monkeypatch.setattr(table_files, "TableFile", opener := Mock(wraps=table_files.TableFile))
+    result = leaflet.estimate(model, tmp_path / "new.csv", segments="site", groups="patient")
+    assert {"categories_respelt", "segments_respelt"} <= {notice.code for notice in result.warnings}
+    assert opener.call_count == 1
 
 
 @pytest.mark.parametrize("text", ["0=0.25,1=0.75", "0=25%, 1=75 %", "0=0,25,1=0,75", "0=25,0%,1=0.75"])

@@ -1,7 +1,6 @@
 """The command line. Each command's module imports heavy things only when it runs, so `--help` is quick."""
 
 import io
-import os
 import sys
 from typing import Annotated
 
@@ -57,9 +56,6 @@ def _options(
 
 
 def main(arguments: list[str] | None = None) -> None:
-    # POT would otherwise import every deep-learning framework that is installed, which takes seconds.
-    for backend in ("PYTORCH", "JAX", "TENSORFLOW", "CUPY"):
-        os.environ.setdefault(f"POT_BACKEND_DISABLE_{backend}", "1")
     # Redirected on Windows, output is in a code page that lacks most letters.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
