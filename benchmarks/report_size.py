@@ -16,7 +16,7 @@ import pandas as pd
 
 import shiftgauge as sg
 from benchmarks.tables import show
-from shiftgauge.labelling.desk import Action, Desk
+from shiftgauge.labelling.controller import Action, PageController
 
 CASES = ((1_000, 10), (1_000_000, 10), (20_000, 1000))
 LABELS = 20
@@ -67,10 +67,10 @@ def label_cost(folder, rows):
     table.to_parquet(folder / "rows.parquet")
     times = {}
     for name in ("rows.csv", "rows.parquet"):
-        desk = Desk(folder / "new.audit", folder / name)
-        row, began = desk.act(Action(do="look", go_on=True))["row"], time.process_time()
+        page = PageController(folder / "new.audit", folder / name)
+        row, began = page.act(Action(do="look", go_on=True))["row"], time.process_time()
         for _ in range(LABELS):
-            row = desk.act(Action(do="label", row=row, label="0", go_on=True))["row"]
+            row = page.act(Action(do="label", row=row, label="0", go_on=True))["row"]
         times[name] = f"{(time.process_time() - began) / LABELS * 1000:.0f} ms"
     return times
 
