@@ -122,14 +122,14 @@ def false_advice(model, x, y, repeats, skewed):
     return f"{advised} of {repeats}"
 
 
-def subject(family, source):
+def runner(family, source):
     case = next(case for case in cases([family]) if case.source == source)
     model = ROOT / family / f"{source}-a.onnx" if case.model == "onnx" else case.models[0]
     return model, *case.rows(source)
 
 
 def digits(features=True):
-    model, x, y = subject(*SOURCES["image"])
+    model, x, y = runner(*SOURCES["image"])
     if not features:
         network = OnnxModel(model, "image", Preprocessing(), Hardware(threads=1))
 
@@ -144,7 +144,7 @@ def digits(features=True):
 def others():
     rows = {}
     for modality, plants in OTHER_PLANTS.items():
-        given = subject(*SOURCES[modality])
+        given = runner(*SOURCES[modality])
         rows |= {f"{modality}: {name}": planted(*given, *plant) for name, plant in plants.items()}
     show("Other modalities", rows, "Plant")
 
@@ -152,7 +152,7 @@ def others():
 def nothing(repeats=20):
     rows = {}
     for family, source in SOURCES.values():
-        given = subject(family, source)
+        given = runner(family, source)
         kinds = {"No shift": False, "Other class shares": True}
         rows[family] = {kind: false_advice(*given, repeats, skewed) for kind, skewed in kinds.items()}
     show("Random splits for which anything is advised", rows, "Data")

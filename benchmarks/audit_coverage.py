@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from shiftgauge.audit import Audit, PairedAudit
-from shiftgauge.predictions import Predictions
+from shiftgauge.core.predictions import Predictions
 
 LEVEL = 0.9
 CLASSES = 3

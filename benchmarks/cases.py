@@ -22,7 +22,7 @@ from pathlib import Path
 import numpy as np
 
 import shiftgauge as sg
-from shiftgauge.classes import encode
+from shiftgauge.core.classes import encode
 from shiftgauge.models.base import Hardware
 from shiftgauge.models.onnx import OnnxModel
 from shiftgauge.models.preprocessing import Preprocessing

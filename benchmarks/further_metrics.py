@@ -29,8 +29,8 @@ from benchmarks import learn
 from benchmarks.cases import CACHE, cases
 from benchmarks.readings import TITLES, assess, readings
 from benchmarks.tables import by_family, show
-from shiftgauge.leaflet.further_metrics import FurtherMetrics, Widths
-from shiftgauge.regressors import learned
+from shiftgauge.estimation import learned
+from shiftgauge.estimation.further_metrics import FurtherMetrics, Widths
 
 _LEVEL = 0.9
 _TIERS = ("pair", "scores", "pair+shares", "scores+shares")

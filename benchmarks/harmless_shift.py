@@ -9,8 +9,8 @@ import pandas as pd
 import shiftgauge as sg
 from benchmarks.cases import ROOT, cases
 from benchmarks.tables import by_family, show
+from shiftgauge.core.sampling import with_shares
 from shiftgauge.data import take
-from shiftgauge.sampling import with_shares
 
 _RUNS = 100
 _DRAWS = 8

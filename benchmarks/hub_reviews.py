@@ -12,7 +12,7 @@ import pandas as pd
 
 import shiftgauge as sg
 from benchmarks.cases import ROOT
-from shiftgauge.classes import encode
+from shiftgauge.core.classes import encode
 
 MODEL = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 

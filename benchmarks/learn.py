@@ -14,9 +14,9 @@ from scipy.optimize import minimize
 
 from benchmarks.cases import CHECKOUT
 from benchmarks.readings import TIERS, accounts_in, readings
-from shiftgauge.files import write_atomically
-from shiftgauge.regressors import learned
-from shiftgauge.regressors.learned import Coefficients
+from shiftgauge.estimation import learned
+from shiftgauge.estimation.learned import Coefficients
+from shiftgauge.storage.files import write_atomically
 
 # Most benchmark targets have nearly the source's class shares, and users' data need not.
 _VARIANT_WEIGHTS = {"real": 1.0, "reshared": 0.03, "small": 0.0}
@@ -91,7 +91,7 @@ if __name__ == "__main__":
         for tier, coefficients in learn_tiers(readings()).items()
     }
     write_atomically(
-        CHECKOUT / "src/shiftgauge/regressors/coefficients.json", json.dumps(found, indent=2) + "\n"
+        CHECKOUT / "src/shiftgauge/estimation/coefficients.json", json.dumps(found, indent=2) + "\n"
     )
     for tier, coefficients in found.items():
         print(tier, coefficients)

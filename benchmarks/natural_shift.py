@@ -15,8 +15,8 @@ from benchmarks import learn
 from benchmarks.cases import IMAGE_FAMILIES, ROOT, cases
 from benchmarks.readings import TIERS, TITLES, accounts_in, assess, readings
 from benchmarks.tables import by_family, show, with_error
-from shiftgauge.regressors import learned, linear, sites, thesis
-from shiftgauge.regressors.evidence import StressTest
+from shiftgauge.estimation import learned, linear, sites, thesis
+from shiftgauge.estimation.evidence import StressTest
 
 _UNFITTED = {
     "AC": "ac",

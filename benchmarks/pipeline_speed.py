@@ -22,12 +22,12 @@ import shiftgauge as sg
 from benchmarks.cases import ROOT
 from benchmarks.shift_speed import photographs
 from benchmarks.tables import show
-from shiftgauge.leaflet import campaign
-from shiftgauge.leaflet.crew import Crew, cores
+from shiftgauge.inference.executors import Executor, cores
 from shiftgauge.models.base import Hardware
 from shiftgauge.models.classifier import Classifier
 from shiftgauge.models.onnx import OnnxModel
 from shiftgauge.models.preprocessing import Preprocessing
+from shiftgauge.stress import scheduling
 
 MODEL, SOURCE = ROOT / "pacs" / "photo-a.onnx", ROOT / "pacs" / "photo.npz"
 TARGETS = ("art_painting", "cartoon", "sketch")
@@ -78,7 +78,6 @@ def against_bare(work, bare_rate):
 
 
 def photo_model():
-    import ot  # noqa: F401  Importing is no part of either side.
 
     leaflet, fit = against_bare(lambda: sg.fit(MODEL, SOURCE), bare_onnx_rate)
     rows, targets = {"Fit": fit}, [np.load(MODEL.with_name(f"{name}.npz"))["x"] for name in TARGETS]
@@ -123,7 +122,7 @@ def task_sizes():
     found, inside = {}, []
 
     def weighed(_, work, shared, tasks):
-        name = "Stress test" if work is campaign._attempt else "Clean pass"
+        name = "Stress test" if work is scheduling._attempt else "Clean pass"
         for task in tasks:
             start = time.process_time()
             result = work(*shared, *task)
@@ -133,7 +132,10 @@ def task_sizes():
             inside.append(time.process_time() - start)
             yield result
 
-    with mock.patch.object(Crew, "map", weighed), mock.patch.object(Crew, "hardware", Hardware(threads=1)):
+    with (
+        mock.patch.object(Executor, "map", weighed),
+        mock.patch.object(Executor, "hardware", Hardware(threads=1)),
+    ):
         sg.fit(MODEL, SOURCE, budget=5)
         found.clear(), inside.clear()
         start = time.process_time()

@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.cases import CACHE, cases
-from shiftgauge.leaflet.assessment import Assessment
-from shiftgauge.regressors.accounts import Accounts
-from shiftgauge.sampling import with_shares
+from shiftgauge.core.sampling import with_shares
+from shiftgauge.estimation.assessment import Assessment
+from shiftgauge.estimation.explanations import Explanations
 
 TIERS = ("pair", "model", "scores", "pair+shares", "model+shares", "scores+shares")
 TITLES = {
@@ -72,5 +72,5 @@ def readings(families=None):
 
 
 def accounts_in(table):
-    """The table's rows as one `Accounts` of arrays."""
-    return Accounts(**{field.name: table[field.name].to_numpy() for field in fields(Accounts)})
+    """The table's rows as one `Explanations` of arrays."""
+    return Explanations(**{field.name: table[field.name].to_numpy() for field in fields(Explanations)})

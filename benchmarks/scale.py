@@ -31,7 +31,6 @@ _OWN_PROGRAM = """
 import shiftgauge as sg
 sg.fit_predictions("source.parquet").estimate_predictions("new.parquet")
 """
-_WITHOUT_TORCH = "import os; os.environ['POT_BACKEND_DISABLE_PYTORCH'] = '1'"
 _IMAGE_MODEL = "def model(images):\n    return images.reshape(len(images), 2, -1).mean(axis=2) / 5\n"
 
 
@@ -97,9 +96,8 @@ def million(folder):
     apart(write_log, folder / "new.parquet", 1_000_000, 10, 1)
     peer = os.environ.get("NANNYML_PYTHON")
     theirs = peer and cost(folder, Path(peer).absolute(), "-c", _PEER_PROGRAM, repeats=2)
-    ours = cost(folder, sys.executable, "-c", _WITHOUT_TORCH + _OWN_PROGRAM, repeats=2)
+    ours = cost(folder, sys.executable, "-c", _OWN_PROGRAM, repeats=2)
     line("Fit on 100,000 logged rows and estimate on a million, against NannyML", ours, theirs)
-    line("The same, where POT imports PyTorch", cost(folder, sys.executable, "-c", _OWN_PROGRAM), theirs)
 
 
 def tenfold(folder):

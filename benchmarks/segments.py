@@ -15,7 +15,7 @@ import pandas as pd
 from benchmarks.cases import cases
 from benchmarks.further_metrics import left_out_coefficients
 from benchmarks.tables import by_family, show
-from shiftgauge.predictions import concatenate
+from shiftgauge.core.predictions import concatenate
 
 _SITE_ROWS, _PARTS = 400, 3
 

@@ -14,8 +14,8 @@ import shiftgauge as sg
 from benchmarks.cases import cases
 from benchmarks.readings import assess
 from benchmarks.tables import by_family, show, with_error
-from shiftgauge.regressors import thesis
-from shiftgauge.sampling import with_shares
+from shiftgauge.core.sampling import with_shares
+from shiftgauge.estimation import thesis
 
 LEVEL = 0.99
 _DEEP_FAMILIES = ("digits",)

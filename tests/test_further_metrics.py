@@ -7,8 +7,8 @@ from sklearn import metrics as scored
 
 import shiftgauge as sg
 from shiftgauge.cli import main
-from shiftgauge.leaflet.costs import costs_of
-from shiftgauge.leaflet.roc import Ranking
+from shiftgauge.tasks.classification.costs import costs_of
+from shiftgauge.tasks.classification.roc import Ranking
 
 CLASSES = ("zebra", "ant", "moth")
 COSTS = np.array([[0, 1, 2], [5, 0, 1], [10, 3, 0]])

@@ -20,7 +20,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from xgboost import XGBClassifier
 
 from shiftgauge.cli import main
-from shiftgauge.leaflet import budget
+from shiftgauge.stress import budget
 from tests.models import samples
 
 PAGE = (Path(__file__).parents[1] / "docs" / "recipes.md").read_text(encoding="utf-8")

@@ -12,10 +12,10 @@ import pytest
 import shiftgauge as sg
 from shiftgauge.cli import common, main
 from shiftgauge.data import table_files
-from shiftgauge.leaflet.column_profiles import category_notices, profiles_of
-from shiftgauge.leaflet.grouping import group_numbers
-from shiftgauge.leaflet.segments import Split
-from shiftgauge.leaflet.selection import Selection
+from shiftgauge.estimation.segments import Split
+from shiftgauge.inference.column_profiles import category_notices, profiles_of
+from shiftgauge.inference.grouping import group_numbers
+from shiftgauge.inference.selection import Selection
 
 DAYS = pd.date_range("2024-01-01", periods=900)
 

@@ -1,8 +1,5 @@
 """Section 6.3.5: what an audit's labels add to training, scored on the rows that it never drew."""
 
-import os
-import tempfile
-
 import numpy as np
 
 import shiftgauge as sg
@@ -34,7 +31,5 @@ def run(family, source, target, seed):
 
 
 def main():
-    with tempfile.TemporaryDirectory() as folder:
-        os.environ["SHIFTGAUGE_HOME"] = folder
-        table = {f"{pair[1]} → {pair[2]}": with_error(over_seeds(run, *pair)) for pair in PAIRS}
+    table = {f"{pair[1]} → {pair[2]}": with_error(over_seeds(run, *pair)) for pair in PAIRS}
     show("6.3.5 Accuracy on the target, %", table, "Pair")

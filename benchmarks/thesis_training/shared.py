@@ -10,8 +10,8 @@ import pandas as pd
 import shiftgauge as sg
 from benchmarks.cases import CACHE, ROOT
 from shiftgauge import training
-from shiftgauge.files import write_atomically
 from shiftgauge.models.preprocessing import Preprocessing
+from shiftgauge.storage.files import write_atomically
 
 SEEDS = (0, 1, 2)
 SECONDS = []

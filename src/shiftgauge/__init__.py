@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from shiftgauge.errors import InputError
+from shiftgauge.core.errors import InputError
 from shiftgauge.version import __version__
 
 if TYPE_CHECKING:
@@ -11,13 +11,13 @@ if TYPE_CHECKING:
     from shiftgauge.advice import Advice, advise
     from shiftgauge.audit import Audit, PairedAudit
     from shiftgauge.comparison import Comparison, compare
+    from shiftgauge.core.predictions import Predictions
     from shiftgauge.data.logged import read_predictions
+    from shiftgauge.estimation.result import Estimate
     from shiftgauge.leaflet.fit_logged import fit_predictions
     from shiftgauge.leaflet.fit_model import fit
     from shiftgauge.leaflet.leaflet import Leaflet, load
-    from shiftgauge.leaflet.result import Estimate
     from shiftgauge.monitor import Monitor
-    from shiftgauge.predictions import Predictions
     from shiftgauge.reporting import Report, report
 
 __all__ = [
@@ -50,11 +50,11 @@ _HOMES = {
     "Advice": "advice",
     "Audit": "audit",
     "Comparison": "comparison",
-    "Estimate": "leaflet.result",
+    "Estimate": "estimation.result",
     "Leaflet": "leaflet.leaflet",
     "Monitor": "monitor",
     "PairedAudit": "audit",
-    "Predictions": "predictions",
+    "Predictions": "core.predictions",
     "Report": "reporting",
     "advise": "advice",
     "compare": "comparison",

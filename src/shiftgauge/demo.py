@@ -13,7 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
 import shiftgauge as sg
-from shiftgauge.arrays import Ints
+from shiftgauge.core.arrays import Ints
 
 _SIDE = 16
 _REQUIRE = 0.9

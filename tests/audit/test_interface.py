@@ -6,8 +6,8 @@ import pytest
 
 from benchmarks.audit_coverage import simulated
 from shiftgauge.audit import Audit, PairedAudit
-from shiftgauge.errors import InputError
-from shiftgauge.predictions import Predictions
+from shiftgauge.core.errors import InputError
+from shiftgauge.core.predictions import Predictions
 
 
 def cats(rows=40):

@@ -8,7 +8,7 @@ import pytest
 
 from benchmarks.audit_coverage import simulated
 from shiftgauge.audit import Audit, PairedAudit
-from shiftgauge.errors import InputError
+from shiftgauge.core.errors import InputError
 
 PREDICTIONS, LABELS = simulated(600, 0.75, 1.5)
 

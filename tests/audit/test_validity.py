@@ -6,8 +6,9 @@ import pytest
 from scipy.stats import binom, hypergeom
 
 from benchmarks.audit_coverage import LEVEL, SCENARIOS, miss_rate, simulated, widths
-from shiftgauge.audit import Audit, PairedAudit, betting
-from shiftgauge.predictions import Predictions
+from shiftgauge.audit import Audit, PairedAudit
+from shiftgauge.audit.bounds import betting
+from shiftgauge.core.predictions import Predictions
 
 RUNS = 30
 

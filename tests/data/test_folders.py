@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from shiftgauge import limits
+from shiftgauge.core import limits
+from shiftgauge.core.errors import InputError
 from shiftgauge.data import open_data
-from shiftgauge.errors import InputError
 
 RED = Image.new("RGB", (6, 4), (200, 30, 30))
 DEEP = Image.fromarray(np.full((4, 6), 100 * 257, dtype=np.uint16))

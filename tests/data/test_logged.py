@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from shiftgauge import limits
+from shiftgauge.core import limits
+from shiftgauge.core.errors import InputError
 from shiftgauge.data.logged import read_predictions
-from shiftgauge.errors import InputError
 
 CLEAN = "p_zebra,p_NA,p_007,label,prediction\n0.5,0.25,0.25,NA,007\n0.33,0.33,0.33,,NA\n0,0,1,fox,zebra\n"
 

@@ -7,9 +7,9 @@ import polars as pl
 import pytest
 from PIL import Image
 
-from shiftgauge import limits
+from shiftgauge.core import limits
+from shiftgauge.core.errors import InputError
 from shiftgauge.data import as_batch, column_kinds, open_data, take
-from shiftgauge.errors import InputError
 
 IMAGES = np.random.default_rng(0).integers(0, 256, (3, 8, 9, 3), dtype=np.uint8)
 SIGNALS = np.arange(60, dtype=np.float32).reshape(3, 2, 10)

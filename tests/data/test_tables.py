@@ -10,10 +10,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from shiftgauge import limits
+from shiftgauge.core import limits
+from shiftgauge.core.errors import InputError
 from shiftgauge.data import column_kinds, open_data, table_files
 from shiftgauge.data.tables import TableFile
-from shiftgauge.errors import InputError
 
 CLEAN = "age,dose,city,label\n31,1.5,Oslo,NA\n40,-2.25,Århus,007\n,1.234,#1,true\n"
 FRAME = pd.DataFrame({"age": [31, 40, np.nan], "dose": [1.5, -2.25, 1.234], "city": ["Oslo", "Århus", "#1"]})
@@ -185,7 +185,7 @@ def test_a_workbook_may_have_a_cover_a_title_and_empty_rows(tmp_path, monkeypatc
     assert column_kinds(everything(open_data(path))) == {"day": "date", "n": "text"}
     with pytest.raises(InputError, match="row 6, column 'n'"):
         open_data(path, columns={"n": "number"})
-    with pytest.raises(InputError, match="sheet 'Sheet1'.* has no column 'm'"):
+    with pytest.raises(InputError, match=r"sheet 'Sheet1'.* has no column 'm'"):
         open_data(path, columns={"m": None})
     monkeypatch.setattr(limits, "SHEET_BYTES", path.stat().st_size)
     with pytest.raises(InputError, match="bytes when unpacked"):

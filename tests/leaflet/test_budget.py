@@ -10,8 +10,9 @@ import pytest
 import torch
 
 import shiftgauge as sg
-from shiftgauge.leaflet import blocks, campaign
+from shiftgauge.inference import blocks
 from shiftgauge.shifts import registry
+from shiftgauge.stress import scheduling
 from tests.models.samples import linear, rows_of, weights_for
 from tests.simulation import codes, stripe_model, stripes
 
@@ -45,7 +46,7 @@ def test_a_test_takes_the_rows_that_its_precision_needs():
 
 def test_a_time_limit_stops_the_fit_and_says_so(monkeypatch):
     clock = itertools.count()
-    monkeypatch.setattr(campaign, "time", type("Clock", (), {"monotonic": lambda: next(clock)}))
+    monkeypatch.setattr(scheduling, "time", type("Clock", (), {"monotonic": lambda: next(clock)}))
     limited = sg.fit(MODEL, X, Y, time_limit=7.5)
     assert "time_limit_reached" in codes(limited.estimate(MODEL, X))
     assert shift_tests(limited) == shift_tests(sg.fit(MODEL, X, Y, budget=8))
@@ -72,7 +73,7 @@ def test_a_killed_command_resumes(tmp_path):
     np.savez(tmp_path / "rows.npz", x=X, y=Y)
     np.save(tmp_path / "weights.npy", weights_for(X))
     (tmp_path / "mortal.py").write_text(
-        "import os, numpy as np, shiftgauge.leaflet.checkpoint as checkpoint\n"
+        "import os, numpy as np, shiftgauge.stress.checkpoint as checkpoint\n"
         "checkpoint._SECONDS_BETWEEN_SAVES = 0\n"
         "def model(batch):\n"
         "    if os.path.exists('m.leaflet.partial') and not os.path.exists('killed'):\n"

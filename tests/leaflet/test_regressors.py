@@ -3,7 +3,7 @@ import pytest
 
 import shiftgauge as sg
 from shiftgauge import metrics
-from shiftgauge.regressors import thesis
+from shiftgauge.estimation import thesis
 from tests.simulation import accuracy, codes, logged
 
 

@@ -5,7 +5,7 @@ from scipy.optimize import linear_sum_assignment
 from sklearn.isotonic import IsotonicRegression
 
 import shiftgauge as sg
-from shiftgauge.signals import SIGNALS, Reading, describe_source, measure, posteriors
+from shiftgauge.tasks.classification.signals import SIGNALS, Reading, describe_source, measure, posteriors
 from tests.simulation import draw
 
 

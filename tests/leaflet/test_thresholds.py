@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 import shiftgauge as sg
-from shiftgauge.leaflet.deciding import Rule
 from shiftgauge.leaflet.leaflet import Leaflet
+from shiftgauge.tasks.classification.deciding import Rule
 
 
 def log(seed, threshold=0.2, rows=600):

@@ -6,7 +6,7 @@ from scipy import sparse
 from scipy.optimize import linprog
 from scipy.special import softmax
 
-from shiftgauge.signals.transport import transported_confidence
+from shiftgauge.tasks.classification.signals.transport import transported_confidence
 
 SCORES = {
     "soft": lambda logits: softmax(logits, axis=1),

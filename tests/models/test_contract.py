@@ -12,7 +12,7 @@ from xgboost import XGBClassifier
 
 import shiftgauge as sg
 from shiftgauge import models
-from shiftgauge.leaflet.running import classifier_for
+from shiftgauge.inference.running import classifier_for
 from shiftgauge.models.base import Hardware
 from shiftgauge.models.preprocessing import Preprocessing
 from tests.models import samples

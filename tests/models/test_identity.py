@@ -6,9 +6,9 @@ from sklearn.linear_model import LogisticRegression
 
 import shiftgauge as sg
 from benchmarks.cases import ROOT
-from shiftgauge.leaflet.identity import Fingerprint
-from shiftgauge.leaflet.probes import probes_for
-from shiftgauge.leaflet.running import classifier_for
+from shiftgauge.inference.fingerprint import Fingerprint
+from shiftgauge.inference.probes import probes_for
+from shiftgauge.inference.running import classifier_for
 from shiftgauge.models.base import Hardware
 from shiftgauge.models.preprocessing import Preprocessing
 from tests.models import samples

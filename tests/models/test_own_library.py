@@ -26,12 +26,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, LinearSVC
 
-from shiftgauge.leaflet import campaign
+from shiftgauge.stress import scheduling
 from tests.models import samples
 
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning", "ignore::UserWarning")
 
-plan = campaign.plan
+plan = scheduling.plan
 ROWS = 67
 RNG = np.random.default_rng(0)
 PLACES = {2: (RNG.random(ROWS) < 0.3).astype(int), 3: RNG.integers(3, size=ROWS)}
@@ -295,7 +295,7 @@ CASES = {
 @pytest.mark.parametrize("name", CASES)
 def test_a_wrapped_model_gives_what_its_own_library_gives(name, tmp_path, monkeypatch):
     # The stress tests take most of the time, and are not the subject.
-    monkeypatch.setattr(campaign, "plan", lambda *options: plan(*options)[:1])
+    monkeypatch.setattr(scheduling, "plan", lambda *options: plan(*options)[:1])
     model, x, y, scores, decisions, options = CASES[name](tmp_path)
     leaflet = samples.fitted(model, x, y, **options)
     assert leaflet.source_accuracy == pytest.approx(np.mean(decisions == y))

@@ -132,7 +132,7 @@ def test_mlflow_gets_the_numbers_and_the_page_in_a_local_store(run, tmp_path, mo
 
 
 def test_without_mlflow_the_command_says_what_to_install(run, monkeypatch):
-    monkeypatch.setattr("shiftgauge.errors.find_spec", lambda _: None)
+    monkeypatch.setattr("shiftgauge.core.errors.find_spec", lambda _: None)
     status, out = run("model.leaflet --mlflow")
     assert status == 2 and ".[mlflow]" in out and not Path("report.html").exists()
 

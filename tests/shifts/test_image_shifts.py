@@ -11,7 +11,7 @@ from sklearn.datasets import load_digits, load_sample_images
 from sklearn.neighbors import KNeighborsClassifier
 from torch.overrides import TorchFunctionMode
 
-from shiftgauge.errors import InputError
+from shiftgauge.core.errors import InputError
 from shiftgauge.shifts.draws import Draws
 from shiftgauge.shifts.image import run, run_tensor
 from shiftgauge.shifts.image.ops.resampling import resize

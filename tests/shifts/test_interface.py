@@ -11,7 +11,7 @@ import torch
 from PIL import Image
 
 from shiftgauge import shifts
-from shiftgauge.errors import InputError
+from shiftgauge.core.errors import InputError
 from shiftgauge.shifts import registry
 from shiftgauge.shifts.driver import run
 from tests.shifts.samples import SAMPLES, images, same, signals, table, texts

@@ -91,7 +91,9 @@ def json_keys(path, value):
 
 def warning_codes():
     for file in Path(sg.__file__).parent.rglob("*.py"):
-        for code in re.findall(r'(?:Notice\(\s*|\((?="rows_(?!total)))"(\w+)",', file.read_text(encoding="utf-8")):
+        for code in re.findall(
+            r'(?:Notice\(\s*|\((?="rows_(?!total)))"(\w+)",', file.read_text(encoding="utf-8")
+        ):
             yield f"warning {code}"
 
 

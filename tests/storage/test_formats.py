@@ -9,15 +9,15 @@ from hypothesis.extra.numpy import array_shapes, arrays
 
 import shiftgauge as sg
 from shiftgauge.audit.state import Settings
-from shiftgauge.leaflet.contents import Contents
+from shiftgauge.core.notices import Notice
+from shiftgauge.estimation.evidence import StressTest
+from shiftgauge.leaflet.contents import LeafletContents
 from shiftgauge.monitor.storage import source_of
-from shiftgauge.notices import Notice
-from shiftgauge.regressors.evidence import StressTest
-from shiftgauge.signals import Reference
-from shiftgauge.signals.profile import Profile
 from shiftgauge.storage import formats, records
 from shiftgauge.storage.arrays import Array, Longs
 from shiftgauge.storage.records import Record
+from shiftgauge.tasks.classification.signals import Reference
+from shiftgauge.tasks.classification.signals.profile import Profile
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 LEAFLET, MONITOR = FIXTURES / "monitor-format-1.leaflet", FIXTURES / "monitor-format-1.monitor"
@@ -142,11 +142,11 @@ def test_a_monitors_tie_outlasts_a_migration_and_new_fields(name, released, tmp_
     assert source_of(contents).digest == released
     reference = grown(Reference, contents.reference, profile=grown(Profile, contents.reference.profile))
     tests = [grown(StressTest, test) for test in contents.tests]
-    assert source_of(grown(Contents, contents, reference=reference, tests=tests)).digest == released
+    assert source_of(grown(LeafletContents, contents, reference=reference, tests=tests)).digest == released
 
 
 def changed(leaflet, **changes):
-    return sg.Leaflet(Contents(**dict(leaflet._contents) | changes))
+    return sg.Leaflet(LeafletContents(**dict(leaflet._contents) | changes))
 
 
 def with_site(leaflet, name):

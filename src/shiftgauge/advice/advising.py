@@ -10,14 +10,14 @@ from shiftgauge.advice.findings import findings, recipe_of
 from shiftgauge.advice.opening import Options, Scene, open_scene
 from shiftgauge.advice.result import Advice
 from shiftgauge.advice.search import Search
-from shiftgauge.arrays import Modality
-from shiftgauge.errors import InputError, listed
-from shiftgauge.leaflet.campaign import acting_shifts
-from shiftgauge.limits import check_seed
+from shiftgauge.core.arrays import Modality
+from shiftgauge.core.errors import InputError, listed
+from shiftgauge.core.limits import check_seed
+from shiftgauge.core.notices import Notice
+from shiftgauge.core.scores import ScoreKind
 from shiftgauge.models.preprocessing import preprocessing_of
-from shiftgauge.notices import Notice
-from shiftgauge.scores import ScoreKind
 from shiftgauge.shifts.registry import shift_named
+from shiftgauge.stress.scheduling import acting_shifts
 
 _FEWEST_ROWS, _MOST_ROWS = 32, 2000
 _ROWS_READ = 4

@@ -8,7 +8,7 @@ import numpy as np
 from shiftgauge.advice.opening import Scene
 from shiftgauge.advice.recipe import Step, shifted
 from shiftgauge.advice.views import Seen, Views, joined
-from shiftgauge.arrays import Batch, Ints
+from shiftgauge.core.arrays import Batch, Ints
 
 Recipe = tuple[Step, ...]
 

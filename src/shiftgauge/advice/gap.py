@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shiftgauge.advice.views import Views
-from shiftgauge.arrays import Floats
+from shiftgauge.core.arrays import Floats
 
 
 def distances(first: Views, second: Views) -> Floats:

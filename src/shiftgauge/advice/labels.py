@@ -6,7 +6,7 @@ import numpy as np
 
 from shiftgauge.advice.gap import distances
 from shiftgauge.advice.views import Seen
-from shiftgauge.arrays import Floats, Ints
+from shiftgauge.core.arrays import Floats, Ints
 
 _RIDGE = 0.3
 _LEAST_SKILL = 0.15

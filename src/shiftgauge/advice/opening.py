@@ -9,28 +9,28 @@ import numpy as np
 
 from shiftgauge.advice.traits import Traits, traits_for
 from shiftgauge.advice.views import Lens, Seen, Views, model_view, scaled, scales_of
-from shiftgauge.arrays import Batch, Ints, Modality
-from shiftgauge.classes import class_names
+from shiftgauge.core.arrays import Batch, Ints, Modality
+from shiftgauge.core.classes import class_names
+from shiftgauge.core.errors import InputError
+from shiftgauge.core.notices import Notice
+from shiftgauge.core.predictions import Predictions
+from shiftgauge.core.sampling import evenly
+from shiftgauge.core.scores import ScoreKind
 from shiftgauge.data import Dataset, column_kinds, open_data
-from shiftgauge.errors import InputError
-from shiftgauge.leaflet import labels as labelling
-from shiftgauge.leaflet.blocks import Sample
+from shiftgauge.inference.blocks import Sample
+from shiftgauge.inference.new_data import _as_in_fitting, _changed, _with_channels
+from shiftgauge.inference.probes import TableProbes, probes_for
+from shiftgauge.inference.runner import ModelRunner, Observed
+from shiftgauge.inference.running import classifier_for, conversion_notices
+from shiftgauge.inference.selection import Selection
+from shiftgauge.inference.vetting import few_rows, introduce, vetted
 from shiftgauge.leaflet.fit_model import _named_labels, _settle
-from shiftgauge.leaflet.new_data import _as_in_fitting, _changed, _with_channels
-from shiftgauge.leaflet.probes import TableProbes, probes_for
-from shiftgauge.leaflet.running import classifier_for, conversion_notices
-from shiftgauge.leaflet.selection import Selection
-from shiftgauge.leaflet.subject import Observed, Subject
-from shiftgauge.leaflet.vetting import few_rows, introduce, vetted
 from shiftgauge.models.base import Hardware
 from shiftgauge.models.classifier import Classifier
 from shiftgauge.models.loading import input_columns, resolved
 from shiftgauge.models.outputs import joined
 from shiftgauge.models.preprocessing import Preprocessing
-from shiftgauge.notices import Notice
-from shiftgauge.predictions import Predictions
-from shiftgauge.sampling import evenly
-from shiftgauge.scores import ScoreKind
+from shiftgauge.tasks.classification import labels as labelling
 
 FEWEST_ROWS = 20
 _FEW_ROWS = 100
@@ -87,14 +87,14 @@ def open_scene(model: Any, x: Any, y: Any, x_new: Any, options: Options) -> Scen
     classifier = classifier_for(
         model, data.modality, options.preprocessing, hardware, options.batch_size, options.output
     )
-    subject = Subject(classifier, None, [])
+    runner = ModelRunner(classifier, None, [])
     stated = None if options.classes is None else class_names(options.classes)
     given = _named_labels(selection.values(y), data) if stated is None else selection.values(y)
-    notices += introduce(subject, few_rows(sample), given, stated, options.output)
+    notices += introduce(runner, few_rows(sample), given, stated, options.output)
     observed = _observed(classifier, sample)
-    order_assumed = _settle(subject, observed, given, stated, data.classes, options.score_kind)
-    source = subject.predictions(observed, options.skip_bad)
-    new = subject.predictions(_observed(classifier, new_sample), options.skip_bad)
+    order_assumed = _settle(runner, observed, given, stated, data.classes, options.score_kind)
+    source = runner.predictions(observed, options.skip_bad)
+    new = runner.predictions(_observed(classifier, new_sample), options.skip_bad)
     sample, new_sample = _usable(sample, source), _usable(new_sample, new)
     given = given if source.kept is None else given[source.kept]
     notices += vetted(classifier, few_rows(sample), source)

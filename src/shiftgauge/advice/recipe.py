@@ -7,9 +7,9 @@ import numpy as np
 from pydantic import Field
 
 from shiftgauge.advice.rows import replaced
-from shiftgauge.arrays import Batch, Ints, Modality
+from shiftgauge.core.arrays import Batch, Ints, Modality
+from shiftgauge.core.errors import InputError
 from shiftgauge.data.memory import as_batch, take
-from shiftgauge.errors import InputError
 from shiftgauge.shifts import driver
 from shiftgauge.shifts.registry import SEVERITIES, shift_named
 from shiftgauge.shifts.restore import in_form_of

@@ -6,8 +6,8 @@ import numpy as np
 from pydantic import Field
 
 from shiftgauge.advice.recipe import Step, augmented, strength
-from shiftgauge.arrays import Modality
-from shiftgauge.notices import Notice
+from shiftgauge.core.arrays import Modality
+from shiftgauge.core.notices import Notice
 from shiftgauge.storage import records
 from shiftgauge.storage.files import PathLike
 from shiftgauge.storage.records import Record

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shiftgauge.arrays import Batch, Ints
+from shiftgauge.core.arrays import Batch, Ints
 from shiftgauge.data.memory import take
 
 

@@ -13,9 +13,9 @@ from shiftgauge.advice.labels import label_kept, skills_on
 from shiftgauge.advice.opening import Scene
 from shiftgauge.advice.recipe import MOST_TIMES, Step, severities_of
 from shiftgauge.advice.sites import best_site
-from shiftgauge.errors import InputError
-from shiftgauge.progress import steps
-from shiftgauge.sampling import evenly
+from shiftgauge.core.errors import InputError
+from shiftgauge.core.progress import steps
+from shiftgauge.core.sampling import evenly
 
 _MOST_STEPS = 5
 _LEAST_LABEL_KEPT = 1 / 3

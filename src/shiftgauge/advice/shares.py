@@ -8,7 +8,7 @@ from scipy.optimize import nnls
 
 from shiftgauge.advice.gap import Cloud, Target, to_others
 from shiftgauge.advice.views import Views
-from shiftgauge.arrays import Ints
+from shiftgauge.core.arrays import Ints
 
 _MOST_GROUPS = 20
 _SURE, _SURE_IN_ONE_VIEW = 4.0, 7.0

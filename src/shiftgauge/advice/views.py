@@ -7,10 +7,10 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from shiftgauge.advice.traits import Traits
-from shiftgauge.arrays import Batch, Floats, Ints
+from shiftgauge.core.arrays import Batch, Floats, Ints
+from shiftgauge.core.predictions import Predictions
+from shiftgauge.core.sketching import sketched
 from shiftgauge.models.classifier import Classifier
-from shiftgauge.predictions import Predictions
-from shiftgauge.sketching import sketched
 
 _WIDEST = 256
 _LEAST_LOG_PROBABILITY = -20.0

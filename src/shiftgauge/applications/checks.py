@@ -3,7 +3,7 @@
 import math
 from numbers import Integral, Real
 
-from shiftgauge.errors import InputError
+from shiftgauge.core.errors import InputError
 
 
 def check_count(name: str, value: object, least: int, most: int) -> None:

@@ -5,8 +5,8 @@ from typing import TypeVar
 
 import torch
 
-from shiftgauge.arrays import Floats
-from shiftgauge.errors import InputError
+from shiftgauge.core.arrays import Floats
+from shiftgauge.core.errors import InputError
 
 _Network = TypeVar("_Network", bound=torch.nn.Module)
 

@@ -5,16 +5,16 @@ from numbers import Real
 from typing import TYPE_CHECKING, Any, Literal
 
 from shiftgauge.audit.base import BaseAudit
+from shiftgauge.audit.bounds.questions import DIFFERENCE
 from shiftgauge.audit.checks import whole_number
 from shiftgauge.audit.deployed import as_deployed
 from shiftgauge.audit.planning import Exclusions, Guide, paired_pool, single_pool
 from shiftgauge.audit.pool import Pool
-from shiftgauge.audit.questions import DIFFERENCE
 from shiftgauge.audit.state import Settings
-from shiftgauge.errors import InputError
-from shiftgauge.predictions import Predictions
+from shiftgauge.core.errors import InputError
+from shiftgauge.core.predictions import Predictions
+from shiftgauge.estimation.verdicts import check_level, check_require
 from shiftgauge.storage.files import PathLike
-from shiftgauge.verdicts import check_level, check_require
 
 if TYPE_CHECKING:
     from shiftgauge.data.logged import Log

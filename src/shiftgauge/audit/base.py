@@ -10,21 +10,21 @@ from typing import Any, Self
 
 import numpy as np
 
-from shiftgauge.arrays import Ints
 from shiftgauge.audit import cautions, checks, storage
-from shiftgauge.audit.betting import NO_BET, Terms
-from shiftgauge.audit.forecast import labels_to_verdict
+from shiftgauge.audit.bounds.betting import NO_BET, Terms
+from shiftgauge.audit.bounds.forecast import labels_to_verdict
+from shiftgauge.audit.bounds.questions import question_for
+from shiftgauge.audit.bounds.tally import Tally
 from shiftgauge.audit.origin import Origin
 from shiftgauge.audit.pool import OUTSIDE, Pool
-from shiftgauge.audit.questions import question_for
 from shiftgauge.audit.state import SKIPPED, Progress, Settings, merged
-from shiftgauge.audit.tally import Tally
 from shiftgauge.audit.wording import described
-from shiftgauge.classes import LabelReader
-from shiftgauge.errors import InputError
-from shiftgauge.notices import Notice
+from shiftgauge.core.arrays import Ints
+from shiftgauge.core.classes import LabelReader
+from shiftgauge.core.errors import InputError
+from shiftgauge.core.notices import Notice
+from shiftgauge.estimation.verdicts import Verdict, verdict_of
 from shiftgauge.storage.files import PathLike, resolved
-from shiftgauge.verdicts import Verdict, verdict_of
 
 
 class BaseAudit:

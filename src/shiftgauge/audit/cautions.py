@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from shiftgauge.errors import listed
-from shiftgauge.notices import Notice
+from shiftgauge.core.errors import listed
+from shiftgauge.core.notices import Notice
 
 
 def unknown_labels(labels: Sequence[str]) -> Notice | None:

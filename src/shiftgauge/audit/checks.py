@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from shiftgauge.arrays import Ints
-from shiftgauge.classes import LabelReader, distinct_names
-from shiftgauge.errors import InputError, listed
+from shiftgauge.core.arrays import Ints
+from shiftgauge.core.classes import LabelReader, distinct_names
+from shiftgauge.core.errors import InputError, listed
 
 
 def whole_number(value: Any, what: str, least: int) -> int:

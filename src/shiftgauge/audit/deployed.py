@@ -3,7 +3,7 @@
 from typing import Any
 
 from shiftgauge.audit.planning import whole_pool
-from shiftgauge.notices import Notice
+from shiftgauge.core.notices import Notice
 
 
 def as_deployed(scores: Any, leaflet: Any) -> tuple[Any, list[Notice]]:

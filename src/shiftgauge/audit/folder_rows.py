@@ -11,10 +11,10 @@ from pathlib import Path
 
 import numpy as np
 
-from shiftgauge.arrays import Bools
+from shiftgauge.core.arrays import Bools
+from shiftgauge.core.predictions import Predictions
 from shiftgauge.data import Dataset
 from shiftgauge.data.folders import ImageFiles, TextFiles
-from shiftgauge.predictions import Predictions
 
 
 def files_of(data: Dataset) -> Sequence[Path]:

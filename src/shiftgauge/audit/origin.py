@@ -1,6 +1,6 @@
 """Where an audit's rows live, so that a drawn one can be shown."""
 
-from shiftgauge.arrays import Modality
+from shiftgauge.core.arrays import Modality
 from shiftgauge.storage.records import Record
 
 

@@ -6,16 +6,16 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from shiftgauge.arrays import Bools, Floats, Ints
-from shiftgauge.audit import ledger
+from shiftgauge.audit.bounds.questions import parse_metric
 from shiftgauge.audit.checks import row_numbers
+from shiftgauge.audit.leakage import notes as ledger
+from shiftgauge.audit.leakage.trained_rows import Marked, trained_on
 from shiftgauge.audit.pool import Candidates, Pool, pool_of
-from shiftgauge.audit.questions import parse_metric
-from shiftgauge.audit.trained_rows import Marked, trained_on
-from shiftgauge.classes import class_numbers
-from shiftgauge.errors import InputError
-from shiftgauge.notices import Notice
-from shiftgauge.predictions import Predictions
+from shiftgauge.core.arrays import Bools, Floats, Ints
+from shiftgauge.core.classes import class_numbers
+from shiftgauge.core.errors import InputError
+from shiftgauge.core.notices import Notice
+from shiftgauge.core.predictions import Predictions
 
 _LEAFLET_SHARE = 0.5
 # A leaflet cannot read a handful of rows, and an audit labels them all anyway.

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shiftgauge.arrays import Bools, Floats, Ints
-from shiftgauge.notices import Notice
+from shiftgauge.core.arrays import Bools, Floats, Ints
+from shiftgauge.core.notices import Notice
 from shiftgauge.storage.arrays import Doubles, Shorts
 from shiftgauge.storage.records import Record
 

@@ -12,12 +12,12 @@ import numpy as np
 from shiftgauge.audit.base import BaseAudit
 from shiftgauge.audit.checks import agreed
 from shiftgauge.audit.showing import shown_columns
-from shiftgauge.classes import UNKNOWN, LabelReader, class_numbers
+from shiftgauge.core.classes import UNKNOWN, LabelReader, class_numbers
+from shiftgauge.core.errors import InputError, listed
 from shiftgauge.data.columns import loose
 from shiftgauge.data.paths import within
 from shiftgauge.data.tables import TableFile
-from shiftgauge.errors import InputError, listed
-from shiftgauge.files import PathLike, write_atomically
+from shiftgauge.storage.files import PathLike, write_atomically
 
 _ROW, _LABEL, _SKIP, _AUDIT = _OWN_COLUMNS = ("row", "label", "skip", "audit")
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")

@@ -4,16 +4,16 @@ import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 
-from shiftgauge.arrays import Ints
 from shiftgauge.audit import folder_rows
 from shiftgauge.audit.answer_columns import shown_by_format_1, without_answers
 from shiftgauge.audit.base import BaseAudit
 from shiftgauge.audit.origin import Origin
+from shiftgauge.core.arrays import Ints
+from shiftgauge.core.errors import InputError, listed
 from shiftgauge.data import Dataset, open_data
 from shiftgauge.data.columns import loose
 from shiftgauge.data.paths import existing
 from shiftgauge.data.tables import TableFile
-from shiftgauge.errors import InputError, listed
 from shiftgauge.storage.files import PathLike
 
 _ARRAY_SUFFIXES = (".npy", ".npz")

@@ -9,13 +9,13 @@ import numpy as np
 from shiftgauge.audit import folder_rows, showing
 from shiftgauge.audit.origin import Origin
 from shiftgauge.audit.planning import places_of, whole_pool
+from shiftgauge.core.predictions import Predictions
 from shiftgauge.data import Dataset, open_data
 from shiftgauge.data.logged import read_predictions
 from shiftgauge.data.paths import existing
+from shiftgauge.inference.new_data import Run, open_new, run_model
+from shiftgauge.inference.probes import TableProbes
 from shiftgauge.leaflet.leaflet import Leaflet
-from shiftgauge.leaflet.new_data import Run, open_new, run_model
-from shiftgauge.leaflet.probes import TableProbes
-from shiftgauge.predictions import Predictions
 
 
 def logged_predictions(path: Path, classes: Sequence[str] | None, **reading: Any) -> Predictions:

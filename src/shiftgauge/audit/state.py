@@ -7,9 +7,9 @@ from typing import Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from shiftgauge.audit.betting import NO_BET
+from shiftgauge.audit.bounds.betting import NO_BET
 from shiftgauge.audit.origin import Origin
-from shiftgauge.notices import Notice
+from shiftgauge.core.notices import Notice
 from shiftgauge.storage.arrays import Doubles, Longs
 from shiftgauge.storage.records import Record
 

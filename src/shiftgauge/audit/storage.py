@@ -6,7 +6,7 @@ from pathlib import Path
 
 from shiftgauge.audit.pool import Pool
 from shiftgauge.audit.state import Progress, Settings
-from shiftgauge.errors import InputError
+from shiftgauge.core.errors import InputError
 from shiftgauge.storage import locks, records
 from shiftgauge.storage.records import Record
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from shiftgauge.audit.questions import DIFFERENCE
+from shiftgauge.audit.bounds.questions import DIFFERENCE
 
 
 def described(summary: Mapping[str, Any]) -> str:

@@ -21,7 +21,7 @@ from shiftgauge.cli import (
     train,
 )
 from shiftgauge.cli.common import BAD_INPUT
-from shiftgauge.errors import InputError, MissingExtraError
+from shiftgauge.core.errors import InputError, MissingExtraError
 from shiftgauge.version import __version__
 
 app = typer.Typer(

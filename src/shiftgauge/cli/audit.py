@@ -8,7 +8,7 @@ import typer
 import shiftgauge as sg
 from shiftgauge.cli import common
 from shiftgauge.cli.common import option
-from shiftgauge.errors import listed
+from shiftgauge.core.errors import listed
 from shiftgauge.storage.files import check_output
 from shiftgauge.storage.kinds import SHEET
 

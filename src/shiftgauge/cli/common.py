@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
-from shiftgauge.errors import InputError, require_extra
+from shiftgauge.core.errors import InputError, require_extra
 
 if TYPE_CHECKING:
     from shiftgauge.data.logged import Log
@@ -113,7 +113,7 @@ def given(**options: Any) -> dict[str, Any]:
 
 def read_log(path: Path, score_columns: str | None, groups: str | None = None, **options: Any) -> "Log":
     from shiftgauge.data.logged import read_predictions
-    from shiftgauge.leaflet.logs import MAX_LOGGED_ROWS
+    from shiftgauge.inference.logs import MAX_LOGGED_ROWS
 
     columns = list_or_mapping(score_columns, str, "--score-columns")
     options = {"max_rows": MAX_LOGGED_ROWS, "extras": [groups] if groups else [], **given(**options)}

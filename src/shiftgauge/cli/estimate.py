@@ -6,9 +6,9 @@ from typing import Annotated, Any
 import typer
 
 import shiftgauge as sg
-from shiftgauge import limits
 from shiftgauge.cli import common
 from shiftgauge.cli.common import option
+from shiftgauge.core import limits
 
 
 def estimate(

@@ -7,7 +7,7 @@ import typer
 
 from shiftgauge.cli import common
 from shiftgauge.cli.common import option
-from shiftgauge.errors import InputError, listed
+from shiftgauge.core.errors import InputError, listed
 from shiftgauge.storage.files import check_output
 
 app = typer.Typer(help="Learn one letter from a few pen strokes, and write it anew.", no_args_is_help=True)

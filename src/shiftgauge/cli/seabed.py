@@ -8,7 +8,7 @@ import typer
 
 from shiftgauge.cli import common
 from shiftgauge.cli.common import option
-from shiftgauge.errors import InputError
+from shiftgauge.core.errors import InputError
 from shiftgauge.storage.files import check_output
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ import typer
 import shiftgauge as sg
 from shiftgauge.cli import common
 from shiftgauge.cli.common import option
-from shiftgauge.errors import require_extra
+from shiftgauge.core.errors import require_extra
 from shiftgauge.storage.files import check_output
 from shiftgauge.storage.kinds import ONNX
 
@@ -110,7 +110,7 @@ def _weights(path: Path) -> Path:
 
 
 def _check_outputs(paths: list[Path], inputs: list[Any]) -> None:
-    from shiftgauge.audit import ledger
+    from shiftgauge.audit.leakage import notes as ledger
 
     for path in paths:
         if path.suffix.lower() != ".onnx":
@@ -141,7 +141,7 @@ def _share_or_path(text: str | None) -> float | str | None:
 
 
 def _report(model: "Trained", paths: list[Path], as_json: bool) -> None:
-    from shiftgauge.audit import ledger
+    from shiftgauge.audit.leakage import notes as ledger
 
     files = [str(file) for path in paths for file in (path, _weights(path))]
     notes = [str(ledger.path_beside(path)) for path in paths if model._note]

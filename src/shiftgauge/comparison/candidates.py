@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from shiftgauge.arrays import Ints
-from shiftgauge.classes import UNKNOWN, class_numbers, name_of
-from shiftgauge.errors import InputError, listed
+from shiftgauge.core.arrays import Ints
+from shiftgauge.core.classes import UNKNOWN, class_numbers, name_of
+from shiftgauge.core.errors import InputError, listed
+from shiftgauge.core.predictions import Predictions
+from shiftgauge.data.spellings import gist, plain
+from shiftgauge.inference.selection import column_names
 from shiftgauge.leaflet.leaflet import Leaflet, load
-from shiftgauge.leaflet.selection import column_names
-from shiftgauge.leaflet.spellings import gist, plain
-from shiftgauge.predictions import Predictions
 
 
 @dataclass(frozen=True)

@@ -8,20 +8,20 @@ from typing import Any
 
 import numpy as np
 
-from shiftgauge.arrays import Floats, Ints
 from shiftgauge.comparison.candidates import Candidate, candidates_of
 from shiftgauge.comparison.result import Comparison, Difference, RankedModel
-from shiftgauge.leaflet.assessment import shares_of
-from shiftgauge.leaflet.budget import most_rows
-from shiftgauge.leaflet.logs import MAX_LOGGED_ROWS
-from shiftgauge.leaflet.new_data import Run
-from shiftgauge.leaflet.result import Estimate
-from shiftgauge.leaflet.segment_values import column_in_data
-from shiftgauge.leaflet.selection import named_or_given
-from shiftgauge.notices import Notice
-from shiftgauge.sampling import at_most
-from shiftgauge.signals.posteriors import softmax
-from shiftgauge.verdicts import check_level, check_require, verdict_of
+from shiftgauge.core.arrays import Floats, Ints
+from shiftgauge.core.notices import Notice
+from shiftgauge.core.sampling import at_most
+from shiftgauge.estimation.assessment import shares_of
+from shiftgauge.estimation.result import Estimate
+from shiftgauge.estimation.verdicts import check_level, check_require, verdict_of
+from shiftgauge.inference.logs import MAX_LOGGED_ROWS
+from shiftgauge.inference.new_data import Run
+from shiftgauge.inference.segment_values import column_in_data
+from shiftgauge.inference.selection import named_or_given
+from shiftgauge.stress.budget import most_rows
+from shiftgauge.tasks.classification.signals.posteriors import softmax
 
 # No one model may rule a class out.
 _LEAST_PROBABILITY = 1e-3

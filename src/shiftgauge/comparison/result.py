@@ -8,9 +8,9 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from shiftgauge.errors import InputError
-from shiftgauge.notices import Notice
-from shiftgauge.verdicts import Verdict
+from shiftgauge.core.errors import InputError
+from shiftgauge.core.notices import Notice
+from shiftgauge.estimation.verdicts import Verdict
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,9 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from shiftgauge import limits
-from shiftgauge.arrays import Modality
+from shiftgauge.core import limits
+from shiftgauge.core.arrays import Modality
+from shiftgauge.core.errors import InputError, listed
 from shiftgauge.data.array_files import open_npy, open_npz
 from shiftgauge.data.columns import Columns, Kind, Wanted
 from shiftgauge.data.dataset import Dataset
@@ -17,7 +18,6 @@ from shiftgauge.data.folders import open_folder
 from shiftgauge.data.frames import column_kinds, split_frame
 from shiftgauge.data.memory import HeldRows, as_batch, check_modality, is_frame, take
 from shiftgauge.data.paths import existing
-from shiftgauge.errors import InputError, listed
 
 __all__ = ["Columns", "Dataset", "Kind", "as_batch", "column_kinds", "open_data", "take"]
 

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from shiftgauge import limits
-from shiftgauge.arrays import Batch, Modality
-from shiftgauge.classes import class_names
+from shiftgauge.core import limits
+from shiftgauge.core.arrays import Batch, Modality
+from shiftgauge.core.classes import class_names
+from shiftgauge.core.errors import InputError, listed
 from shiftgauge.data.columns import Wanted
 from shiftgauge.data.dataset import ChangedRows, Dataset
 from shiftgauge.data.memory import HeldRows, as_batch
 from shiftgauge.data.paths import blamed_on, refuse_large_zip, within
-from shiftgauge.errors import InputError, listed
 
 _ADVICE = "Save it again with NumPy, from arrays of numbers or strings and not of Python objects."
 

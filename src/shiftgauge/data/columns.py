@@ -4,8 +4,8 @@ import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
-from shiftgauge.arrays import Modality
-from shiftgauge.errors import InputError, listed
+from shiftgauge.core.arrays import Modality
+from shiftgauge.core.errors import InputError, listed
 
 Kind: TypeAlias = Literal["number", "text", "boolean", "date"]
 Columns: TypeAlias = Mapping[str, Kind | None]

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 from numpy.typing import NDArray
 
-from shiftgauge.arrays import Batch, Ints, Modality
+from shiftgauge.core.arrays import Batch, Ints, Modality
 
 
 class Rows(Protocol):

@@ -12,12 +12,12 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from shiftgauge import limits
-from shiftgauge.arrays import Batch, Ints, Modality
+from shiftgauge.core import limits
+from shiftgauge.core.arrays import Batch, Ints, Modality
+from shiftgauge.core.errors import InputError, listed
 from shiftgauge.data.dataset import Dataset
 from shiftgauge.data.paths import blamed_on, within
 from shiftgauge.data.pictures import DEEP_GREYS, Pixels, as_shown, gathered, is_grey
-from shiftgauge.errors import InputError, listed
 
 Result = TypeVar("Result")
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from shiftgauge.arrays import Batch
+from shiftgauge.core.arrays import Batch
 from shiftgauge.data.columns import Header, Kind, Wanted, only_text_column
 
 _WHERE = "The data frame"

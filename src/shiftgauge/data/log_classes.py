@@ -2,8 +2,8 @@
 
 from collections.abc import Collection
 
-from shiftgauge.classes import ANSWERS, UNKNOWN, LabelReader, class_numbers
-from shiftgauge.errors import InputError, listed
+from shiftgauge.core.classes import ANSWERS, UNKNOWN, LabelReader, class_numbers
+from shiftgauge.core.errors import InputError, listed
 
 
 def lone_reader(positive: str | None, seen: Collection[str], column: str, where: object) -> LabelReader:

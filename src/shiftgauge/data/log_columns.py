@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from shiftgauge import limits
-from shiftgauge.classes import class_names
+from shiftgauge.core import limits
+from shiftgauge.core.classes import class_names
+from shiftgauge.core.errors import InputError, listed
+from shiftgauge.core.scores import ScoreKind
 from shiftgauge.data.columns import Header, loose
-from shiftgauge.errors import InputError, listed
-from shiftgauge.scores import ScoreKind
 
 ScoreColumns: TypeAlias = Sequence[str] | Mapping[Any, str]
 

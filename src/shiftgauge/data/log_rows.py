@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from shiftgauge.arrays import Bools, Floats, Ints
-from shiftgauge.classes import name_of
+from shiftgauge.core.arrays import Bools, Floats, Ints
+from shiftgauge.core.classes import name_of
+from shiftgauge.core.errors import InputError, listed
+from shiftgauge.core.scores import off_rows
 from shiftgauge.data.log_columns import LogColumns, ModelColumns
-from shiftgauge.errors import InputError, listed
-from shiftgauge.scores import off_rows
 
 Arrays = dict[tuple[str, str], NDArray[Any]]
 """Arrays with one entry a row, by role and column."""

@@ -10,9 +10,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from shiftgauge import limits
-from shiftgauge.arrays import Floats, Ints
-from shiftgauge.classes import UNKNOWN, class_numbers, name_of
+from shiftgauge.core import limits
+from shiftgauge.core.arrays import Floats, Ints
+from shiftgauge.core.classes import UNKNOWN, class_numbers, name_of
+from shiftgauge.core.errors import InputError, listed
+from shiftgauge.core.notices import Notice
+from shiftgauge.core.predictions import Predictions, chosen_classes
+from shiftgauge.core.scores import ScoreKind
 from shiftgauge.data.columns import Header, Kind
 from shiftgauge.data.frames import header_of, values_of
 from shiftgauge.data.log_classes import lone_reader, two_classes
@@ -21,10 +25,6 @@ from shiftgauge.data.log_rows import NUMBERS, ROWS, Arrays, Scan
 from shiftgauge.data.memory import is_frame
 from shiftgauge.data.paths import within
 from shiftgauge.data.tables import TableFile
-from shiftgauge.errors import InputError, listed
-from shiftgauge.notices import Notice
-from shiftgauge.predictions import Predictions, chosen_classes
-from shiftgauge.scores import ScoreKind
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,10 @@ from typing import Any, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from shiftgauge import limits
-from shiftgauge.arrays import Batch, Ints, Modality
+from shiftgauge.core import limits
+from shiftgauge.core.arrays import Batch, Ints, Modality
+from shiftgauge.core.errors import InputError, listed
 from shiftgauge.data.pictures import Pixels, as_shown, gathered, on_white
-from shiftgauge.errors import InputError, listed
 
 _FORMS = (
     "uint8 images (N, H, W, C), a data frame or 2-D array, a list of strings, "
@@ -22,7 +22,7 @@ _ROWS_CHECKED_AT_ONCE = 1024
 
 
 def as_batch(x: Any, modality: Modality | None = None) -> tuple[Modality, Batch]:
-    """Check `x` and bring it to its modality's form in `shiftgauge.arrays.Batch`, copying only if needed.
+    """Check `x` and bring it to its modality's form in `core.arrays.Batch`, copying only if needed.
 
     >>> modality, batch = as_batch(np.zeros((5, 8, 8), dtype=np.uint8))
     >>> modality, batch.shape

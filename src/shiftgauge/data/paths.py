@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 
-from shiftgauge import limits
-from shiftgauge.errors import InputError
+from shiftgauge.core import limits
+from shiftgauge.core.errors import InputError
 
 
 def existing(source: str | PathLike[str]) -> Path:

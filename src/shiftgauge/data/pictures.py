@@ -6,8 +6,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from shiftgauge.arrays import Batch
-from shiftgauge.errors import InputError
+from shiftgauge.core.arrays import Batch
+from shiftgauge.core.errors import InputError
 
 Pixels: TypeAlias = NDArray[np.uint8]
 

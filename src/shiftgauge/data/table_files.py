@@ -4,12 +4,12 @@ from pathlib import Path
 
 import numpy as np
 
-from shiftgauge.arrays import Batch, Modality
+from shiftgauge.core.arrays import Batch, Modality
+from shiftgauge.core.errors import InputError
 from shiftgauge.data.columns import Wanted, only_text_column
 from shiftgauge.data.dataset import ChangedRows, Dataset, Rows
 from shiftgauge.data.memory import HeldRows
 from shiftgauge.data.tables import FileColumns, TableFile
-from shiftgauge.errors import InputError
 
 # Each take from a file is a pass over it, so a file this small is read once and held.
 _HELD_BYTES = 4_000_000

@@ -10,8 +10,8 @@ from pydantic import ConfigDict, Field
 from shiftgauge.audit.base import BaseAudit
 from shiftgauge.audit.showing import origin_for
 from shiftgauge.audit.state import SKIPPED
-from shiftgauge.classes import another_class
-from shiftgauge.errors import InputError
+from shiftgauge.core.classes import another_class
+from shiftgauge.core.errors import InputError
 from shiftgauge.labelling.items import Items
 from shiftgauge.storage.records import Record
 

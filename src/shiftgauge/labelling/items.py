@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from shiftgauge.arrays import Floats
 from shiftgauge.audit import folder_rows, showing
 from shiftgauge.audit.origin import Origin
+from shiftgauge.core.arrays import Floats
+from shiftgauge.core.errors import InputError
 from shiftgauge.data import Dataset
 from shiftgauge.data.tables import TableFile
-from shiftgauge.errors import InputError
 
 Item: TypeAlias = dict[str, Any]
 """Plain values for JSON. Its "kind" is a modality, or "unreadable"."""

@@ -9,7 +9,7 @@ import waitress
 from flask import Flask, Response, abort, render_template, request
 from pydantic import ValidationError
 
-from shiftgauge.errors import InputError
+from shiftgauge.core.errors import InputError
 from shiftgauge.labelling.controller import Action, PageController
 from shiftgauge.labelling.keys import keys_for
 

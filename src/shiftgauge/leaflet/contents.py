@@ -4,17 +4,17 @@ from typing import Literal, Self, TypeAlias
 
 from pydantic import Field, model_validator
 
-from shiftgauge.leaflet.column_profiles import ColumnProfile
-from shiftgauge.leaflet.deciding import Rule
-from shiftgauge.leaflet.identity import Fingerprint
-from shiftgauge.leaflet.probes import Probes
+from shiftgauge.core.notices import Notice
+from shiftgauge.estimation.evidence import StressTest
+from shiftgauge.estimation.thesis import Distance
+from shiftgauge.inference.column_profiles import ColumnProfile
+from shiftgauge.inference.fingerprint import Fingerprint
+from shiftgauge.inference.probes import Probes
 from shiftgauge.metrics.calibration import Reliability
 from shiftgauge.models.preprocessing import Preprocessing
-from shiftgauge.notices import Notice
-from shiftgauge.records import Record
-from shiftgauge.regressors.evidence import StressTest
-from shiftgauge.regressors.thesis import Distance
-from shiftgauge.signals import Reference
+from shiftgauge.storage.records import Record
+from shiftgauge.tasks.classification.deciding import Rule
+from shiftgauge.tasks.classification.signals import Reference
 
 Method: TypeAlias = Literal["default", "linear", "thesis"]
 
@@ -42,7 +42,7 @@ class Scorecard(Record):
     """The confusion matrix's largest cells off the diagonal, as (true class, decided class, rows)."""
 
 
-class Contents(Record):
+class LeafletContents(Record):
     classes: tuple[str, ...] = Field(min_length=2)
     named: bool
     method: Method

@@ -3,17 +3,17 @@
 from collections.abc import Mapping
 from typing import Any
 
-from shiftgauge.errors import InputError
-from shiftgauge.leaflet import labels as labelling
-from shiftgauge.leaflet.budget import FEWEST_TESTS, budget_of
+from shiftgauge.core.errors import InputError
+from shiftgauge.core.progress import steps
+from shiftgauge.estimation.evidence import StressTest
+from shiftgauge.estimation.thesis import Distance
+from shiftgauge.inference.logs import MAX_LOGGED_ROWS, open_logged
 from shiftgauge.leaflet.contents import Method
 from shiftgauge.leaflet.leaflet import Leaflet
-from shiftgauge.leaflet.logged_stress import logged_tests
-from shiftgauge.leaflet.logs import MAX_LOGGED_ROWS, open_logged
-from shiftgauge.leaflet.source import Choices, Source
-from shiftgauge.progress import steps
-from shiftgauge.regressors.evidence import StressTest
-from shiftgauge.regressors.thesis import Distance
+from shiftgauge.leaflet.source import Choices, LabelledSource
+from shiftgauge.stress.budget import FEWEST_TESTS, budget_of
+from shiftgauge.stress.from_scores import logged_tests
+from shiftgauge.tasks.classification import labels as labelling
 
 # With thousands of classes each test is large, so fewer of them are run.
 _MOST_SCORES_TESTED = 40_000_000
@@ -56,7 +56,7 @@ def fit_predictions(
         predictions = predictions.aligned(names)
     labels, notices = labelling.encoded(given, predictions, order_assumed=not log.predictions.named)
     notices += [*log.label_notices, *log.selection.notices]
-    source = Source(predictions, labels, log.selection.groups(log.groups), choices, notices)
+    source = LabelledSource(predictions, labels, log.selection.groups(log.groups), choices, notices)
     site_tests = [_site(source, name, site, max_rows) for name, site in (sites or {}).items()]
 
     classes = len(predictions.classes)
@@ -68,7 +68,7 @@ def fit_predictions(
     return Leaflet(source.contents([*(test for tests in rounds for test in tests), *site_tests], None, {}))
 
 
-def _site(source: Source, name: str, site: Any, max_rows: int) -> StressTest:
+def _site(source: LabelledSource, name: str, site: Any, max_rows: int) -> StressTest:
     logged, y = site if isinstance(site, tuple) else (site, None)
     log = open_logged(logged, y, None, max_rows, source.choices.seed, source.predictions.classes)
     if log.labels is None or len(log.labels) != log.selection.given:

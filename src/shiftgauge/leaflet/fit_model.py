@@ -6,33 +6,33 @@ from typing import Any
 
 import numpy as np
 
-from shiftgauge.arrays import Batch, Modality
-from shiftgauge.classes import UNKNOWN, class_names, class_numbers, distinct_names, numbered
+from shiftgauge.core.arrays import Batch, Modality
+from shiftgauge.core.classes import UNKNOWN, class_names, class_numbers, distinct_names, numbered
+from shiftgauge.core.errors import InputError, listed
+from shiftgauge.core.sampling import evenly
+from shiftgauge.core.scores import ScoreKind, settle_kind
 from shiftgauge.data import Dataset, column_kinds, open_data
-from shiftgauge.errors import InputError, listed
-from shiftgauge.leaflet import campaign
-from shiftgauge.leaflet import labels as labelling
-from shiftgauge.leaflet.blocks import Sample
-from shiftgauge.leaflet.budget import budget_of, most_rows
-from shiftgauge.leaflet.column_profiles import profiles_of
+from shiftgauge.estimation.evidence import StressTest
+from shiftgauge.estimation.thesis import Distance
+from shiftgauge.inference.blocks import Sample
+from shiftgauge.inference.column_profiles import profiles_of
+from shiftgauge.inference.executors import Executor, executor_for
+from shiftgauge.inference.fingerprint import Fingerprint
+from shiftgauge.inference.probes import probes_for
+from shiftgauge.inference.runner import ModelRunner, Observed
+from shiftgauge.inference.running import classifier_for, conversion_notices, observe_all
+from shiftgauge.inference.selection import Selection, column_names, named_or_given
+from shiftgauge.inference.vetting import few_rows, introduce, vetted
 from shiftgauge.leaflet.contents import Method, Setup
-from shiftgauge.leaflet.crew import Crew, crew_for
-from shiftgauge.leaflet.identity import Fingerprint
 from shiftgauge.leaflet.leaflet import MAX_ROWS, Leaflet
-from shiftgauge.leaflet.probes import probes_for
-from shiftgauge.leaflet.running import classifier_for, conversion_notices, observe_all
-from shiftgauge.leaflet.selection import Selection, column_names, named_or_given
-from shiftgauge.leaflet.source import Choices, Source
-from shiftgauge.leaflet.stress import Rig
-from shiftgauge.leaflet.subject import Observed, Subject
-from shiftgauge.leaflet.vetting import few_rows, introduce, vetted
+from shiftgauge.leaflet.source import Choices, LabelledSource
 from shiftgauge.models.loading import input_columns, resolved
 from shiftgauge.models.preprocessing import Preprocessing, preprocessing_of
-from shiftgauge.regressors.evidence import StressTest
-from shiftgauge.regressors.thesis import Distance
-from shiftgauge.sampling import evenly
-from shiftgauge.scores import ScoreKind, settle_kind
 from shiftgauge.storage.files import PathLike
+from shiftgauge.stress import scheduling
+from shiftgauge.stress.budget import budget_of, most_rows
+from shiftgauge.stress.tester import StressTester
+from shiftgauge.tasks.classification import labels as labelling
 
 _ROWS_DESCRIBED = 2000
 
@@ -106,7 +106,7 @@ def fit(
         seed: Fixes every random choice.
         progress: Show a bar on standard error. By default it shows in a terminal or notebook.
     """
-    deadline = campaign.deadline_after(time_limit)
+    deadline = scheduling.deadline_after(time_limit)
     choices, allowed = Choices(method, distance, seed), budget_of(budget, precision)
     preprocessing, model = preprocessing_of(resize, mean, std), resolved(model)
     output, stated = (
@@ -124,35 +124,37 @@ def fit(
     selection = Selection.sampled(len(data.rows), most_rows(2, max_rows), seed, data.skipped)
     grouped = named_or_given(groups, data.extras)
     sample = Sample.of(data.rows, selection.rows).decoded()
-    shifts, skipped = campaign.acting_shifts(data.modality, sample)
+    shifts, skipped = scheduling.acting_shifts(data.modality, sample)
 
-    with crew_for(model, workers, client, device) as crew:
-        options = data.modality, preprocessing, crew.hardware, batch_size, output
+    with executor_for(model, workers, client, device) as executor:
+        options = data.modality, preprocessing, executor.hardware, batch_size, output
         second = None if second_model is None else classifier_for(second_model, *options)
-        subject = Subject(classifier_for(model, *options), second, [shift for shift in shifts if shift.mild])
+        runner = ModelRunner(
+            classifier_for(model, *options), second, [shift for shift in shifts if shift.mild]
+        )
         given = _named_labels(selection.values(y), data) if stated is None else selection.values(y)
-        of_model = introduce(subject, few_rows(sample), given, stated, output)
-        observed = observe_all(subject, sample, crew, progress)
-        order_assumed = _settle(subject, observed, given, stated, data.classes, score_kind)
-        predictions = subject.predictions(observed, skip_bad)
+        of_model = introduce(runner, few_rows(sample), given, stated, output)
+        observed = observe_all(runner, sample, executor, progress)
+        order_assumed = _settle(runner, observed, given, stated, data.classes, score_kind)
+        predictions = runner.predictions(observed, skip_bad)
         if predictions.kept is not None:
             sample, given = replace(sample, rows=sample.rows[predictions.kept]), given[predictions.kept]
         selection = selection.after(predictions)
 
-        of_model += vetted(subject.first, few_rows(sample), predictions)
+        of_model += vetted(runner.first, few_rows(sample), predictions)
         labels, notices = labelling.encoded(given, predictions, order_assumed)
         described = sample.take(evenly(np.arange(len(sample)), min(_ROWS_DESCRIBED, sample.block)))
         notices += of_model + selection.notices
-        notices += conversion_notices(subject.first, preprocessing, data.modality, described)
-        source = Source(predictions, labels, selection.groups(grouped), choices, notices)
+        notices += conversion_notices(runner.first, preprocessing, data.modality, described)
+        source = LabelledSource(predictions, labels, selection.groups(grouped), choices, notices)
         reading |= {"modality": data.modality, "columns": column_kinds(described)}
         site_tests = [
-            _site(source, subject, crew, name, site, reading, max_rows)
+            _site(source, runner, executor, name, site, reading, max_rows)
             for name, site in (sites or {}).items()
         ]
-        setup = _setup(subject, data.modality, described, preprocessing, text_column, output)
-        stress = campaign.Campaign(
-            subject, Rig.of(subject, source, sample, allowed), crew, deadline, progress
+        setup = _setup(runner, data.modality, described, preprocessing, text_column, output)
+        stress = scheduling.StressSchedule(
+            runner, StressTester.of(runner, source, sample, allowed), executor, deadline, progress
         )
         tests, failed, stopped = stress.run(shifts, checkpoint)
     return Leaflet(source.contents(tests + site_tests, setup, skipped | failed, stopped))
@@ -167,7 +169,7 @@ def _labelled_data(model: Any, x: Any, y: Any, **reading: Any) -> tuple[Dataset,
 
 
 def _setup(
-    subject: Subject,
+    runner: ModelRunner,
     modality: Modality,
     rows: Batch,
     preprocessing: Preprocessing,
@@ -175,13 +177,13 @@ def _setup(
     output: str | None,
 ) -> Setup:
     probes = probes_for(modality, rows)
-    second = None if subject.second is None else Fingerprint.of(subject.second, probes.batch(rows), output)
+    second = None if runner.second is None else Fingerprint.of(runner.second, probes.batch(rows), output)
     return Setup(
         probes=probes,
         preprocessing=preprocessing,
-        model=Fingerprint.of(subject.first, probes.batch(rows), output),
+        model=Fingerprint.of(runner.first, probes.batch(rows), output),
         second_model=second,
-        mild_shifts=tuple(shift.name for shift in subject.mild_shifts),
+        mild_shifts=tuple(shift.name for shift in runner.mild_shifts),
         text_column=text_column,
         columns=profiles_of(rows) if modality == "table" else {},
     )
@@ -197,7 +199,7 @@ def _named_labels(labels: Any, data: Dataset) -> Any:
 
 
 def _settle(
-    subject: Subject,
+    runner: ModelRunner,
     observed: Observed,
     labels: Any,
     stated: Iterable[object] | None,
@@ -207,7 +209,7 @@ def _settle(
     """Fix each model's kind of score and class names. Returns whether the class order is only assumed."""
     if score_kind not in (None, "logits", "probabilities"):
         raise InputError(f"Expected score_kind to be 'logits' or 'probabilities', got {score_kind!r}.")
-    own, count = subject.first.model.classes, max(observed.first.scores.shape[1], 2)
+    own, count = runner.first.model.classes, max(observed.first.scores.shape[1], 2)
     names = None if stated is None else class_names(stated)
     if own and names and own != names:
         raise InputError(f"The model's classes are {listed(own)}, not {listed(names)}. Leave out classes=.")
@@ -215,7 +217,7 @@ def _settle(
         fits = listed_in_file is not None and len(listed_in_file) == count
         names = listed_in_file if fits else _names_decided(observed.first.decisions, labels, count)
         names = names or labelling.names_from_labels(labels, count)
-    for classifier, outputs in ((subject.first, observed.first), (subject.second, observed.second)):
+    for classifier, outputs in ((runner.first, observed.first), (runner.second, observed.second)):
         if classifier is not None and outputs is not None:
             finite = outputs.scores[np.isfinite(outputs.scores).all(axis=1)]
             name = outputs.choice.name if outputs.choice else ""
@@ -234,7 +236,13 @@ def _names_decided(decisions: Any, labels: Any, count: int) -> tuple[str, ...] |
 
 
 def _site(
-    source: Source, subject: Subject, crew: Crew, name: str, site: Any, reading: dict[str, Any], max_rows: int
+    source: LabelledSource,
+    runner: ModelRunner,
+    executor: Executor,
+    name: str,
+    site: Any,
+    reading: dict[str, Any],
+    max_rows: int,
 ) -> StressTest:
     x, y = site if isinstance(site, tuple) else (site, None)
     data = open_data(x, **reading)
@@ -242,7 +250,7 @@ def _site(
     if y is None or len(y) != len(data.rows):
         raise InputError(f"The site {name!r} needs a label for each of its {len(data.rows):,} rows.")
     selection = Selection.sampled(len(data.rows), max_rows, source.choices.seed)
-    observed = observe_all(subject, Sample.of(data.rows, selection.rows), crew, progress=False)
-    predictions = subject.predictions(observed, reading["skip_bad"])
+    observed = observe_all(runner, Sample.of(data.rows, selection.rows), executor, progress=False)
+    predictions = runner.predictions(observed, reading["skip_bad"])
     labels = selection.after(predictions).values(y)
     return source.site(name, predictions, _named_labels(labels, data) if predictions.named else labels)

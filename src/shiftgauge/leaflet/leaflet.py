@@ -6,24 +6,24 @@ from typing import Any
 
 from scipy.special import expit
 
-from shiftgauge.arrays import Floats
-from shiftgauge.errors import InputError, listed
-from shiftgauge.leaflet.assessment import Assessment, shares_of
-from shiftgauge.leaflet.contents import Contents
-from shiftgauge.leaflet.costs import costs_of
-from shiftgauge.leaflet.estimating import answer
-from shiftgauge.leaflet.logs import MAX_LOGGED_ROWS, Logged, open_logged
-from shiftgauge.leaflet.new_data import Run, run_model
-from shiftgauge.leaflet.question import Question
-from shiftgauge.leaflet.result import Estimate
-from shiftgauge.leaflet.running import setup_of
-from shiftgauge.leaflet.segment_values import data_with_segments, segments_in_log
-from shiftgauge.leaflet.segments import Split
+from shiftgauge.core.arrays import Floats
+from shiftgauge.core.errors import InputError, listed
+from shiftgauge.core.notices import Notice
+from shiftgauge.core.predictions import Predictions
+from shiftgauge.estimation.assessment import Assessment, shares_of
+from shiftgauge.estimation.estimating import answer
+from shiftgauge.estimation.question import Question
+from shiftgauge.estimation.result import Estimate
+from shiftgauge.estimation.segments import Split
+from shiftgauge.inference.logs import MAX_LOGGED_ROWS, Logged, open_logged
+from shiftgauge.inference.new_data import Run, run_model
+from shiftgauge.inference.running import setup_of
+from shiftgauge.inference.segment_values import data_with_segments, segments_in_log
+from shiftgauge.leaflet.contents import LeafletContents
 from shiftgauge.models.preprocessing import preprocessing_of
-from shiftgauge.notices import Notice
-from shiftgauge.predictions import Predictions
 from shiftgauge.storage import records
 from shiftgauge.storage.files import PathLike
+from shiftgauge.tasks.classification.costs import costs_of
 
 MAX_ROWS = 20_000
 
@@ -32,7 +32,7 @@ MAX_ROWS = 20_000
 class Leaflet:
     """Made by `fit`, `fit_predictions` or `load`. It holds summaries, and no rows of the labelled data."""
 
-    _contents: Contents
+    _contents: LeafletContents
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -198,4 +198,4 @@ class Leaflet:
 
 def load(path: PathLike) -> Leaflet:
     """Open a leaflet that `Leaflet.save` wrote."""
-    return Leaflet(records.load(Contents, path, "leaflet"))
+    return Leaflet(records.load(LeafletContents, path, "leaflet"))

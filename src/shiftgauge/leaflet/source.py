@@ -7,22 +7,22 @@ from typing import Any, get_args
 
 import numpy as np
 
-from shiftgauge import limits
-from shiftgauge.arrays import Ints
-from shiftgauge.classes import UNKNOWN
+from shiftgauge.core import limits
+from shiftgauge.core.arrays import Ints
+from shiftgauge.core.classes import UNKNOWN
+from shiftgauge.core.errors import InputError, listed
+from shiftgauge.core.notices import Notice
+from shiftgauge.core.predictions import Predictions
 from shiftgauge.data.paths import within
-from shiftgauge.errors import InputError, listed
-from shiftgauge.leaflet import grouping
-from shiftgauge.leaflet.contents import Contents, Method, Scorecard, Setup
-from shiftgauge.leaflet.deciding import Rule
-from shiftgauge.leaflet.labels import FEWEST_ROWS, read
-from shiftgauge.leaflet.summaries import summarise
+from shiftgauge.estimation.evidence import StressTest
+from shiftgauge.estimation.thesis import Distance
+from shiftgauge.inference import grouping
+from shiftgauge.leaflet.contents import LeafletContents, Method, Scorecard, Setup
 from shiftgauge.metrics.calibration import brier_of, log_loss_of, reliability_of
-from shiftgauge.notices import Notice
-from shiftgauge.predictions import Predictions
-from shiftgauge.regressors.evidence import StressTest
-from shiftgauge.regressors.thesis import Distance
-from shiftgauge.signals import SIGNALS, Reading, Reference, describe_source
+from shiftgauge.stress.summaries import summarise
+from shiftgauge.tasks.classification.deciding import Rule
+from shiftgauge.tasks.classification.labels import FEWEST_ROWS, read
+from shiftgauge.tasks.classification.signals import SIGNALS, Reading, Reference, describe_source
 from shiftgauge.version import __version__
 
 _SMALLEST_GROUP = 50
@@ -48,7 +48,7 @@ class Choices:
 
 
 @dataclass(frozen=True)
-class Source:
+class LabelledSource:
     predictions: Predictions
     labels: Ints
     groups: tuple[list[str], Ints] | None
@@ -134,7 +134,7 @@ class Source:
         setup: Setup | None,
         skipped: dict[str, str],
         late_notices: Iterable[Notice] = (),
-    ) -> Contents:
+    ) -> LeafletContents:
         alike, independent = 0.0, float(len(self.labels))
         if self.groups is not None:
             right = (self.predictions.decisions == self.labels).astype(float)
@@ -144,7 +144,7 @@ class Source:
         if skipped:
             why = "These shifts were left out, since they change nothing or the model cannot take them"
             notices.append(Notice("shifts_skipped", f"{why}: {listed(skipped, 20)}."))
-        return Contents(
+        return LeafletContents(
             classes=self.predictions.classes,
             named=self.predictions.named,
             method=self.choices.method,

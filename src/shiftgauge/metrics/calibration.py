@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import model_validator
 
-from shiftgauge.arrays import Floats, Ints
-from shiftgauge.classes import UNKNOWN
+from shiftgauge.core.arrays import Floats, Ints
+from shiftgauge.core.classes import UNKNOWN
+from shiftgauge.core.predictions import Predictions
 from shiftgauge.metrics.scored import Scores, check_bins, with_labels
-from shiftgauge.predictions import Predictions
-from shiftgauge.records import Record
+from shiftgauge.storage.records import Record
 
 # What `Predictions` reads an exact 0 as.
 _LOG_OF_ZERO = np.log(1e-30)

@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shiftgauge.arrays import Floats
-from shiftgauge.errors import InputError
+from shiftgauge.core.arrays import Floats
+from shiftgauge.core.errors import InputError
+from shiftgauge.estimation.verdicts import check_level
 from shiftgauge.metrics.scored import finite
-from shiftgauge.verdicts import check_level
 
 _ROUNDING = 1e-9
 

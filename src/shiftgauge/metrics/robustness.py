@@ -7,9 +7,9 @@ severity that was not run.
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shiftgauge.arrays import Floats
-from shiftgauge.errors import InputError
-from shiftgauge.scores import as_matrix
+from shiftgauge.core.arrays import Floats
+from shiftgauge.core.errors import InputError
+from shiftgauge.core.scores import as_matrix
 
 
 def mean_corruption_error(errors: ArrayLike) -> float:

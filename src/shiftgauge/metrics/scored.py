@@ -6,10 +6,10 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shiftgauge.arrays import Floats, Ints
-from shiftgauge.classes import encode
-from shiftgauge.errors import InputError, listed
-from shiftgauge.predictions import Predictions
+from shiftgauge.core.arrays import Floats, Ints
+from shiftgauge.core.classes import encode
+from shiftgauge.core.errors import InputError, listed
+from shiftgauge.core.predictions import Predictions
 
 Scores: TypeAlias = Predictions | ArrayLike
 """`Predictions`, or probabilities with a column for each class, or one for the second of two."""

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shiftgauge.arrays import Floats
+from shiftgauge.core.arrays import Floats
 from shiftgauge.metrics.scored import Scores, check_bins, finite, predictions_of
 
 # A uniform row's entropy can exceed ln K by this much in floating point.

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
-from shiftgauge.arrays import Batch
-from shiftgauge.scores import ScoreKind
+from shiftgauge.core.arrays import Batch
+from shiftgauge.core.scores import ScoreKind
 
 
 class Choice(NamedTuple):

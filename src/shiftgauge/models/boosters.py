@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from shiftgauge.arrays import Batch
-from shiftgauge.classes import class_numbers, name_of
-from shiftgauge.errors import InputError
+from shiftgauge.core.arrays import Batch
+from shiftgauge.core.classes import class_numbers, name_of
+from shiftgauge.core.errors import InputError
 from shiftgauge.models.base import is_from
 from shiftgauge.models.columns import pandas_copy
 

@@ -4,9 +4,9 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from shiftgauge.errors import InputError, listed
+from shiftgauge.core.errors import InputError, listed
+from shiftgauge.core.scores import ScoreKind
 from shiftgauge.models.base import Choice, Outputs
-from shiftgauge.scores import ScoreKind
 
 SCORE_NAMES = ("logits", "probabilities", "output_probability", "scores")
 SHORT_NAMES = ("probs", "prob", "proba", "probas", "logit")

@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from shiftgauge.arrays import Batch, Ints, is_tensor, on_host
-from shiftgauge.classes import UNKNOWN, class_names, class_numbers, distinct_names, numbered
+from shiftgauge.core.arrays import Batch, Ints, is_tensor, on_host
+from shiftgauge.core.classes import UNKNOWN, class_names, class_numbers, distinct_names, numbered
+from shiftgauge.core.errors import InputError, listed
+from shiftgauge.core.predictions import Predictions
+from shiftgauge.core.scores import ScoreKind, normalised
 from shiftgauge.data.memory import take
-from shiftgauge.errors import InputError, listed
 from shiftgauge.models.base import Model, Outputs
 from shiftgauge.models.onnx import OnnxModel
 from shiftgauge.models.outputs import checked, in_row_order, joined
 from shiftgauge.models.preprocessing import MixedSizesError
-from shiftgauge.predictions import Predictions
-from shiftgauge.scores import ScoreKind, normalised
 
 
 class _Turn(threading.Semaphore):

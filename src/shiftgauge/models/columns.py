@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from shiftgauge.arrays import Batch
-from shiftgauge.errors import InputError, listed
+from shiftgauge.core.arrays import Batch
+from shiftgauge.core.errors import InputError, listed
 
 
 def respelled(names: Iterable[str], header: Iterable[Any]) -> list[Any]:

@@ -4,7 +4,7 @@ import copy
 from collections.abc import Callable
 from typing import Any
 
-from shiftgauge.arrays import Batch, Modality
+from shiftgauge.core.arrays import Batch, Modality
 from shiftgauge.models.base import Outputs
 from shiftgauge.models.choosing import unpack, without_tokens
 from shiftgauge.models.preprocessing import Preprocessing

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from shiftgauge.arrays import Batch, Ints, Modality
-from shiftgauge.classes import class_names
-from shiftgauge.errors import InputError, require_extra
+from shiftgauge.core.arrays import Batch, Ints, Modality
+from shiftgauge.core.classes import class_names
+from shiftgauge.core.errors import InputError, require_extra
 from shiftgauge.models.base import Hardware, Outputs
 from shiftgauge.models.outputs import in_row_order
 from shiftgauge.models.preprocessing import Preprocessing

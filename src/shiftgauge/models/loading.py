@@ -8,8 +8,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from shiftgauge.arrays import Modality
-from shiftgauge.errors import InputError
+from shiftgauge.core.arrays import Modality
+from shiftgauge.core.errors import InputError
 from shiftgauge.models.base import Hardware, Model, is_from
 from shiftgauge.models.boosters import is_booster, rewrites_names, trained_columns
 from shiftgauge.models.columns import respelled

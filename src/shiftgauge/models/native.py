@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from shiftgauge.errors import InputError
+from shiftgauge.core.errors import InputError
 from shiftgauge.models.base import is_from
 
 # These give a class or a margin in place of probabilities, so their margins are read.

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from shiftgauge.arrays import Batch, Modality
-from shiftgauge.classes import class_names
-from shiftgauge.errors import InputError, listed
+from shiftgauge.core.arrays import Batch, Modality
+from shiftgauge.core.classes import class_names
+from shiftgauge.core.errors import InputError, listed
 from shiftgauge.models.base import Hardware, Outputs
 from shiftgauge.models.columns import picked
 from shiftgauge.models.onnx_inputs import conformed

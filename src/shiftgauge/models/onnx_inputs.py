@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from shiftgauge.arrays import Batch, Modality
-from shiftgauge.classes import name_of
-from shiftgauge.errors import InputError
+from shiftgauge.core.arrays import Batch, Modality
+from shiftgauge.core.classes import name_of
+from shiftgauge.core.errors import InputError
 from shiftgauge.models.columns import as_numbers
 
 _FLOATS = {"tensor(float)": "float32", "tensor(double)": "float64", "tensor(float16)": "float16"}

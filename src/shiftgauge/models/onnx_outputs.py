@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from shiftgauge.classes import class_names
-from shiftgauge.errors import InputError, listed
+from shiftgauge.core.classes import class_names
+from shiftgauge.core.errors import InputError, listed
 from shiftgauge.models.base import Choice, Outputs
 from shiftgauge.models.choosing import SCORE_NAMES, SHORT_NAMES, choice_of
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from shiftgauge.arrays import Floats, Ints
-from shiftgauge.errors import InputError
+from shiftgauge.core.arrays import Floats, Ints
+from shiftgauge.core.errors import InputError
+from shiftgauge.core.scores import as_matrix
 from shiftgauge.models.base import Outputs
-from shiftgauge.scores import as_matrix
 
 
 def checked(outputs: Outputs, rows: int) -> Outputs:

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, PositiveFloat, PositiveInt, ValidationError
 
-from shiftgauge.arrays import Batch, Floats
-from shiftgauge.errors import InputError
+from shiftgauge.core.arrays import Batch, Floats
+from shiftgauge.core.errors import InputError
 from shiftgauge.storage.records import Record
 
 

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from shiftgauge.arrays import Batch, Modality, is_tensor, on_host
-from shiftgauge.errors import InputError
+from shiftgauge.core.arrays import Batch, Modality, is_tensor, on_host
+from shiftgauge.core.errors import InputError
 from shiftgauge.models.base import Hardware, Outputs
 from shiftgauge.models.choosing import unpack, without_tokens
 from shiftgauge.models.columns import as_numbers

@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 from scipy import sparse, special
 
-from shiftgauge.arrays import Batch, Floats, Modality
-from shiftgauge.classes import class_names
+from shiftgauge.core.arrays import Batch, Floats, Modality
+from shiftgauge.core.classes import class_names
+from shiftgauge.core.errors import InputError
+from shiftgauge.core.scores import ScoreKind
+from shiftgauge.core.sketching import sketched
 from shiftgauge.data import column_kinds
 from shiftgauge.data.frames import selected
-from shiftgauge.errors import InputError
 from shiftgauge.models.base import Choice, Outputs, is_from
 from shiftgauge.models.boosters import Categories, boosters_in, rewrites_names, trained_columns
 from shiftgauge.models.columns import as_numbers, picked
 from shiftgauge.models.native import NativeBooster
 from shiftgauge.models.preprocessing import Preprocessing
-from shiftgauge.scores import ScoreKind
-from shiftgauge.sketching import sketched
 
 _ACTIVATIONS: dict[str, Any] = {
     "relu": lambda values: np.maximum(values, 0),

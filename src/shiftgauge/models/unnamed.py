@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from shiftgauge.arrays import Batch
-from shiftgauge.classes import class_numbers, distinct_names, numbered
-from shiftgauge.errors import InputError, listed
+from shiftgauge.core.arrays import Batch
+from shiftgauge.core.classes import class_numbers, distinct_names, numbered
+from shiftgauge.core.errors import InputError, listed
 from shiftgauge.models.base import Model, Outputs
 
 

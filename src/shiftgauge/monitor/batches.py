@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from shiftgauge.arrays import Batch, Ints
-from shiftgauge.classes import distinct_names
+from shiftgauge.core.arrays import Batch, Ints
+from shiftgauge.core.classes import distinct_names
+from shiftgauge.core.errors import InputError
+from shiftgauge.core.notices import Notice
+from shiftgauge.core.predictions import Predictions
 from shiftgauge.data.log_columns import find_columns
 from shiftgauge.data.log_rows import ROWS, Scan
 from shiftgauge.data.logged import Log, _Builder, _opened
-from shiftgauge.errors import InputError
-from shiftgauge.leaflet.contents import Contents
-from shiftgauge.leaflet.new_data import Run, open_new, run_model
-from shiftgauge.leaflet.running import setup_of
-from shiftgauge.notices import Notice
-from shiftgauge.predictions import Predictions
+from shiftgauge.inference.new_data import Run, open_new, run_model
+from shiftgauge.inference.running import setup_of
+from shiftgauge.leaflet.contents import LeafletContents
 
 
 @dataclass(frozen=True)
@@ -138,7 +138,7 @@ def _table_pieces(
 
 
 def model_piece(
-    contents: Contents, model: Any, x: Any, beside: Beside, run: Run
+    contents: LeafletContents, model: Any, x: Any, beside: Beside, run: Run
 ) -> tuple[Piece, list[Notice]]:
     setup = setup_of(contents)
     data = open_new(setup, _zones_kept(x) if isinstance(beside.times, str) else x, beside.columns, run)

@@ -6,12 +6,12 @@ from typing import Literal
 import numpy as np
 from scipy.special import chdtrc
 
-from shiftgauge.arrays import Batch, Ints
-from shiftgauge.leaflet.column_profiles import columns_of
-from shiftgauge.leaflet.contents import Contents
-from shiftgauge.predictions import Predictions
-from shiftgauge.records import Record
-from shiftgauge.signals import Reading
+from shiftgauge.core.arrays import Batch, Ints
+from shiftgauge.core.predictions import Predictions
+from shiftgauge.inference.column_profiles import columns_of
+from shiftgauge.leaflet.contents import LeafletContents
+from shiftgauge.storage.records import Record
+from shiftgauge.tasks.classification.signals import Reading
 
 _LEAST_SHARE, _LEAST_CONFIDENCE, _LEAST_COLUMN = 0.05, 0.01, 0.1
 _CHANCE, _DEVIATIONS = 0.01, 3
@@ -32,12 +32,14 @@ class Change(Record):
         return f"{what} ({100 * self.size:+.1f} points)"
 
 
-def column_counts(contents: Contents, table: Batch) -> dict[str, Ints]:
+def column_counts(contents: LeafletContents, table: Batch) -> dict[str, Ints]:
     profiles, columns = contents.setup.columns if contents.setup else {}, columns_of(table)
     return {name: profile.count(columns[name][0]) for name, profile in profiles.items() if name in columns}
 
 
-def changes_in(contents: Contents, predictions: Predictions, columns: Mapping[str, Ints]) -> list[Change]:
+def changes_in(
+    contents: LeafletContents, predictions: Predictions, columns: Mapping[str, Ints]
+) -> list[Change]:
     reading = Reading(contents.reference, predictions)
     noise = float(np.sqrt(1 / len(predictions) + 1 / contents.independent_rows))
     return [
@@ -68,7 +70,7 @@ def _class_shares(reading: Reading, noise: float) -> Iterator[Change]:
         yield Change(kind="class_shares", name=name, size=now[place] - before[place])
 
 
-def _columns(contents: Contents, columns: Mapping[str, Ints]) -> Iterator[Change]:
+def _columns(contents: LeafletContents, columns: Mapping[str, Ints]) -> Iterator[Change]:
     for name, counts in columns.items():
         assert contents.setup is not None
         both = np.array([contents.setup.columns[name].counts, counts])

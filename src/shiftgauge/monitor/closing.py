@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shiftgauge.errors import InputError
+from shiftgauge.core.errors import InputError
 from shiftgauge.leaflet.leaflet import Leaflet
 from shiftgauge.monitor.changes import changes_in
 from shiftgauge.monitor.pending import Pending

@@ -8,8 +8,9 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from shiftgauge.arrays import Ints
-from shiftgauge.errors import InputError
+from shiftgauge.core.arrays import Ints
+from shiftgauge.core.errors import InputError
+from shiftgauge.core.notices import Notice
 from shiftgauge.leaflet.leaflet import Leaflet
 from shiftgauge.monitor.batches import Piece, id_texts, texts_of
 from shiftgauge.monitor.changes import column_counts
@@ -21,7 +22,6 @@ from shiftgauge.monitor.periods import leaps_into_the_future, period_name, perio
 from shiftgauge.monitor.significance import cell_counts
 from shiftgauge.monitor.state import Receipt, State
 from shiftgauge.monitor.times import read_times
-from shiftgauge.notices import Notice
 
 _LONGEST_GAP = 1000
 

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from shiftgauge.core.errors import InputError, listed
 from shiftgauge.data.tables import TableFile
-from shiftgauge.errors import InputError, listed
 from shiftgauge.monitor.history import Update
 from shiftgauge.monitor.monitor import Monitor
 from shiftgauge.monitor.periods import period_numbers

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, Literal, Self, TypeAlias
 
-from shiftgauge.files import PathLike
+from shiftgauge.core.notices import Notice
+from shiftgauge.estimation.verdicts import Verdict
 from shiftgauge.monitor import storage
 from shiftgauge.monitor.changes import Change
 from shiftgauge.monitor.closing import name_for
@@ -13,9 +14,8 @@ from shiftgauge.monitor.periods import start_of
 from shiftgauge.monitor.settings import Settings
 from shiftgauge.monitor.significance import Reason, least_fall
 from shiftgauge.monitor.state import Closed, State, Tally
-from shiftgauge.notices import Notice
-from shiftgauge.records import Record
-from shiftgauge.verdicts import Verdict
+from shiftgauge.storage.files import PathLike
+from shiftgauge.storage.records import Record
 
 Status: TypeAlias = Literal["alarm", "no alarm", "no data", "too small", "open"]
 

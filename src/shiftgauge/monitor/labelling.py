@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from shiftgauge.arrays import Ints
-from shiftgauge.classes import UNKNOWN, LabelReader
-from shiftgauge.errors import InputError, listed
-from shiftgauge.leaflet.spellings import share
+from shiftgauge.core.arrays import Ints
+from shiftgauge.core.classes import UNKNOWN, LabelReader
+from shiftgauge.core.errors import InputError, listed
+from shiftgauge.core.notices import Notice
+from shiftgauge.data.spellings import share
 from shiftgauge.monitor.batches import id_texts, texts_of
 from shiftgauge.monitor.ledger import ABSENT, NO_LABEL, NO_WINDOW, id_hashes
 from shiftgauge.monitor.state import State
-from shiftgauge.notices import Notice
 
 _MOST_OTHER_SPELLINGS = 100
 

@@ -7,9 +7,9 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from shiftgauge.arrays import Ints
 from shiftgauge.audit.packing import Longs, Shorts
-from shiftgauge.records import Record
+from shiftgauge.core.arrays import Ints
+from shiftgauge.storage.records import Record
 
 ABSENT = NO_LABEL = -1
 NO_ID = 0

@@ -6,11 +6,12 @@ from os import PathLike as OsPath
 from pathlib import Path
 from typing import Any, Self
 
+from shiftgauge.core.errors import InputError
+from shiftgauge.core.notices import Notice
+from shiftgauge.core.scores import ScoreKind
 from shiftgauge.data.log_columns import ScoreColumns
-from shiftgauge.errors import InputError
-from shiftgauge.files import PathLike, write_atomically
+from shiftgauge.inference.new_data import Run
 from shiftgauge.leaflet.leaflet import Leaflet
-from shiftgauge.leaflet.new_data import Run
 from shiftgauge.monitor import exports, labelling, storage
 from shiftgauge.monitor.batches import Beside, Piece, logged_pieces, model_piece
 from shiftgauge.monitor.closing import close_before
@@ -20,8 +21,7 @@ from shiftgauge.monitor.periods import leaps_into_the_future, period_numbers
 from shiftgauge.monitor.settings import Settings
 from shiftgauge.monitor.state import State
 from shiftgauge.monitor.times import read_times
-from shiftgauge.notices import Notice
-from shiftgauge.scores import ScoreKind
+from shiftgauge.storage.files import PathLike, write_atomically
 
 
 class Monitor:

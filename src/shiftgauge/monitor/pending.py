@@ -6,10 +6,10 @@ from typing import Any, Self
 import numpy as np
 from pandas.util import hash_array
 
-from shiftgauge.arrays import Ints
 from shiftgauge.audit.packing import Doubles, Longs
-from shiftgauge.predictions import Predictions
-from shiftgauge.records import Record
+from shiftgauge.core.arrays import Ints
+from shiftgauge.core.predictions import Predictions
+from shiftgauge.storage.records import Record
 
 MOST_ROWS = 20_000
 _MOST_NUMBERS = 4_000_000

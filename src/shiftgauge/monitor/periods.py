@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from shiftgauge.arrays import Ints
-from shiftgauge.errors import InputError
+from shiftgauge.core.arrays import Ints
+from shiftgauge.core.errors import InputError
 from shiftgauge.monitor.settings import Settings
 from shiftgauge.monitor.times import Times, read_times
 

@@ -5,9 +5,9 @@ from zoneinfo import ZoneInfo
 
 from pydantic import Field, ValidationError
 
-from shiftgauge.errors import InputError, listed
-from shiftgauge.leaflet.assessment import FEWEST_NEW_ROWS
-from shiftgauge.records import Record
+from shiftgauge.core.errors import InputError, listed
+from shiftgauge.estimation.assessment import FEWEST_NEW_ROWS
+from shiftgauge.storage.records import Record
 
 Period: TypeAlias = Literal["hour", "day", "week", "month", "quarter", "year"]
 

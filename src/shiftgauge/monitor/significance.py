@@ -11,9 +11,9 @@ import numpy as np
 from scipy.optimize import nnls
 from scipy.special import betaincinv, chdtrc, ndtr
 
-from shiftgauge.arrays import Floats, Ints
-from shiftgauge.leaflet.contents import Contents
-from shiftgauge.signals.profile import _cells
+from shiftgauge.core.arrays import Floats, Ints
+from shiftgauge.leaflet.contents import LeafletContents
+from shiftgauge.tasks.classification.signals.profile import _cells
 
 Reason: TypeAlias = Literal["confidence", "scores", "class_shares", "decisions", "labels"]
 
@@ -32,7 +32,7 @@ def risk_of(test_number: int, false_alarm_rate: float) -> float:
     return false_alarm_rate * _HALF_SPENT_AFTER / (place * (place + 1)) / _REASONS_TESTED
 
 
-def cell_counts(contents: Contents, log_probabilities: Floats) -> Ints:
+def cell_counts(contents: LeafletContents, log_probabilities: Floats) -> Ints:
     profile = contents.reference.profile
     cells = _cells(log_probabilities, profile.edges, profile.groups)
     return np.bincount(cells, minlength=profile.counts.shape[1])
@@ -50,7 +50,7 @@ class Baseline:
     """How many rows are worth one independent row."""
 
     @classmethod
-    def of(cls, contents: Contents) -> Self:
+    def of(cls, contents: LeafletContents) -> Self:
         reference, profile = contents.reference, contents.reference.profile
         table = np.column_stack([profile.counts, reference.class_hits])
         if len(table) > _MOST_CLASSES_APART:  # So many free shares could explain any scores.

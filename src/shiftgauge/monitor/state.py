@@ -4,14 +4,14 @@ from typing import Any, Self
 
 from pydantic import Field
 
+from shiftgauge.core.notices import Notice
+from shiftgauge.estimation.verdicts import Verdict
 from shiftgauge.monitor.changes import Change
 from shiftgauge.monitor.ledger import Ledger
 from shiftgauge.monitor.pending import Pending
 from shiftgauge.monitor.settings import Settings
 from shiftgauge.monitor.significance import Reason
-from shiftgauge.notices import Notice
 from shiftgauge.storage.records import Record
-from shiftgauge.verdicts import Verdict
 
 
 class Source(Record):

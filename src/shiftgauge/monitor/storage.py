@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-from shiftgauge.errors import InputError
-from shiftgauge.leaflet.contents import Contents
+from shiftgauge.core.errors import InputError
+from shiftgauge.leaflet.contents import LeafletContents
 from shiftgauge.monitor.state import Source, State
 from shiftgauge.storage import locks, records
 from shiftgauge.storage.files import PathLike
 
 
-def source_of(contents: Contents) -> Source:
+def source_of(contents: LeafletContents) -> Source:
     return Source(
         digest=next(_digests(contents)),
         classes=contents.classes,
@@ -22,12 +22,12 @@ def source_of(contents: Contents) -> Source:
     )
 
 
-def is_tied(source: Source, contents: Contents) -> bool:
+def is_tied(source: Source, contents: LeafletContents) -> bool:
     """Whether this is the leaflet that the monitor started with, which may have gained sites since."""
     return source.digest in _digests(contents)
 
 
-def _digests(contents: Contents) -> Iterator[str]:
+def _digests(contents: LeafletContents) -> Iterator[str]:
     """The leaflet's digest as it is now, and then as it was before each of its sites was added.
 
     Stored monitors hold these, so what is hashed must never change: named values, and no whole record.

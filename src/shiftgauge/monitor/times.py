@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from shiftgauge.arrays import Bools
-from shiftgauge.classes import name_of
-from shiftgauge.errors import InputError
+from shiftgauge.core.arrays import Bools
+from shiftgauge.core.classes import name_of
+from shiftgauge.core.errors import InputError
 
 _COUNTED = {"unix": ("s", "unix"), "unix_ms": ("ms", "unix"), "excel": ("D", "1899-12-30")}
 _ZONE = r"(?i)(?::\d\d|T\d{4,6})(?:[.,]\d+)?\s*(?:[AP]M\s*)?(?:Z\b|UTC|GMT|[+-]\d)"

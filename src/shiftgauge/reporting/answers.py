@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from shiftgauge.leaflet.contents import Contents
+from shiftgauge.leaflet.contents import LeafletContents
 from shiftgauge.reporting.claims import Claim
 from shiftgauge.reporting.stress import BREAKS_BEYOND, HOLDS_WITHIN, ShiftTable
 from shiftgauge.reporting.words import counted, noun_for, percent, quoted, series, shift_words
@@ -11,7 +11,9 @@ _FEWEST_CLASS_ROWS = 20
 _NAMED = 4
 
 
-def leaflet_text(contents: Contents, table: ShiftTable, claims: Sequence[Claim]) -> dict[str, list[str]]:
+def leaflet_text(
+    contents: LeafletContents, table: ShiftTable, claims: Sequence[Claim]
+) -> dict[str, list[str]]:
     return {
         "What it was tested on": list(_tested_on(contents)),
         "Where it holds": list(_holds(contents, table)),
@@ -20,7 +22,7 @@ def leaflet_text(contents: Contents, table: ShiftTable, claims: Sequence[Claim])
     }
 
 
-def _tested_on(contents: Contents) -> Iterator[str]:
+def _tested_on(contents: LeafletContents) -> Iterator[str]:
     noun = noun_for(contents.setup.probes.modality if contents.setup else None)
     yield (
         f"{counted(contents.source.rows, f'labelled {noun}')}, of which the model got "
@@ -36,7 +38,7 @@ def _tested_on(contents: Contents) -> Iterator[str]:
         yield f"{counted(sites, 'labelled site or group', 'labelled sites or groups')}, scored separately."
 
 
-def _holds(contents: Contents, table: ShiftTable) -> Iterator[str]:
+def _holds(contents: LeafletContents, table: ShiftTable) -> Iterator[str]:
     names = [shift_words(worst.shift) for worst in table.holding]
     within = f"within {HOLDS_WITHIN * 100:g} points"
     if not contents.setup:
@@ -53,7 +55,7 @@ def _holds(contents: Contents, table: ShiftTable) -> Iterator[str]:
         yield f"Its best class is {quoted(name)}: it finds {percent(recall, 0)} of those labelled rows."
 
 
-def _breaks(contents: Contents, table: ShiftTable) -> Iterator[str]:
+def _breaks(contents: LeafletContents, table: ShiftTable) -> Iterator[str]:
     names = [f"{shift_words(worst.shift)} (to {percent(worst.accuracy, 0)})" for worst in table.breaking]
     falls = f"by more than {BREAKS_BEYOND * 100:g} points"
     if not contents.setup:
@@ -72,7 +74,7 @@ def _breaks(contents: Contents, table: ShiftTable) -> Iterator[str]:
         yield f"Its weakest site or group is {quoted(worst.name)}, at {percent(worst.accuracy)}."
 
 
-def _recalls(contents: Contents) -> list[tuple[float, str]]:
+def _recalls(contents: LeafletContents) -> list[tuple[float, str]]:
     """The lowest first, of the classes with enough rows to judge."""
     counts = zip(
         contents.classes, contents.reference.class_hits, contents.reference.class_counts, strict=True
@@ -80,7 +82,7 @@ def _recalls(contents: Contents) -> list[tuple[float, str]]:
     return sorted((hits / rows, name) for name, hits, rows in counts if rows >= _FEWEST_CLASS_ROWS)
 
 
-def _unknown(contents: Contents, claims: Sequence[Claim]) -> Iterator[str]:
+def _unknown(contents: LeafletContents, claims: Sequence[Claim]) -> Iterator[str]:
     if any(claim.guaranteed for claim in claims):
         yield "Whether the audit's labels are right, or later data will be like its rows."
     else:

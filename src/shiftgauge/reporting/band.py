@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shiftgauge.arrays import Floats
+from shiftgauge.core.arrays import Floats
 
 _POINTS = 40
 _NEIGHBOURS = 8

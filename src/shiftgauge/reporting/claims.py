@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from shiftgauge.audit.questions import DIFFERENCE
-from shiftgauge.leaflet.metric_names import CLASS_KINDS, COST, shown
-from shiftgauge.leaflet.result import Estimate
+from shiftgauge.audit.bounds.questions import DIFFERENCE
+from shiftgauge.estimation.result import Estimate
+from shiftgauge.estimation.verdicts import Verdict, verdict_of
 from shiftgauge.monitor import History
 from shiftgauge.reporting import words
 from shiftgauge.reporting.findings import Findings
-from shiftgauge.verdicts import Verdict, verdict_of
+from shiftgauge.tasks.classification.metric_names import CLASS_KINDS, COST, shown
 
 
 @dataclass(frozen=True)

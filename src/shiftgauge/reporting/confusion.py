@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
-from shiftgauge.leaflet.contents import Contents, Scorecard
-from shiftgauge.leaflet.result import Estimate
+from shiftgauge.estimation.result import Estimate
+from shiftgauge.leaflet.contents import LeafletContents, Scorecard
 
 MOST_CLASSES = 10
 
@@ -25,7 +25,7 @@ class Confusion:
     """Rows by true class."""
 
     @classmethod
-    def counted(cls, contents: Contents, scorecard: Scorecard) -> Self:
+    def counted(cls, contents: LeafletContents, scorecard: Scorecard) -> Self:
         names, reference = contents.classes, contents.reference
         cells = {(name, name): hits for name, hits in zip(names, reference.class_hits, strict=True)}
         cells |= {(names[true], names[decided]): rows for true, decided, rows in scorecard.mistakes}

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from matplotlib.figure import Figure
 
-from shiftgauge.leaflet.contents import Contents
+from shiftgauge.leaflet.contents import LeafletContents
 from shiftgauge.reporting import findings as opening
 from shiftgauge.reporting import rendering, tracking
 from shiftgauge.reporting.charts import figures_of
@@ -100,7 +100,7 @@ def report(
     """
     contents = opening.contents_of(leaflet)
 
-    def opened(given: Any, read: Callable[[Any, Contents], _Opened]) -> _Opened | None:
+    def opened(given: Any, read: Callable[[Any, LeafletContents], _Opened]) -> _Opened | None:
         return None if given is None else read(given, contents)
 
     findings = Findings(

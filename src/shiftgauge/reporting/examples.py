@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from shiftgauge.arrays import Batch, Modality
+from shiftgauge.core.arrays import Batch, Modality
+from shiftgauge.core.sampling import at_most
 from shiftgauge.data import open_data
-from shiftgauge.leaflet.contents import Contents
-from shiftgauge.leaflet.new_data import Run, open_new
+from shiftgauge.inference.new_data import Run, open_new
+from shiftgauge.leaflet.contents import LeafletContents
 from shiftgauge.reporting.words import clipped
-from shiftgauge.sampling import at_most
 
 _COUNTS: dict[Modality, int] = {"image": 12, "text": 8, "table": 3, "signal": 4}
 _SIDE, _LONGEST_TEXT, _MOST_COLUMNS = 96, 300, 30
@@ -30,7 +30,7 @@ class Examples:
     """PNG files in base64, texts, signals, or a table's columns with their names first."""
 
 
-def examples_of(x: Any, contents: Contents) -> Examples:
+def examples_of(x: Any, contents: LeafletContents) -> Examples:
     data = open_new(contents.setup, x, [], Run()) if contents.setup else open_data(x)
     rows = at_most(len(data.rows), _COUNTS[data.modality], contents.seed)
     return Examples(data.modality, rows.tolist(), len(data.rows), _items(data.modality, data.rows.take(rows)))

@@ -10,16 +10,16 @@ from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from shiftgauge import limits
 from shiftgauge.advice import Advice
 from shiftgauge.audit.base import BaseAudit
-from shiftgauge.classes import UNKNOWN, class_numbers, numbered
 from shiftgauge.comparison import Comparison
+from shiftgauge.core import limits
+from shiftgauge.core.classes import UNKNOWN, class_numbers, numbered
+from shiftgauge.core.errors import InputError, listed
 from shiftgauge.data.paths import blamed_on
-from shiftgauge.errors import InputError, listed
-from shiftgauge.leaflet.contents import Contents
+from shiftgauge.estimation.result import Estimate
+from shiftgauge.leaflet.contents import LeafletContents
 from shiftgauge.leaflet.leaflet import Leaflet, load
-from shiftgauge.leaflet.result import Estimate
 from shiftgauge.monitor import History, Monitor
 from shiftgauge.reporting.words import noun_for
 from shiftgauge.storage.records import LARGEST_FILE, Record
@@ -30,14 +30,14 @@ _ADVICE = "Give the leaflet that it was made with."
 
 @dataclass(frozen=True)
 class Findings:
-    contents: Contents | None = None
+    contents: LeafletContents | None = None
     """None only where a notebook shows one result alone."""
     estimate: Estimate | None = None
     audit: Mapping[str, Any] | None = None
     """The audit's summary, so that later labels do not change a report."""
     comparison: Comparison | None = None
     history: History | None = None
-    baseline: Contents | None = None
+    baseline: LeafletContents | None = None
     advice: Advice | None = None
 
     @property
@@ -47,11 +47,11 @@ class Findings:
         return noun_for(setup.probes.modality if setup else None)
 
 
-def contents_of(leaflet: Any) -> Contents:
+def contents_of(leaflet: Any) -> LeafletContents:
     return _expected(Leaflet, load(leaflet) if _is_path(leaflet) else leaflet)._contents
 
 
-def estimate_of(given: Any, contents: Contents) -> Estimate:
+def estimate_of(given: Any, contents: LeafletContents) -> Estimate:
     estimate = _result(Estimate, given, "estimate")
     _check_classes("estimate", estimate.class_shares, contents)
     _check_source("estimate", [estimate.source_accuracy], contents)
@@ -62,20 +62,20 @@ def estimate_of(given: Any, contents: Contents) -> Estimate:
     return estimate
 
 
-def audit_of(given: Any, contents: Contents) -> Mapping[str, Any]:
+def audit_of(given: Any, contents: LeafletContents) -> Mapping[str, Any]:
     audit = _expected(BaseAudit, BaseAudit.load(given) if _is_path(given) else given, "Audit")
     if audit.classes != numbered(len(contents.classes)):  # Unnamed columns are matched by their places.
         _check_classes("audit", audit.classes, contents)
     return audit.summary()
 
 
-def comparison_of(given: Any, contents: Contents) -> Comparison:
+def comparison_of(given: Any, contents: LeafletContents) -> Comparison:
     comparison = _result(Comparison, given, "compare")
     _check_source("comparison", [model.source_accuracy for model in comparison.ranking], contents)
     return comparison
 
 
-def history_of(given: Any, contents: Contents) -> History:
+def history_of(given: Any, contents: LeafletContents) -> History:
     if _is_path(given):
         given = History.load(given)
     history = _expected(History, given.history if isinstance(given, Monitor) else given)
@@ -84,7 +84,7 @@ def history_of(given: Any, contents: Contents) -> History:
     return history
 
 
-def baseline_of(given: Any, contents: Contents) -> Contents:
+def baseline_of(given: Any, contents: LeafletContents) -> LeafletContents:
     baseline = contents_of(given)
     if not _same_classes(baseline.classes, contents):
         raise InputError(
@@ -94,7 +94,7 @@ def baseline_of(given: Any, contents: Contents) -> Contents:
     return baseline
 
 
-def advice_of(given: Any, contents: Contents) -> Advice:
+def advice_of(given: Any, contents: LeafletContents) -> Advice:
     fields = _read_json(Path(given), "advise") if _is_path(given) else given
     if _is_path(given) and isinstance(fields, Mapping) and "kind" in fields:
         advice = Advice.load(given)
@@ -144,12 +144,12 @@ def _read_json(path: Path, command: str) -> Any:
         return json.loads(path.read_bytes())
 
 
-def _same_classes(classes: Iterable[str], contents: Contents) -> bool:
+def _same_classes(classes: Iterable[str], contents: LeafletContents) -> bool:
     places = class_numbers(list(classes), contents.classes)
     return UNKNOWN not in places and len(set(places)) == len(contents.classes)
 
 
-def _check_classes(what: str, classes: Iterable[str], contents: Contents) -> None:
+def _check_classes(what: str, classes: Iterable[str], contents: LeafletContents) -> None:
     if not _same_classes(classes, contents):
         raise InputError(
             f"The {what} belongs to another leaflet: its classes are {listed(classes)}, and this one's are "
@@ -157,7 +157,7 @@ def _check_classes(what: str, classes: Iterable[str], contents: Contents) -> Non
         )
 
 
-def _check_source(what: str, accuracies: list[float], contents: Contents) -> None:
+def _check_source(what: str, accuracies: list[float], contents: LeafletContents) -> None:
     if not any(math.isclose(accuracy, contents.source.accuracy) for accuracy in accuracies):
         found = " or ".join(f"{accuracy:.2%}" for accuracy in accuracies[:8])
         raise InputError(

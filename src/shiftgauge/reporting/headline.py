@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from shiftgauge.audit.questions import DIFFERENCE
-from shiftgauge.leaflet.metric_names import COST
+from shiftgauge.audit.bounds.questions import DIFFERENCE
 from shiftgauge.reporting import words
 from shiftgauge.reporting.claims import Claim, claims_of, metric_of
 from shiftgauge.reporting.findings import Findings
+from shiftgauge.tasks.classification.metric_names import COST
 
 _GRAVEST_FIRST = ("reject", "label", "deploy")
 _LEADS = {"deploy": "Deploy", "reject": "Do not deploy", "label": "Cannot tell yet"}

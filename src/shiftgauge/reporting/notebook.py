@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from shiftgauge.leaflet.contents import Contents
+from shiftgauge.leaflet.contents import LeafletContents
 from shiftgauge.reporting import rendering
 from shiftgauge.reporting.charts import figures_of
 from shiftgauge.reporting.findings import Findings
@@ -17,5 +17,5 @@ def result_html(**result: Any) -> str:
     return rendering.html("cell.html", **view, **charts, whole=False)
 
 
-def leaflet_html(contents: Contents) -> str:
+def leaflet_html(contents: LeafletContents) -> str:
     return rendering.html("cell.html", **view_of(Findings(contents)), whole=False)

@@ -8,9 +8,9 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from shiftgauge import metrics
-from shiftgauge.arrays import Floats
-from shiftgauge.errors import InputError
-from shiftgauge.leaflet.contents import Contents
+from shiftgauge.core.arrays import Floats
+from shiftgauge.core.errors import InputError
+from shiftgauge.leaflet.contents import LeafletContents
 from shiftgauge.shifts.registry import SEVERITIES
 
 HOLDS_WITHIN, BREAKS_BEYOND = 0.03, 0.10
@@ -35,7 +35,7 @@ class ShiftTable:
     """For each shift, the worst first, its accuracy at each severity, or NaN where that was not run."""
 
     @classmethod
-    def of(cls, contents: Contents) -> Self:
+    def of(cls, contents: LeafletContents) -> Self:
         runs: dict[str, dict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
         for test in contents.tests:
             if test.kind == "shift" and len(test.steps) == 1:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import nullcontext
 from typing import Any
 
-from shiftgauge.errors import InputError, require_extra
+from shiftgauge.core.errors import InputError, require_extra
 from shiftgauge.reporting.findings import Findings
 from shiftgauge.version import __version__
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from shiftgauge.leaflet.contents import Contents
-from shiftgauge.leaflet.result import Estimate, MetricEstimate
+from shiftgauge.estimation.result import Estimate, MetricEstimate
+from shiftgauge.leaflet.contents import LeafletContents
 from shiftgauge.reporting import stress
 from shiftgauge.reporting.answers import leaflet_text
 from shiftgauge.reporting.charts import intervals, signals
@@ -64,7 +64,7 @@ def _measures(estimate: Estimate | None) -> dict[str, MetricEstimate]:
     return {name: found for name, found in estimate.metrics.items() if ":" not in name} if estimate else {}
 
 
-def _record(contents: Contents, findings: Findings) -> Iterator[tuple[str, str]]:
+def _record(contents: LeafletContents, findings: Findings) -> Iterator[tuple[str, str]]:
     setup = contents.setup
     yield "Leaflet", f"format {format_of('leaflet')}, fitted by shiftgauge {contents.fitted_by}"
     yield "Report", f"written by shiftgauge {__version__} on {date.today().isoformat()}"

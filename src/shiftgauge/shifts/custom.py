@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shiftgauge.arrays import Batch, Modality, on_host
-from shiftgauge.errors import InputError
+from shiftgauge.core.arrays import Batch, Modality, on_host
+from shiftgauge.core.errors import InputError
 from shiftgauge.shifts.draws import Draws
 
 UserFunction = Callable[[Batch, int, np.random.Generator], Batch]

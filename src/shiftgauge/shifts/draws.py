@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from shiftgauge.arrays import Ints
+from shiftgauge.core.arrays import Ints
 
 
 class Draws:

@@ -6,7 +6,7 @@ from itertools import groupby
 
 import numpy as np
 
-from shiftgauge.arrays import Batch, Ints
+from shiftgauge.core.arrays import Batch, Ints
 from shiftgauge.shifts.draws import Draws
 from shiftgauge.shifts.registry import Shift
 

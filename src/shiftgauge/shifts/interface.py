@@ -7,9 +7,9 @@ from typing import Any, TypeVar, overload
 
 import numpy as np
 
-from shiftgauge.arrays import Modality
+from shiftgauge.core.arrays import Modality
+from shiftgauge.core.errors import InputError
 from shiftgauge.data.memory import as_batch
-from shiftgauge.errors import InputError
 from shiftgauge.shifts.custom import CheckedFunction, UserFunction
 from shiftgauge.shifts.driver import run
 from shiftgauge.shifts.registry import SEVERITIES, Shift, add, shift_named, shifts_of

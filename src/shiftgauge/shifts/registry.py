@@ -6,8 +6,8 @@ from difflib import get_close_matches
 from importlib import import_module
 from typing import Any, TypeVar, get_args
 
-from shiftgauge.arrays import Batch, Ints, Modality
-from shiftgauge.errors import InputError, listed, require_extra
+from shiftgauge.core.arrays import Batch, Ints, Modality
+from shiftgauge.core.errors import InputError, listed, require_extra
 from shiftgauge.shifts.draws import Draws
 
 SEVERITIES = (1, 2, 3, 4, 5)

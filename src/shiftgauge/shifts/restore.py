@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from shiftgauge.arrays import Batch, Modality
+from shiftgauge.core.arrays import Batch, Modality
 from shiftgauge.data.memory import is_frame
 
 

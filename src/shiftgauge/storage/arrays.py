@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import PlainSerializer, PlainValidator
 
-from shiftgauge import limits
-from shiftgauge.arrays import Floats, Ints
+from shiftgauge.core import limits
+from shiftgauge.core.arrays import Floats, Ints
 
 _MOST_BYTES = 4 * limits.ROWS
 """Two models' decisions on the largest pool."""

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from shiftgauge.errors import InputError
+from shiftgauge.core.errors import InputError
 from shiftgauge.storage.files import PathLike, write_atomically
 from shiftgauge.storage.formats import format_of, migrated
 from shiftgauge.version import __version__

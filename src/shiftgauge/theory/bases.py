@@ -7,8 +7,8 @@ from scipy.linalg import khatri_rao
 from scipy.spatial.distance import cdist, pdist
 from sklearn.cluster import KMeans
 
-from shiftgauge.arrays import Floats
-from shiftgauge.errors import InputError
+from shiftgauge.core.arrays import Floats
+from shiftgauge.core.errors import InputError
 from shiftgauge.theory.checks import numbers, positive, refuse_large_basis, whole
 from shiftgauge.theory.estimators import Basis
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from shiftgauge.arrays import Floats
-from shiftgauge.errors import InputError, listed
+from shiftgauge.core.arrays import Floats
+from shiftgauge.core.errors import InputError, listed
 
 MOST_ROWS = 10**18
 """The largest n in a formula."""

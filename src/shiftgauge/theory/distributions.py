@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special, stats
 
-from shiftgauge.arrays import Floats, Ints
-from shiftgauge.errors import InputError, listed
-from shiftgauge.predictions import Predictions
+from shiftgauge.core.arrays import Floats, Ints
+from shiftgauge.core.errors import InputError, listed
+from shiftgauge.core.predictions import Predictions
 from shiftgauge.theory.checks import generator, numbers, one_of, same_length, whole, within
 
 Loss: TypeAlias = Literal["zero_one", "squared", "absolute", "cross_entropy"]

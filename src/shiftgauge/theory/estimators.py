@@ -13,7 +13,7 @@ from sklearn.base import (
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from shiftgauge.arrays import Floats
+from shiftgauge.core.arrays import Floats
 from shiftgauge.theory.checks import as_input_error
 
 

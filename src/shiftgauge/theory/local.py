@@ -9,7 +9,7 @@ from scipy.special import softmax
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.utils import gen_batches
 
-from shiftgauge.arrays import Floats
+from shiftgauge.core.arrays import Floats
 from shiftgauge.theory.checks import fraction, positive
 from shiftgauge.theory.estimators import Classifier, Regressor
 

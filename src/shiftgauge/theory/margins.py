@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from shiftgauge import limits
-from shiftgauge.arrays import Floats
-from shiftgauge.classes import class_names, encode
-from shiftgauge.errors import InputError, listed
+from shiftgauge.core import limits
+from shiftgauge.core.arrays import Floats
+from shiftgauge.core.classes import class_names, encode
+from shiftgauge.core.errors import InputError, listed
 from shiftgauge.theory.checks import as_input_error, numbers, positive, same_length
 
 _MOST_FEATURES = 20_000

@@ -11,10 +11,10 @@ from scipy.integrate import cumulative_trapezoid, trapezoid
 from scipy.ndimage import maximum_filter1d
 from scipy.special import logsumexp
 
-from shiftgauge.arrays import Floats
+from shiftgauge.core.arrays import Floats
+from shiftgauge.estimation.verdicts import check_level
 from shiftgauge.theory.checks import positive, within
 from shiftgauge.theory.scores import Score, ScoredSample
-from shiftgauge.verdicts import check_level
 
 _NEGLIGIBLE = 20.0  # In log mass, below the largest cell's.
 _SMOOTH = 0.25  # The most that the log density may change across a cell that matters.

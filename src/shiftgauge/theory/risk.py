@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone
 from sklearn.metrics import mean_absolute_error, mean_squared_error, zero_one_loss
 
-from shiftgauge.classes import encode
-from shiftgauge.errors import InputError, listed
-from shiftgauge.predictions import Predictions
+from shiftgauge.core.classes import encode
+from shiftgauge.core.errors import InputError, listed
+from shiftgauge.core.predictions import Predictions
 from shiftgauge.theory.checks import numbers, one_of, same_length
 from shiftgauge.theory.distributions import Distribution, Loss
 

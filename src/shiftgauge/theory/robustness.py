@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shiftgauge.arrays import Floats
-from shiftgauge.errors import InputError
+from shiftgauge.core.arrays import Floats
+from shiftgauge.core.errors import InputError
 from shiftgauge.theory.bound import Bound
 from shiftgauge.theory.checks import as_input_error, capacity, fraction, numbers, positive, whole, within
 from shiftgauge.theory.margins import linear_margins, shaped_like

@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike
 from scipy import optimize, stats
 from sklearn.neighbors import KernelDensity
 
-from shiftgauge import limits
-from shiftgauge.arrays import Floats
-from shiftgauge.errors import InputError
+from shiftgauge.core import limits
+from shiftgauge.core.arrays import Floats
+from shiftgauge.core.errors import InputError
 from shiftgauge.theory.checks import fraction, numbers, one_of, positive
 
 Score: TypeAlias = Literal["log", "total_variation", "hellinger", "alpha"]

@@ -5,9 +5,9 @@ from numpy.typing import ArrayLike
 from scipy.optimize import linprog
 from sklearn.preprocessing import PolynomialFeatures
 
-from shiftgauge.arrays import Floats
-from shiftgauge.classes import distinct_names, encode
-from shiftgauge.errors import InputError, listed
+from shiftgauge.core.arrays import Floats
+from shiftgauge.core.classes import distinct_names, encode
+from shiftgauge.core.errors import InputError, listed
 from shiftgauge.theory.checks import numbers, refuse_large_basis, same_length, whole
 from shiftgauge.theory.vc import polynomial_dimension
 

@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.optimize import brentq
 
-from shiftgauge.arrays import Floats
+from shiftgauge.core.arrays import Floats
 from shiftgauge.theory.checks import positive, refuse_large_basis, whole
 from shiftgauge.theory.estimators import Regressor
 

@@ -13,8 +13,8 @@ from sklearn.model_selection import StratifiedKFold, check_cv, cross_val_score
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metaestimators import available_if
 
-from shiftgauge.arrays import Floats
-from shiftgauge.errors import InputError
+from shiftgauge.core.arrays import Floats
+from shiftgauge.core.errors import InputError
 from shiftgauge.theory.bound import Bound
 from shiftgauge.theory.checks import as_input_error, capacity, fraction, refuse_large_basis, whole
 from shiftgauge.theory.estimators import Classifier

@@ -5,7 +5,7 @@ from bisect import bisect_left
 
 from scipy import stats
 
-from shiftgauge.errors import InputError
+from shiftgauge.core.errors import InputError
 from shiftgauge.theory.bound import Bound
 from shiftgauge.theory.checks import MOST_ROWS, capacity, fraction, whole, within
 

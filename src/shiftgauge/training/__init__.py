@@ -19,7 +19,7 @@ trains `small_network`; yours is a module, or a function that builds one. docs/t
 """
 
 # ruff: noqa: E402
-from shiftgauge.errors import require_extra
+from shiftgauge.core.errors import require_extra
 
 require_extra("torch", "train", "Training")
 

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from shiftgauge.arrays import Ints
-from shiftgauge.classes import distinct_names
+from shiftgauge.core.arrays import Ints
+from shiftgauge.core.classes import distinct_names
+from shiftgauge.core.errors import InputError, listed
 from shiftgauge.data import open_data, take
-from shiftgauge.errors import InputError, listed
 from shiftgauge.metrics import entropy
 from shiftgauge.models.preprocessing import preprocessing_of
 from shiftgauge.training.bayes.flipout import Flipout

@@ -7,7 +7,7 @@ from typing import TypeAlias
 import torch
 from torch import Tensor, nn
 
-from shiftgauge.errors import InputError, listed
+from shiftgauge.core.errors import InputError, listed
 from shiftgauge.models.preprocessing import Preprocessing
 from shiftgauge.storage.records import Record
 from shiftgauge.training.averaging import Average, sampled

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from torch import Tensor
 
-from shiftgauge.errors import InputError
+from shiftgauge.core.errors import InputError
 from shiftgauge.storage.files import check_output
 from shiftgauge.storage.records import Record
 from shiftgauge.training import tensor_files

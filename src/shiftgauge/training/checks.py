@@ -5,7 +5,7 @@ from numbers import Integral, Real
 
 import torch
 
-from shiftgauge.errors import InputError
+from shiftgauge.core.errors import InputError
 from shiftgauge.models.pytorch import placed, weight_of
 
 

@@ -8,13 +8,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from shiftgauge import limits
-from shiftgauge.arrays import Batch, Ints
-from shiftgauge.audit.trained_rows import RowForm
-from shiftgauge.classes import distinct_names, encode, numbered
+from shiftgauge.audit.leakage.trained_rows import RowForm
+from shiftgauge.core import limits
+from shiftgauge.core.arrays import Batch, Ints
+from shiftgauge.core.classes import distinct_names, encode, numbered
+from shiftgauge.core.errors import InputError, listed
 from shiftgauge.data import Dataset, column_kinds, take
 from shiftgauge.data.memory import is_frame
-from shiftgauge.errors import InputError, listed
 from shiftgauge.models.columns import as_numbers
 from shiftgauge.models.preprocessing import MixedSizesError
 

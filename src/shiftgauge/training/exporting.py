@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from shiftgauge.errors import InputError, require_extra
+from shiftgauge.core.errors import InputError, require_extra
 from shiftgauge.training.examples import Form
 from shiftgauge.training.networks import last_linear, logits_in
 

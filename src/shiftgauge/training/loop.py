@@ -10,9 +10,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from shiftgauge import progress
-from shiftgauge.arrays import Ints
-from shiftgauge.errors import InputError
+from shiftgauge.core import progress
+from shiftgauge.core.arrays import Ints
+from shiftgauge.core.errors import InputError
 from shiftgauge.storage.records import Record
 from shiftgauge.training.checks import check_number, check_whole
 from shiftgauge.training.examples import Examples

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from shiftgauge.arrays import Batch
+from shiftgauge.core.arrays import Batch
 from shiftgauge.training.examples import Examples, Form
 from shiftgauge.training.networks import logits_in
 

@@ -4,7 +4,7 @@ from dataclasses import fields
 from fractions import Fraction
 from typing import Any
 
-from shiftgauge.errors import InputError, listed
+from shiftgauge.core.errors import InputError, listed
 from shiftgauge.storage.files import PathLike
 from shiftgauge.training.bayes.flipout import Flipout
 from shiftgauge.training.bayes.prior import InvariantPrior

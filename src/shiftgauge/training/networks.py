@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from shiftgauge.errors import InputError
+from shiftgauge.core.errors import InputError
 from shiftgauge.storage.records import Record
 from shiftgauge.training.checks import check_number, check_whole
 

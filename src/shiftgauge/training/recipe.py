@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from shiftgauge.arrays import Modality
-from shiftgauge.audit.trained_rows import TrainedRows, stages_of
-from shiftgauge.classes import class_names
+from shiftgauge.audit.leakage.trained_rows import TrainedRows, stages_of
+from shiftgauge.core.arrays import Modality
+from shiftgauge.core.classes import class_names
+from shiftgauge.core.errors import InputError, listed
+from shiftgauge.core.notices import Notice
 from shiftgauge.data import Dataset, open_data
-from shiftgauge.errors import InputError, listed
 from shiftgauge.models.preprocessing import Preprocessing, preprocessing_of
-from shiftgauge.notices import Notice
 from shiftgauge.storage.files import PathLike
 from shiftgauge.training.bayes.flipout import Flipout
 from shiftgauge.training.building import Blueprint, Network

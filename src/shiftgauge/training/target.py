@@ -7,17 +7,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from shiftgauge.arrays import Batch, Ints
-from shiftgauge.audit import ledger
 from shiftgauge.audit.base import BaseAudit
 from shiftgauge.audit.checks import agreed
 from shiftgauge.audit.folder_rows import readable, with_bad_files
+from shiftgauge.audit.leakage import notes as ledger
 from shiftgauge.audit.showing import as_audited
-from shiftgauge.classes import UNKNOWN, LabelReader, encode
+from shiftgauge.core.arrays import Batch, Ints
+from shiftgauge.core.classes import UNKNOWN, LabelReader, encode
+from shiftgauge.core.errors import InputError, listed
+from shiftgauge.core.notices import Notice
 from shiftgauge.data import Dataset
 from shiftgauge.data.memory import HeldRows
-from shiftgauge.errors import InputError, listed
-from shiftgauge.notices import Notice
 from shiftgauge.training.examples import Examples, Form, read_examples
 from shiftgauge.training.trained import Trained
 

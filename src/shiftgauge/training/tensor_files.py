@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor, nn
 
+from shiftgauge.core.errors import InputError, listed, require_extra
 from shiftgauge.data.paths import blamed_on
-from shiftgauge.errors import InputError, listed, require_extra
 from shiftgauge.storage import records
 from shiftgauge.storage.files import PathLike, resolved, write_atomically
 from shiftgauge.storage.formats import format_of

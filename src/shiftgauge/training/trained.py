@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 from torch import nn
 
-from shiftgauge.audit import ledger
-from shiftgauge.audit.trained_rows import KEY, Marked, TrainedRows, as_text
-from shiftgauge.classes import encode
-from shiftgauge.errors import InputError
+from shiftgauge.audit.leakage import notes as ledger
+from shiftgauge.audit.leakage.trained_rows import KEY, Marked, TrainedRows, as_text
+from shiftgauge.core.classes import encode
+from shiftgauge.core.errors import InputError
+from shiftgauge.core.notices import Notice
+from shiftgauge.core.predictions import Predictions
 from shiftgauge.models.outputs import joined
 from shiftgauge.models.pytorch import forward, weight_of
-from shiftgauge.notices import Notice
-from shiftgauge.predictions import Predictions
 from shiftgauge.storage import records
 from shiftgauge.storage.files import PathLike, resolved, write_atomically
 from shiftgauge.storage.records import Record

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from importlib import import_module
 
-from shiftgauge.arrays import Batch, Floats, Modality
+from shiftgauge.core.arrays import Batch, Floats, Modality
 
 Traits = Callable[[Batch], list[Floats]]
 """From a batch to a few matrices, each with one row for each of its rows and comparable columns."""

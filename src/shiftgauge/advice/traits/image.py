@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from shiftgauge.advice.traits import Traits
-from shiftgauge.arrays import Batch, Floats
+from shiftgauge.core.arrays import Batch, Floats
 from shiftgauge.shifts.image.ops.pixels import luminance
 from shiftgauge.shifts.image.ops.resampling import Size, resize
 

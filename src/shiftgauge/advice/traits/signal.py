@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from shiftgauge.advice.traits import Traits
-from shiftgauge.arrays import Batch, Floats
+from shiftgauge.core.arrays import Batch, Floats
 
 WEIGHTS = (0.5, 0.5)
 _BANDS = 8

@@ -9,9 +9,9 @@ import pandas as pd
 from sklearn.covariance import ledoit_wolf
 
 from shiftgauge.advice.traits import Traits
-from shiftgauge.arrays import Batch, Floats
-from shiftgauge.leaflet.column_profiles import columns_of
-from shiftgauge.sketching import sketched
+from shiftgauge.core.arrays import Batch, Floats
+from shiftgauge.core.sketching import sketched
+from shiftgauge.inference.column_profiles import columns_of
 
 WEIGHTS = (0.75, 0.25)
 _MOST_CATEGORIES = 16

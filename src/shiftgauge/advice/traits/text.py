@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from shiftgauge.advice.traits import Traits
-from shiftgauge.arrays import Batch, Floats
+from shiftgauge.core.arrays import Batch, Floats
 from shiftgauge.shifts.text.units import Words
 
 WEIGHTS = (0.5, 0.5)

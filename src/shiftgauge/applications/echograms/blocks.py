@@ -6,8 +6,8 @@ import numpy as np
 from scipy.ndimage import binary_dilation
 
 from shiftgauge.applications.echograms.pings import Pings
-from shiftgauge.arrays import Bools, Ints
-from shiftgauge.errors import InputError
+from shiftgauge.core.arrays import Bools, Ints
+from shiftgauge.core.errors import InputError
 
 BLOCKS, FOLDS = 20, 4
 _GUARD = 2

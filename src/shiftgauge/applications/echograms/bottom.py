@@ -7,8 +7,8 @@ from scipy.ndimage import convolve1d
 
 from shiftgauge.applications.checks import check_number
 from shiftgauge.applications.echograms.echogram import Echogram, in_chunks
-from shiftgauge.arrays import Bools, Floats, Ints
-from shiftgauge.errors import InputError, listed
+from shiftgauge.core.arrays import Bools, Floats, Ints
+from shiftgauge.core.errors import InputError, listed
 from shiftgauge.storage.records import Record
 
 Method: TypeAlias = Literal["edge", "steepest"]

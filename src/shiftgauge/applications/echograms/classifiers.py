@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 from scipy.special import logit
 
-from shiftgauge.arrays import Bools, Floats
-from shiftgauge.errors import InputError, listed, require_extra
+from shiftgauge.core.arrays import Bools, Floats
+from shiftgauge.core.errors import InputError, listed, require_extra
 from shiftgauge.storage import records
 from shiftgauge.storage.arrays import Array
 

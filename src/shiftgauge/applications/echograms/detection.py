@@ -10,7 +10,7 @@ from shiftgauge.applications.echograms.bottom import Detector
 from shiftgauge.applications.echograms.echogram import Echogram
 from shiftgauge.applications.echograms.lines import Line, write_evl
 from shiftgauge.applications.echograms.pings import at_pings
-from shiftgauge.arrays import Floats
+from shiftgauge.core.arrays import Floats
 from shiftgauge.storage.files import write_atomically
 
 

@@ -10,8 +10,8 @@ import numpy as np
 from shiftgauge.applications.echograms.echogram import Echogram, in_chunks
 from shiftgauge.applications.echograms.pings import at_pings, cell_edges
 from shiftgauge.applications.echograms.stretches import Stretch
-from shiftgauge.arrays import Floats
-from shiftgauge.errors import InputError
+from shiftgauge.core.arrays import Floats
+from shiftgauge.core.errors import InputError
 from shiftgauge.storage.files import PathLike, write_atomically
 
 if TYPE_CHECKING:

@@ -6,9 +6,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from shiftgauge import limits
-from shiftgauge.arrays import Floats, Ints
-from shiftgauge.errors import InputError
+from shiftgauge.core import limits
+from shiftgauge.core.arrays import Floats, Ints
+from shiftgauge.core.errors import InputError
 
 Times: TypeAlias = NDArray[np.datetime64]
 

@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shiftgauge import limits
 from shiftgauge.applications.echograms.echogram import MOST_SAMPLES, Echogram, on_one_grid
 from shiftgauge.applications.text_files import TextLine, text_lines
-from shiftgauge.arrays import Floats
+from shiftgauge.core import limits
+from shiftgauge.core.arrays import Floats
+from shiftgauge.core.errors import InputError, listed
 from shiftgauge.data.paths import within
-from shiftgauge.errors import InputError, listed
 
 _NEEDED = ("Ping_date", "Ping_time", "Ping_milliseconds", "Depth_start", "Depth_stop", "Sample_count")
 _MOST_TITLE_LINES = 20

@@ -10,9 +10,9 @@ from shiftgauge.applications.echograms.classifiers import Classifier, Kind, thes
 from shiftgauge.applications.echograms.pings import Pings, joined
 from shiftgauge.applications.echograms.reviewer import Contents, Reviewer, calibrated
 from shiftgauge.applications.echograms.scoring import Scores
-from shiftgauge.arrays import Bools, Floats
-from shiftgauge.errors import InputError
-from shiftgauge.progress import steps
+from shiftgauge.core.arrays import Bools, Floats
+from shiftgauge.core.errors import InputError
+from shiftgauge.core.progress import steps
 
 
 def train(

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from shiftgauge import limits
 from shiftgauge.applications.echograms.echogram import Times, as_numbers, as_times, one_a_ping
 from shiftgauge.applications.text_files import TextLine, text_lines
-from shiftgauge.arrays import Floats, Ints
+from shiftgauge.core import limits
+from shiftgauge.core.arrays import Floats, Ints
+from shiftgauge.core.errors import InputError
 from shiftgauge.data.paths import existing
-from shiftgauge.errors import InputError
 from shiftgauge.storage.files import PathLike, write_atomically
 
 NONE, UNVERIFIED, BAD, GOOD = range(4)

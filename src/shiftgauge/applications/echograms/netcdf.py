@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from shiftgauge import limits
 from shiftgauge.applications.echograms.echogram import MOST_SAMPLES, Echogram
+from shiftgauge.core import limits
+from shiftgauge.core.errors import InputError, listed, require_extra
 from shiftgauge.data.paths import blamed_on, within
-from shiftgauge.errors import InputError, listed, require_extra
 
 _USUAL_KHZ = 38.0
 

@@ -9,7 +9,7 @@ from torch import nn
 
 from shiftgauge import training
 from shiftgauge.applications.weights import restored, weights_of
-from shiftgauge.arrays import Bools, Floats
+from shiftgauge.core.arrays import Bools, Floats
 
 # The thesis gives the kernels, but neither the channels nor the strides.
 _CHANNELS, _STRIDE = (1, 8, 8, 16), 2

@@ -11,8 +11,8 @@ from shiftgauge.applications.checks import check_number
 from shiftgauge.applications.echograms.bottom import Detector, Method
 from shiftgauge.applications.echograms.echogram import SILENCE, Echogram, line_depths
 from shiftgauge.applications.echograms.lines import Line
-from shiftgauge.arrays import Bools, Floats, Ints
-from shiftgauge.errors import InputError
+from shiftgauge.core.arrays import Bools, Floats, Ints
+from shiftgauge.core.errors import InputError
 from shiftgauge.storage.records import Record
 
 CELL = 0.2

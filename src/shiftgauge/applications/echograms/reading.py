@@ -4,13 +4,13 @@ from pathlib import Path
 
 import numpy as np
 
-from shiftgauge import limits
 from shiftgauge.applications.checks import check_number
 from shiftgauge.applications.echograms.echogram import Echogram
 from shiftgauge.applications.echograms.echoview import read_export
 from shiftgauge.applications.echograms.netcdf import read_netcdf
+from shiftgauge.core import limits
+from shiftgauge.core.errors import InputError, listed
 from shiftgauge.data.paths import blamed_on, existing, refuse_large_zip, within
-from shiftgauge.errors import InputError, listed
 from shiftgauge.storage.files import PathLike
 
 _NETCDF = (".nc", ".nc4", ".netcdf")

@@ -8,7 +8,7 @@ import numpy as np
 from shiftgauge.applications.echograms import drawing, lines
 from shiftgauge.applications.echograms.echogram import Echogram
 from shiftgauge.applications.echograms.stretches import Stretch
-from shiftgauge.arrays import Bools, Floats
+from shiftgauge.core.arrays import Bools, Floats
 from shiftgauge.storage.files import PathLike, write_atomically
 
 if TYPE_CHECKING:

@@ -15,7 +15,7 @@ from shiftgauge.applications.echograms.pings import Pings, Preparation, prepared
 from shiftgauge.applications.echograms.review import Review
 from shiftgauge.applications.echograms.scoring import CATCH, Scores, cut_off
 from shiftgauge.applications.echograms.stretches import stretches_of
-from shiftgauge.arrays import Floats
+from shiftgauge.core.arrays import Floats
 from shiftgauge.storage import records
 from shiftgauge.storage.arrays import Array
 from shiftgauge.storage.files import PathLike

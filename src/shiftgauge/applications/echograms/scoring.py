@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shiftgauge.arrays import Bools, Floats
+from shiftgauge.core.arrays import Bools, Floats
 
 CATCH = 0.9
 

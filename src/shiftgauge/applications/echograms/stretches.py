@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from shiftgauge.applications.echograms.echogram import Echogram
-from shiftgauge.arrays import Bools, Floats, Ints
+from shiftgauge.core.arrays import Bools, Floats, Ints
 
 Reason: TypeAlias = Literal["likely wrong", "weak echo", "no line"]
 

@@ -7,8 +7,8 @@ from sklearn.metrics import roc_auc_score
 from shiftgauge.applications.echograms.blocks import folds
 from shiftgauge.applications.echograms.classifiers import SETTINGS, Classifier, Kind, Setting, thesis_settings
 from shiftgauge.applications.echograms.pings import Pings
-from shiftgauge.errors import InputError, require_extra
-from shiftgauge.progress import steps
+from shiftgauge.core.errors import InputError, require_extra
+from shiftgauge.core.progress import steps
 
 _RANDOM_TRIALS = 4
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from shiftgauge import progress as bars
 from shiftgauge.applications.checks import check_count, check_number, check_seed
 from shiftgauge.applications.handwriting import model
 from shiftgauge.applications.handwriting.strokes import END, Character
-from shiftgauge.errors import InputError, listed, require_extra
+from shiftgauge.core import progress as bars
+from shiftgauge.core.errors import InputError, listed, require_extra
 
 if TYPE_CHECKING:
     from torch import Generator, Tensor

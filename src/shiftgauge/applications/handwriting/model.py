@@ -11,8 +11,8 @@ from pydantic import Field
 
 from shiftgauge.applications.checks import check_count, check_number, check_seed
 from shiftgauge.applications.handwriting.strokes import END, Character, boxed, resampled
-from shiftgauge.arrays import Floats
-from shiftgauge.errors import InputError, require_extra
+from shiftgauge.core.arrays import Floats
+from shiftgauge.core.errors import InputError, require_extra
 from shiftgauge.storage import records
 from shiftgauge.storage.arrays import Array
 from shiftgauge.storage.files import PathLike

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from shiftgauge.arrays import Floats
-from shiftgauge.errors import InputError
+from shiftgauge.core.arrays import Floats
+from shiftgauge.core.errors import InputError
 
 DOWN, UP, END = 2, 3, 4
 """The columns of a stroke-5 row that follow Δx and Δy."""

@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 import numpy as np
 
 from shiftgauge.applications.handwriting.strokes import Character, boxed
-from shiftgauge.errors import InputError
+from shiftgauge.core.errors import InputError
 from shiftgauge.storage.files import PathLike, write_atomically
 
 _CELL, _INK, _PER_ROW = 56, 42, 10

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
-from shiftgauge import limits
 from shiftgauge.applications.handwriting.strokes import Character
 from shiftgauge.applications.text_files import TextLine, text_lines
-from shiftgauge.arrays import Floats
+from shiftgauge.core import limits
+from shiftgauge.core.arrays import Floats
+from shiftgauge.core.errors import InputError
 from shiftgauge.data.paths import existing
-from shiftgauge.errors import InputError
 from shiftgauge.storage.files import PathLike
 
 LARGEST_FILE = 500_000_000

@@ -10,11 +10,11 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from shiftgauge import limits
+from shiftgauge.core import limits
+from shiftgauge.core.errors import InputError
 from shiftgauge.data.tables.grid import HEAD_ROWS, filled, header_row
 from shiftgauge.data.tables.lines import Lines, blocks, is_plain, opened
 from shiftgauge.data.tables.query import TableQuery, literal, positions, row_from_one
-from shiftgauge.errors import InputError
 
 # DuckDB's sniffer takes a row that starts with # for a comment, and its lenient mode drops letters.
 _READ = (

@@ -11,8 +11,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from shiftgauge import limits
-from shiftgauge.arrays import Ints
+from shiftgauge.core import limits
+from shiftgauge.core.arrays import Ints
+from shiftgauge.core.errors import InputError, listed
 from shiftgauge.data.columns import Columns, Header, Kind
 from shiftgauge.data.paths import existing
 from shiftgauge.data.tables.cells import Reading, as_text, readings
@@ -20,7 +21,6 @@ from shiftgauge.data.tables.delimited import open_delimited
 from shiftgauge.data.tables.query import TableQuery
 from shiftgauge.data.tables.records import open_json_lines, open_parquet
 from shiftgauge.data.tables.workbook import open_workbook
-from shiftgauge.errors import InputError, listed
 
 _CELLS_A_CHUNK = 400_000
 _ROWS_A_VECTOR = 2048

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from shiftgauge import limits
+from shiftgauge.core import limits
+from shiftgauge.core.errors import InputError, listed
 from shiftgauge.data.columns import loose
-from shiftgauge.errors import InputError, listed
 
 HEAD_ROWS = 200
 _NUMBER = re.compile(r"[+-]?\d*[.,]?\d+([eE][+-]?\d+)?")

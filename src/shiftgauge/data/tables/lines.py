@@ -9,9 +9,9 @@ from itertools import islice, tee
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
-from shiftgauge import limits
+from shiftgauge.core import limits
+from shiftgauge.core.errors import InputError
 from shiftgauge.data.paths import blamed_on
-from shiftgauge.errors import InputError
 
 _NOT_QUOTES = bytes(set(range(256)) - set(b'"\n'))
 _LINE_OF_SPACES = re.compile(rb"\n[ \t]+(?:[\r\n]|\Z)")

@@ -10,9 +10,9 @@ from typing import Any
 
 import duckdb
 
+from shiftgauge.core.errors import InputError
 from shiftgauge.data.columns import Kind
 from shiftgauge.data.tables.lines import LONG_ROW
-from shiftgauge.errors import InputError
 
 _SETTINGS: dict[str, Any] = {
     "autoinstall_known_extensions": False,

@@ -5,10 +5,10 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from shiftgauge import limits
+from shiftgauge.core import limits
+from shiftgauge.core.errors import InputError, listed
 from shiftgauge.data.columns import Kind
 from shiftgauge.data.tables.query import TableQuery, connection, literal, positions
-from shiftgauge.errors import InputError, listed
 
 _PARQUET = "read_parquet($path, hive_partitioning = false)"
 _JSON = "read_json($path, format = 'newline_delimited', records = true, hive_partitioning = false, {})"

@@ -9,8 +9,8 @@ from typing import Any
 import pandas as pd
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
-from shiftgauge import limits
-from shiftgauge.classes import name_of
+from shiftgauge.core import limits
+from shiftgauge.core.classes import name_of
 from shiftgauge.data.paths import blamed_on, refuse_large_zip
 from shiftgauge.data.tables.grid import HEAD_ROWS, filled, header_row
 from shiftgauge.data.tables.query import TableQuery, positions

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from matplotlib.figure import Figure
 
-from shiftgauge.leaflet.contents import Contents
-from shiftgauge.leaflet.result import Estimate
+from shiftgauge.estimation.result import Estimate
+from shiftgauge.leaflet.contents import LeafletContents
 from shiftgauge.reporting.charts import behaviour, classes, intervals, signals
 from shiftgauge.reporting.charts.canvas import styled
 from shiftgauge.reporting.claims import Claim
@@ -41,7 +41,7 @@ def _of_results(findings: Findings, claims: Sequence[Claim]) -> Iterator[tuple[s
         yield "history", intervals.history_chart(findings.history)
 
 
-def _of_leaflet(contents: Contents, estimate: Estimate | None) -> Iterator[tuple[str, Figure]]:
+def _of_leaflet(contents: LeafletContents, estimate: Estimate | None) -> Iterator[tuple[str, Figure]]:
     if (table := ShiftTable.of(contents)).rows:
         yield "severity", behaviour.severity_chart(table)
     for name, figure in signals.signal_charts(contents, estimate).items():

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from shiftgauge.arrays import Floats
-from shiftgauge.leaflet.contents import Contents
-from shiftgauge.leaflet.result import Estimate
+from shiftgauge.core.arrays import Floats
+from shiftgauge.estimation.result import Estimate
+from shiftgauge.leaflet.contents import LeafletContents
 from shiftgauge.metrics import Reliability
 from shiftgauge.reporting.charts.canvas import (
     BLUE,
@@ -58,7 +58,7 @@ def reliability_chart(reliability: Reliability) -> Figure:
     return figure
 
 
-def entropy_chart(contents: Contents, estimate: Estimate | None) -> Figure:
+def entropy_chart(contents: LeafletContents, estimate: Estimate | None) -> Figure:
     figure, axes = blank()
     stressed = [
         test.entropy_counts for test in contents.tests if test.kind == "shift" and test.entropy_counts

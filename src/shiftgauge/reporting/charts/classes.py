@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
-from shiftgauge.leaflet.contents import Contents
-from shiftgauge.leaflet.result import Estimate
+from shiftgauge.estimation.result import Estimate
+from shiftgauge.leaflet.contents import LeafletContents
 from shiftgauge.reporting.charts.canvas import BLUE, INK, ORANGE, RULE, blank, in_percent, legend_below
 from shiftgauge.reporting.confusion import MOST_CLASSES, Confusion
 from shiftgauge.reporting.words import shortened
@@ -23,7 +23,7 @@ def _labels(names: Sequence[str], widest: int) -> list[str]:
     ]
 
 
-def shares_chart(contents: Contents, estimate: Estimate | None) -> Figure:
+def shares_chart(contents: LeafletContents, estimate: Estimate | None) -> Figure:
     """With many classes, the largest."""
     source = np.array(contents.reference.class_counts) / contents.reference.rows
     new = np.array([estimate.class_shares.get(name, 0) if estimate else 0 for name in contents.classes])

@@ -7,7 +7,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from shiftgauge.comparison import Comparison
-from shiftgauge.leaflet.metric_names import COST
 from shiftgauge.monitor import History
 from shiftgauge.reporting import words
 from shiftgauge.reporting.charts.canvas import (
@@ -21,6 +20,7 @@ from shiftgauge.reporting.charts.canvas import (
     legend_below,
 )
 from shiftgauge.reporting.claims import Claim
+from shiftgauge.tasks.classification.metric_names import COST
 
 MOST_MODELS, MOST_WINDOWS = 12, 100
 _WIDTH = 4.1

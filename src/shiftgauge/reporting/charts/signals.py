@@ -7,14 +7,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from shiftgauge.arrays import Floats
-from shiftgauge.leaflet.contents import Contents
-from shiftgauge.leaflet.result import Estimate
-from shiftgauge.regressors.evidence import StressTest
+from shiftgauge.core.arrays import Floats
+from shiftgauge.core.sampling import evenly
+from shiftgauge.estimation.evidence import StressTest
+from shiftgauge.estimation.result import Estimate
+from shiftgauge.leaflet.contents import LeafletContents
 from shiftgauge.reporting.band import band_of
 from shiftgauge.reporting.charts.canvas import BLUE, INK, ORANGE, PALE_BLUE, in_percent
 from shiftgauge.reporting.words import clipped
-from shiftgauge.sampling import evenly
 
 BAND_LEVEL = 0.9
 TITLES = {
@@ -47,7 +47,7 @@ _UNBOUNDED = ("frechet", "otdd")
 _MOST_DOTS = 150
 
 
-def signal_charts(contents: Contents, estimate: Estimate | None) -> dict[str, Figure]:
+def signal_charts(contents: LeafletContents, estimate: Estimate | None) -> dict[str, Figure]:
     """By the signal's name, those that follow accuracy most closely first."""
     tests = sorted(
         (test for test in contents.tests if test.kind != "crossed"), key=lambda test: test.accuracy

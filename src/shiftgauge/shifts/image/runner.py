@@ -8,8 +8,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from shiftgauge.arrays import Batch, Ints
-from shiftgauge.errors import InputError
+from shiftgauge.core.arrays import Batch, Ints
+from shiftgauge.core.errors import InputError
 from shiftgauge.shifts.draws import Draws
 from shiftgauge.shifts.driver import Step
 from shiftgauge.shifts.image.ops.pictures import PictureShift

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from shiftgauge.arrays import Batch, Ints
+from shiftgauge.core.arrays import Batch, Ints
 from shiftgauge.shifts.driver import Step, in_turn
 from shiftgauge.shifts.signal import interference, sensor, timing
 

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.linalg import expm
 from scipy.ndimage import gaussian_filter1d
 
-from shiftgauge.arrays import Floats
+from shiftgauge.core.arrays import Floats
 from shiftgauge.shifts.draws import Draws
 from shiftgauge.shifts.registry import shift
 from shiftgauge.shifts.signal.measures import channel_errors, level, slow_wave, spread

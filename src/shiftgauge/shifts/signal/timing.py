@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shiftgauge.arrays import Floats
+from shiftgauge.core.arrays import Floats
 from shiftgauge.shifts.draws import Draws
 from shiftgauge.shifts.registry import shift
 from shiftgauge.shifts.signal.measures import channel_errors, slow_wave

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from shiftgauge.arrays import Batch, Ints
+from shiftgauge.core.arrays import Batch, Ints
 from shiftgauge.shifts.driver import Step, in_turn
 from shiftgauge.shifts.table import measurement, population, records
 from shiftgauge.shifts.table.form import Table

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from shiftgauge.arrays import Floats
+from shiftgauge.core.arrays import Floats
 from shiftgauge.shifts.table.storage import MISSING, Storage
 
 MOST_CODES = 32

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from shiftgauge.arrays import Batch, Bools, Floats, Ints
+from shiftgauge.core.arrays import Batch, Bools, Floats, Ints
 from shiftgauge.shifts.draws import Draws
 from shiftgauge.shifts.table.columns import Column
 from shiftgauge.shifts.table.storage import joined, split

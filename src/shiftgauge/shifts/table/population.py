@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shiftgauge.arrays import Batch, Ints
+from shiftgauge.core.arrays import Batch, Ints
 from shiftgauge.shifts.draws import Draws
 from shiftgauge.shifts.registry import Shift, add
 from shiftgauge.shifts.table.form import Table, some_columns

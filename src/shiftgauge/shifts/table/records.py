@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shiftgauge.arrays import Bools, Floats
+from shiftgauge.core.arrays import Bools, Floats
 from shiftgauge.shifts.draws import Draws
 from shiftgauge.shifts.registry import shift
 from shiftgauge.shifts.table.form import Table, some_cells, some_columns, some_rows

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 import pandas as pd
 
-from shiftgauge.arrays import Batch, Bools, Floats, Ints
+from shiftgauge.core.arrays import Batch, Bools, Floats, Ints
 
 MISSING = -1
 """The position from which `take` takes a missing value."""

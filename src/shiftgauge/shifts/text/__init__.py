@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from shiftgauge.arrays import Batch, Ints
+from shiftgauge.core.arrays import Batch, Ints
 from shiftgauge.shifts.driver import Step, in_turn
 from shiftgauge.shifts.text import content, spelling, word_order
 

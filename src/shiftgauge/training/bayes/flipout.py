@@ -6,7 +6,7 @@ from typing import ClassVar
 import torch
 from torch import Tensor
 
-from shiftgauge.errors import InputError
+from shiftgauge.core.errors import InputError
 from shiftgauge.training.bayes.layers import gaussians_of, kl_divergence, make_bayesian
 from shiftgauge.training.bayes.prior import InvariantPrior, LearnedPrior
 from shiftgauge.training.checks import check_number, check_whole

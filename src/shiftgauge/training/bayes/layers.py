@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from shiftgauge.errors import InputError
+from shiftgauge.core.errors import InputError
 
 _FIRST_STD = 0.1
 """As a share of 1/√fan-in, the size of a fresh weight."""

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from shiftgauge import progress
+from shiftgauge.core import progress
 from shiftgauge.data import take
 from shiftgauge.training.averaging import DROPOUTS
 from shiftgauge.training.bayes.layers import FlipoutLayer, gaussians_of

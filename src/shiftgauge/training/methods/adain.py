@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from shiftgauge.arrays import Batch
-from shiftgauge.errors import InputError
+from shiftgauge.core.arrays import Batch
+from shiftgauge.core.errors import InputError
 from shiftgauge.storage.files import PathLike
 from shiftgauge.training.checks import check_number, check_whole
 from shiftgauge.training.method import Method, Run

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from shiftgauge.arrays import Batch, Modality
+from shiftgauge.core.arrays import Batch, Modality
+from shiftgauge.core.errors import InputError
 from shiftgauge.data import as_batch, take
-from shiftgauge.errors import InputError
 from shiftgauge.shifts import driver
 from shiftgauge.shifts.registry import SEVERITIES, Shift, shift_named
 from shiftgauge.training.checks import check_number, check_whole

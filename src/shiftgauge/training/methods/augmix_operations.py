@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from shiftgauge.arrays import Floats, Ints
+from shiftgauge.core.arrays import Floats, Ints
 from shiftgauge.shifts.image.ops.pixels import constant, to_levels
 
 

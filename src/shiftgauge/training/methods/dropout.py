@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from shiftgauge.errors import InputError
+from shiftgauge.core.errors import InputError
 from shiftgauge.training.averaging import DROPOUTS
 from shiftgauge.training.checks import check_number, check_whole
 from shiftgauge.training.method import Method, Run

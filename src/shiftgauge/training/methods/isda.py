@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from shiftgauge.errors import InputError
+from shiftgauge.core.errors import InputError
 from shiftgauge.training.checks import check_number
 from shiftgauge.training.method import Method, Run, Step
 from shiftgauge.training.networks import evaluating, last_linear, logits_in

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from shiftgauge.errors import InputError, require_extra
+from shiftgauge.core.errors import InputError, require_extra
 from shiftgauge.storage.files import PathLike
 from shiftgauge.training.networks import Standardise
 from shiftgauge.training.tensor_files import opened

@@ -9,10 +9,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from shiftgauge import progress as bars
-from shiftgauge.arrays import Batch
+from shiftgauge.core import progress as bars
+from shiftgauge.core.arrays import Batch
+from shiftgauge.core.errors import InputError
 from shiftgauge.data import as_batch, open_data
-from shiftgauge.errors import InputError
 from shiftgauge.shifts.image.ops.pixels import luminance, to_bytes
 from shiftgauge.storage.files import PathLike
 from shiftgauge.training.checks import check_number, check_whole, device_named

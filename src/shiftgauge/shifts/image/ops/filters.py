@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from shiftgauge.arrays import Floats
+from shiftgauge.core.arrays import Floats
 from shiftgauge.shifts.image.ops.pixels import blend, constant
 from shiftgauge.shifts.image.ops.resampling import size_of
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from scipy.special import ndtri
 from torch import Tensor
 
-from shiftgauge.arrays import Floats
+from shiftgauge.core.arrays import Floats
 from shiftgauge.shifts.draws import Draws
 from shiftgauge.shifts.image.ops.pixels import constant, look_up, stretch
 from shiftgauge.shifts.image.ops.resampling import Size, resize, size_of

@@ -1,0 +1,1 @@
+"""The guaranteed interval: draws, bets, and the bounds that follow."""

@@ -1,0 +1,149 @@
+"""What an audit measures: the value that a label gives a row, and the metric that the totals give."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Protocol
+
+import numpy as np
+
+from shiftgauge.audit.bounds.tally import Tally
+from shiftgauge.audit.pool import OUTSIDE, Pool
+from shiftgauge.core.arrays import Ints
+from shiftgauge.core.classes import UNKNOWN, class_numbers
+from shiftgauge.core.errors import InputError, listed
+
+DIFFERENCE = "accuracy_difference"
+_Bounds = Sequence[tuple[int, int]]
+
+
+class Question(Protocol):
+    widest: ClassVar[tuple[float, float]]
+
+    def tallies(self, risk: float, require: float | None, budget: int | None) -> list[Tally]: ...
+
+    def value(self, decisions: Ints, label: int) -> int:
+        """A row's value, given each model's decision on it."""
+
+    def next_tally(self, tallies: Sequence[Tally]) -> Tally:
+        """The part to draw from. At least one has rows left."""
+
+    def metric(self, totals: Sequence[float]) -> float | None: ...
+
+    def interval(self, bounds: _Bounds) -> tuple[float, float]: ...
+
+
+@dataclass(frozen=True)
+class _OneTotal:
+    widest: ClassVar[tuple[float, float]] = (0.0, 1.0)
+    pool: Pool
+    size: int
+    """The rows that can be drawn."""
+
+    def next_tally(self, tallies: Sequence[Tally]) -> Tally:
+        return tallies[0]
+
+    def metric(self, totals: Sequence[float]) -> float:
+        return totals[0] / self.size
+
+    def interval(self, bounds: _Bounds) -> tuple[float, float]:
+        [(low, high)] = bounds
+        return self.metric([low]), self.metric([high])
+
+
+class ShareRight(_OneTotal):
+    """Accuracy, and precision, which is the accuracy on the rows given to one class."""
+
+    def tallies(self, risk: float, require: float | None, budget: int | None) -> list[Tally]:
+        return [Tally(self.pool.parts[0], 1, risk, require, budget and min(budget, self.size))]
+
+    def value(self, decisions: Ints, label: int) -> int:
+        return int(decisions[0] == label)
+
+
+@dataclass(frozen=True)
+class Difference(_OneTotal):
+    """One accuracy less another. A row is worth 2 if the first model is right, 0 if the second, else 1."""
+
+    widest: ClassVar[tuple[float, float]] = (-1.0, 1.0)
+    population: int
+
+    def tallies(self, risk: float, require: float | None, budget: int | None) -> list[Tally]:
+        aim = 0.5 + (require or 0) * self.population / (2 * max(self.size, 1))
+        return [Tally(self.pool.parts[0], 2, risk, aim, None)]
+
+    def value(self, decisions: Ints, label: int) -> int:
+        return 1 + int(decisions[0] == label) - int(decisions[1] == label)
+
+    def metric(self, totals: Sequence[float]) -> float:
+        return (totals[0] - self.size) / self.population
+
+
+@dataclass(frozen=True)
+class Recall:
+    """Counts a class among the rows given to it (found), and among the rest (missed)."""
+
+    widest: ClassVar[tuple[float, float]] = (0.0, 1.0)
+    pool: Pool
+    positive: int
+
+    def tallies(self, risk: float, require: float | None, budget: int | None) -> list[Tally]:
+        # Each end of the interval rests on two bounds, which share its risk.
+        pairs = zip(self.pool.parts, self._split(budget), strict=True)
+        return [Tally(part, 1, risk / 2, None, share) for part, share in pairs]
+
+    def _split(self, budget: int | None) -> tuple[int | None, int | None]:
+        """Two thirds go to the search for missed rows, which are the rarer."""
+        if budget is None:
+            return None, None
+        given, rest = (_size(self.pool, part) for part in (0, 1))
+        first = min(given, max(budget // 3, budget - rest))
+        return first, min(rest, budget - first)
+
+    def value(self, decisions: Ints, label: int) -> int:
+        return int(label == self.positive)
+
+    def next_tally(self, tallies: Sequence[Tally]) -> Tally:
+        def need(tally: Tally, other: Tally) -> float:
+            if tally.drawable == 0:
+                return -1
+            # An error in one count moves the ratio in proportion to the other count.
+            return (tally.budget or tally.noise * (other.guessed_total + 1)) / (tally.drawn + 1)
+
+        found, missed = tallies
+        return found if need(found, missed) >= need(missed, found) else missed
+
+    def metric(self, totals: Sequence[float]) -> float | None:
+        found, missed = (max(total, 0) for total in totals)
+        return found / (found + missed) if found + missed else None
+
+    def interval(self, bounds: _Bounds) -> tuple[float, float]:
+        (least_found, most_found), (least_missed, most_missed) = bounds
+        low, high = self.metric([least_found, most_missed]), self.metric([most_found, least_missed])
+        return low or 0.0, 1.0 if high is None else high
+
+
+def parse_metric(metric: str, classes: Sequence[str]) -> tuple[str, int]:
+    """The kind of metric, and the place of the class that it is about."""
+    if metric == "accuracy":
+        return metric, UNKNOWN
+    kind, _, name = str(metric).partition(":")
+    if kind not in ("precision", "recall") or not name:
+        raise InputError(
+            f"An audit cannot guarantee {metric!r}. Expected 'accuracy', 'precision:<class>' or "
+            f"'recall:<class>', such as 'recall:{classes[-1]}'."
+        )
+    [place] = class_numbers([name], classes)
+    if place == UNKNOWN:
+        raise InputError(f"The metric {metric!r} names no class of the model. Use one of {listed(classes)}.")
+    return kind, place
+
+
+def question_for(metric: str, pool: Pool) -> Question:
+    if metric == DIFFERENCE:
+        return Difference(pool, _size(pool, 0), int(np.count_nonzero(pool.decisions[0] != OUTSIDE)))
+    kind, place = parse_metric(metric, pool.classes)
+    return Recall(pool, place) if kind == "recall" else ShareRight(pool, _size(pool, 0))
+
+
+def _size(pool: Pool, part: int) -> int:
+    return int(np.count_nonzero(pool.parts[part].cells != OUTSIDE))

@@ -1,0 +1,234 @@
+"""What a model said about some rows. Everything after this point knows nothing of data or frameworks."""
+
+import copy
+from collections.abc import Iterable, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from shiftgauge.core.arrays import Bools, Floats, Ints
+from shiftgauge.core.classes import (
+    UNKNOWN,
+    class_names,
+    class_numbers,
+    distinct_names,
+    encode,
+    numbered,
+    refuse_empty,
+)
+from shiftgauge.core.errors import InputError, listed
+from shiftgauge.core.scores import ScoreKind, as_matrix, refuse_non_finite, to_log_probabilities
+
+
+class Predictions:
+    """A classifier's outputs on some rows.
+
+    Args:
+        probabilities: (rows, classes), or one column for the second of two classes.
+        logits: The same, before the softmax. Give one of the two.
+        classes: The columns' names, in their order. By default they are numbered from 0.
+        decisions: The class that was really chosen for each row, if not always the top one.
+        features: (rows, any), such as the network's last hidden layer.
+        second: A second model's predictions on the same rows.
+        views: (rows, views), the model's decisions under a few mild shifts.
+        skip_bad: Drop rows with NaN or infinite numbers instead of refusing them.
+
+    >>> Predictions(probabilities=[[0.9, 0.1], [0.3, 0.7]], classes=["cat", "dog"]).decisions.tolist()
+    [0, 1]
+    """
+
+    log_probabilities: Floats
+    classes: tuple[str, ...]
+    named: bool
+    """Whether the classes were given names, or only numbered."""
+    decisions: Ints
+    """Places in `classes`, as are `views`."""
+    decided: bool
+    """Whether the decisions were given. If not, they are the top classes, which a leaflet may replace."""
+    features: Floats | None
+    second: "Predictions | None"
+    views: Ints | None
+    kept: Bools | None
+    """Which of the given rows remain, if `skip_bad` dropped any."""
+
+    def __init__(
+        self,
+        *,
+        probabilities: Any = None,
+        logits: Any = None,
+        classes: Iterable[object] | None = None,
+        decisions: Any = None,
+        features: Any = None,
+        second: "Predictions | None" = None,
+        views: Any = None,
+        skip_bad: bool = False,
+    ) -> None:
+        if (probabilities is None) == (logits is None):
+            raise InputError("Expected either probabilities= or logits=. Give exactly one of them.")
+        kind: ScoreKind = "probabilities" if logits is None else "logits"
+        scores = as_matrix(probabilities if logits is None else logits, kind)
+        features = None if features is None else as_matrix(features, "features")
+        _check_lengths(len(scores), decisions=decisions, features=features, second=second, views=views)
+        keep = _usable_rows(scores, features, second) if skip_bad else np.ones(len(scores), dtype=bool)
+        self.kept = None if keep.all() else keep
+        rows = slice(None) if self.kept is None else keep
+
+        self.log_probabilities = to_log_probabilities(scores[rows], kind)
+        self.named = classes is not None
+        self.classes = _names_for(self.log_probabilities.shape[1], classes)
+        self.decided = decisions is not None
+        self.decisions = (
+            self._known(np.asarray(decisions)[rows], "decisions")
+            if self.decided
+            else self.log_probabilities.argmax(axis=1)
+        )
+        self.features = None if features is None else features[rows]
+        if self.features is not None:
+            refuse_non_finite(self.features, "features")
+        self.views = None
+        if views is not None:
+            chosen = np.asarray(views)[rows]
+            self.views = self._known(chosen.ravel(), "views").reshape(len(chosen), -1)
+        self.second = (
+            None if second is None else _rows_kept(second, keep).aligned(self.classes, "first model")
+        )
+
+    def _known(self, values: Any, what: str) -> Ints:
+        names, rows = distinct_names(values, what)
+        refuse_empty(names, rows, what)
+        numbers, unknown = chosen_classes(names, rows, self, what)
+        if unknown:
+            raise InputError(
+                f"The {what} hold {listed(unknown)}, but the classes are {listed(self.classes)}. "
+                "Name the score columns with classes=."
+            )
+        return numbers
+
+    def __len__(self) -> int:
+        return len(self.log_probabilities)
+
+    def __repr__(self) -> str:
+        return f"Predictions({len(self):,} rows, classes {listed(self.classes)})"
+
+    @property
+    def probabilities(self) -> Floats:
+        return np.exp(self.log_probabilities)
+
+    @property
+    def skipped(self) -> int:
+        """How many rows `skip_bad` dropped."""
+        return 0 if self.kept is None else int((~self.kept).sum())
+
+    def _with(self, **changes: Any) -> Self:
+        changed = copy.copy(self)
+        vars(changed).update(changes)
+        return changed
+
+    def take(self, rows: Ints | Bools) -> Self:
+        """The predictions for some of the rows."""
+        return self._with(
+            log_probabilities=self.log_probabilities[rows],
+            decisions=self.decisions[rows],
+            features=None if self.features is None else self.features[rows],
+            second=None if self.second is None else self.second.take(rows),
+            views=None if self.views is None else self.views[rows],
+            kept=None,
+        )
+
+    def aligned(self, classes: Sequence[str], owner: str = "leaflet") -> Self:
+        """The same predictions with their columns in the order of `classes`, which belong to `owner`."""
+        classes = tuple(classes)
+        if self.classes == classes:
+            return self
+        by_place = not self.named and len(classes) == len(self.classes)
+        places = np.arange(len(classes)) if by_place else np.array(class_numbers(self.classes, classes))
+        if len(places) != len(classes) or UNKNOWN in places or len(set(places)) != len(places):
+            raise InputError(
+                f"Expected the {owner}'s {len(classes)} classes ({listed(classes)}), got "
+                f"{len(self.classes)} ({listed(self.classes)}).{_difference(self.classes, classes)} "
+                "Use the same class list for both."
+            )
+        return self._with(
+            log_probabilities=self.log_probabilities[:, np.argsort(places)],
+            classes=classes,
+            named=True,
+            decisions=places[self.decisions],
+            second=None
+            if self.second is None
+            else self.second._with(named=self.named).aligned(classes, owner),
+            views=None if self.views is None else places[self.views],
+        )
+
+
+def chosen_classes(names: list[str], rows: Ints, model: Predictions, what: str) -> tuple[Ints, list[str]]:
+    """As `encode`, for a model's own choices: places in `names`, one for each of its rows or several in turn.
+
+    Unlike labels, these follow the scores, which can show that True or 1 is the second of two classes.
+    """
+    try:
+        numbers, unknown = encode(names, model.classes, what)
+    except InputError:
+        numbers, unknown = np.array(class_numbers(names, numbered(2))), []
+        if len(model.classes) != 2 or UNKNOWN in numbers:
+            raise
+        places, second = numbers[rows], model.probabilities[:, 1].repeat(len(rows) // len(model))
+        if not np.array_equal(places, second > 0.5) and (places - places.mean()) @ second <= 0:
+            raise
+    return numbers[rows], unknown
+
+
+def concatenate(parts: Sequence[Predictions]) -> Predictions:
+    """Join predictions that have the same classes and the same optional parts."""
+
+    def joined(field: str) -> Any:
+        arrays = [getattr(part, field) for part in parts]
+        return None if arrays[0] is None else np.concatenate(arrays)
+
+    seconds = [part.second for part in parts if part.second is not None]
+    return parts[0]._with(
+        **{field: joined(field) for field in ("log_probabilities", "decisions", "features", "views")},
+        second=concatenate(seconds) if seconds else None,
+        kept=None,
+    )
+
+
+def _names_for(count: int, classes: Iterable[object] | None) -> tuple[str, ...]:
+    names = numbered(count) if classes is None else class_names(classes)
+    if len(names) != count:
+        raise InputError(f"The scores are for {count} classes, but {len(names)} are named: {listed(names)}.")
+    return names
+
+
+def _check_lengths(rows: int, second: Any, **parts: Any) -> None:
+    if second is not None and not isinstance(second, Predictions):
+        raise InputError(f"Expected second= to be Predictions, got {type(second).__name__}. Wrap its scores.")
+    lengths = {name: len(part) for name, part in parts.items() if part is not None}
+    if second is not None:
+        lengths["second"] = len(second) + second.skipped
+    for name, length in lengths.items():
+        if length != rows:
+            raise InputError(
+                f"The scores have {rows:,} rows, but {name}= has {length:,}. Give the same rows."
+            )
+
+
+def _usable_rows(scores: Floats, features: Floats | None, second: Predictions | None) -> Bools:
+    keep: Bools = np.asarray(np.isfinite(scores).all(axis=1))
+    if features is not None:
+        keep &= np.isfinite(features).all(axis=1)
+    if second is not None and second.kept is not None:
+        keep &= second.kept
+    return keep
+
+
+def _rows_kept(second: Predictions, keep: Bools) -> Predictions:
+    if second.kept is None:
+        return second if keep.all() else second.take(keep)
+    if (keep & ~second.kept).any():
+        raise InputError("The second model's predictions skipped rows. Pass skip_bad=True for both models.")
+    return second.take(keep[second.kept])
+
+
+def _difference(given: Sequence[str], expected: Sequence[str]) -> str:
+    missing, extra = sorted(set(expected) - set(given)), sorted(set(given) - set(expected))
+    return (f" Missing: {listed(missing)}." if missing else "") + (f" New: {listed(extra)}." if extra else "")

@@ -1,0 +1,1 @@
+"""Running a model over rows, or opening its log. It ends in `Predictions`."""

@@ -1,0 +1,61 @@
+"""Walking through rows in blocks of bounded memory."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from shiftgauge.core.arrays import Batch, Ints
+from shiftgauge.data.dataset import Rows
+from shiftgauge.data.memory import HeldRows
+
+_BLOCK_BYTES = 16_000_000
+_HELD_BYTES = 400_000_000
+_ROWS_WEIGHED = 8
+
+
+def _row_bytes(source: Rows) -> float:
+    batch = source.take(np.linspace(0, len(source) - 1, _ROWS_WEIGHED).astype(int))
+    if isinstance(batch, list):
+        return max(1.0, *(getattr(row, "nbytes", len(row)) for row in batch))
+    return float(getattr(batch, "nbytes", 8 * batch.shape[0] * batch.shape[1])) / len(batch)
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Some rows of a source, numbered from 0. The blocks depend on the data alone, never on an option."""
+
+    source: Rows
+    rows: Ints
+    block: int
+
+    @classmethod
+    def of(cls, source: Rows, rows: Ints) -> "Sample":
+        return cls(source, rows, max(1, int(_BLOCK_BYTES / _row_bytes(source))))
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def take(self, rows: Ints) -> Batch:
+        return self.source.take(self.rows[rows])
+
+    def blocks(self, rows: Ints, most: int | None = None) -> Iterator[Ints]:
+        size = min(self.block, most or self.block)
+        return (rows[start : start + size] for start in range(0, len(rows), size))
+
+    @property
+    def room(self) -> int:
+        """How many such rows may be held in memory."""
+        return self.block * (_HELD_BYTES // _BLOCK_BYTES)
+
+    def decoded(self) -> "Sample":
+        """The same rows held in memory, so that they are read only once, unless they are too large."""
+        return self if isinstance(self.source, HeldRows) else self.part(np.arange(len(self)))
+
+    def part(self, rows: Ints) -> "Sample":
+        """Some of the rows, in order. If there is room they are held, with no others, and so can be sent."""
+        if len(rows) > self.room:
+            return Sample(self.source, self.rows[rows], self.block)
+        if isinstance(self.source, HeldRows) and len(rows) == len(self.source):
+            return self
+        return Sample(HeldRows(self.take(rows)), np.arange(len(rows)), self.block)

@@ -1,0 +1,176 @@
+"""Running a leaflet's model on new data."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from shiftgauge.core.arrays import Batch, Ints
+from shiftgauge.core.classes import class_numbers
+from shiftgauge.core.errors import InputError, listed
+from shiftgauge.core.notices import Notice
+from shiftgauge.core.sampling import evenly
+from shiftgauge.data import Dataset, open_data
+from shiftgauge.data.dataset import Rows
+from shiftgauge.inference.blocks import Sample
+from shiftgauge.inference.column_profiles import category_notices
+from shiftgauge.inference.executors import Executor, executor_for
+from shiftgauge.inference.logs import Logged
+from shiftgauge.inference.probes import ImageProbes, SignalProbes, TableProbes
+from shiftgauge.inference.running import conversion_notices, observe_all, recognised, setup_of
+from shiftgauge.inference.selection import Selection, column_names, named_or_given
+from shiftgauge.inference.vetting import contradiction_notices
+from shiftgauge.leaflet.contents import LeafletContents, Setup
+from shiftgauge.models.base import Model
+from shiftgauge.models.columns import pandas_copy
+from shiftgauge.models.hub import HubModel
+from shiftgauge.models.loading import resolved
+from shiftgauge.models.onnx import OnnxModel
+from shiftgauge.models.preprocessing import converted
+from shiftgauge.stress.budget import most_rows
+
+
+@dataclass(frozen=True)
+class Run:
+    """The options of `Leaflet.estimate` that say how to read the data and run the model."""
+
+    second_model: Any = None
+    check_model: bool = True
+    text_column: str | None = None
+    skip_bad: bool = False
+    max_rows: int | None = None
+    batch_size: int | None = None
+    device: str | None = None
+    progress: bool | None = None
+    workers: int | None = None
+    client: Any = None
+
+
+@dataclass(frozen=True)
+class _ChangedRows:
+    source: Rows
+    change: Callable[[Batch], Batch]
+
+    def __len__(self) -> int:
+        return len(self.source)
+
+    def take(self, rows: Ints) -> Batch:
+        return self.change(self.source.take(rows))
+
+
+def run_model(
+    contents: LeafletContents, model: Any, x: Any, groups: Any, run: Run
+) -> tuple[Logged, list[Notice]]:
+    model = resolved(model)
+    with executor_for(model, run.workers, run.client, run.device) as executor:
+        return _run_with(executor, contents, model, x, groups, run)
+
+
+def _run_with(
+    executor: Executor, contents: LeafletContents, model: Any, x: Any, groups: Any, run: Run
+) -> tuple[Logged, list[Notice]]:
+    setup = setup_of(contents)
+    data = open_new(setup, x, column_names(groups), run)
+    if run.check_model:
+        _check_class_list(contents, data)
+    count = len(data.rows)
+    most = count if run.max_rows is None else most_rows(len(contents.classes), run.max_rows)
+    selection = Selection.sampled(count, most, contents.seed, data.skipped)
+    sample = Sample.of(data.rows, selection.rows)
+    if data.modality in ("table", "text"):  # Each read of a large table file is a pass over all of it.
+        sample = sample.decoded()
+    _check_shape(setup, _first_rows(sample))
+    if isinstance(setup.probes, TableProbes):
+        sample = _changed(sample, partial(_as_in_fitting, setup.probes))
+    like = _first_rows(sample)
+    runner, notices = recognised(
+        contents, model, run.second_model, like, executor.hardware, run.batch_size, run.check_model
+    )
+    if channels := _channels_to_restore(setup, runner.first.model, like):
+        sample = _changed(sample, partial(_with_channels, channels))
+        change = "turned grey" if channels == 1 else "given three channels"
+        message = f"Images were {change}, like the labelled ones. Check that deployment does the same."
+        notices.append(Notice("images_converted", message))
+    predictions = runner.predictions(observe_all(runner, sample, executor, run.progress), run.skip_bad)
+    notices += contradiction_notices(predictions)
+    notices += conversion_notices(runner.first, setup.preprocessing, data.modality, like)
+    if any(profile.edges is None for profile in setup.columns.values()):
+        notices += category_notices(setup.columns, sample.take(evenly(np.arange(len(sample)), sample.block)))
+    grouped = named_or_given(groups, data.extras)
+    return Logged(predictions.aligned(contents.classes), selection.after(predictions), None, grouped), notices
+
+
+def open_new(setup: Setup, x: Any, extras: list[str], run: Run) -> Dataset:
+    """Open new data with the modality and the columns that the leaflet was fitted on."""
+    probes, columns = setup.probes, None
+    if isinstance(probes, TableProbes) and probes.named:
+        columns = {name: column.kind for name, column in probes.columns.items()}
+    text_column = run.text_column or setup.text_column
+    return open_data(
+        x,
+        modality=probes.modality,
+        columns=columns,
+        text_column=text_column,
+        extras=extras,
+        skip_bad=run.skip_bad,
+    )
+
+
+def _first_rows(sample: Sample) -> Batch:
+    return sample.take(np.arange(min(len(sample), 8)))
+
+
+def _changed(sample: Sample, change: Callable[[Batch], Batch]) -> Sample:
+    return replace(sample, source=_ChangedRows(sample.source, change))
+
+
+def _as_in_fitting(probes: TableProbes, table: Batch) -> Batch:
+    """A file always gives a frame with no categories, but the model may rely on an array, or on them."""
+    if not probes.named:
+        return np.asarray(table)
+    coded = any(column.categories is not None for column in probes.columns.values())
+    if not coded or not hasattr(table, "columns"):
+        return table
+    table = pandas_copy(table)
+    for label, column in zip(table.columns, probes.columns.values(), strict=True):
+        if column.categories is not None:
+            table[label] = column.as_categories(table[label])
+    return table
+
+
+def _channels_to_restore(setup: Setup, model: Model, images: Batch) -> int | None:
+    """The labelled images' channel count, if the new ones differ and the model does not state its own."""
+    if not isinstance(setup.probes, ImageProbes) or isinstance(model, OnnxModel | HubModel):
+        return None
+    channels = setup.probes.shape[2]
+    return None if images[0].shape[2] == channels else channels
+
+
+def _with_channels(channels: int, images: Batch) -> Batch:
+    changed = [converted(image, None, channels) for image in images]
+    return changed if isinstance(images, list) else np.stack(changed)
+
+
+def _check_class_list(contents: LeafletContents, data: Dataset) -> None:
+    if data.classes is None or (not contents.named and len(data.classes) == len(contents.classes)):
+        return
+    if sorted(class_numbers(data.classes, contents.classes)) != list(range(len(contents.classes))):
+        raise InputError(
+            f"The leaflet's classes are {listed(contents.classes, 12)}, "
+            f"but the new data lists {listed(data.classes, 12)}. "
+            "If that is intended, pass check_model=False (--no-check-model)."
+        )
+
+
+def _check_shape(setup: Setup, like: Batch) -> None:
+    probes = setup.probes
+    if isinstance(probes, TableProbes) and like.shape[1] != len(probes.columns):
+        raise InputError(
+            f"The leaflet was fitted on {len(probes.columns)} columns, but the new data has {like.shape[1]}."
+        )
+    if isinstance(probes, SignalProbes) and like.shape[1] != len(probes.means):
+        raise InputError(
+            f"The leaflet was fitted on {len(probes.means)} channels, but the new data has {like.shape[1]}."
+        )

@@ -1,0 +1,199 @@
+"""Setting a model up on some rows: settling what it is when fitting, and recognising it afterwards."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from shiftgauge.core.arrays import Batch, Modality
+from shiftgauge.core.classes import class_numbers
+from shiftgauge.core.errors import InputError, listed
+from shiftgauge.core.notices import Notice
+from shiftgauge.core.progress import steps
+from shiftgauge.inference.blocks import Sample
+from shiftgauge.inference.executors import Executor
+from shiftgauge.inference.fingerprint import Fingerprint
+from shiftgauge.inference.runner import ModelRunner, Observed, joined_observations
+from shiftgauge.leaflet.contents import LeafletContents, Setup
+from shiftgauge.models.base import Hardware, Outputs
+from shiftgauge.models.boosters import is_booster
+from shiftgauge.models.classifier import Classifier
+from shiftgauge.models.loading import adapt, resolved
+from shiftgauge.models.onnx import OnnxModel
+from shiftgauge.models.preprocessing import Preprocessing
+from shiftgauge.models.unnamed import UnnamedModel, only_numbers
+from shiftgauge.shifts.registry import shifts_of
+
+_BATCH_SIZES: dict[Modality, int] = {"image": 32, "text": 32, "signal": 256, "table": 4096}
+_GPU_BATCH_SIZE = 128
+# Tasks of equal size keep the workers equally busy. It depends on the data alone, so that results do.
+_FEWEST_TASKS, _ROWS_PER_TASK = 4, (64, 256)
+
+
+def classifier_for(
+    model: Any,
+    modality: Modality,
+    preprocessing: Preprocessing,
+    hardware: Hardware,
+    batch_size: int | None,
+    output: str | None = None,
+) -> Classifier:
+    if batch_size is not None and batch_size < 1:
+        raise InputError(f"Expected a batch size of at least 1, got {batch_size}.")
+    model = resolved(model)
+    adapted = adapt(model, modality, preprocessing, hardware, output)
+    usual = _BATCH_SIZES["table" if hasattr(model, "classes_") or is_booster(model) else modality]
+    if hardware.device not in (None, "cpu"):
+        usual = max(usual, _GPU_BATCH_SIZE)
+    return Classifier(adapted, batch_size or usual)
+
+
+def observe_all(runner: ModelRunner, sample: Sample, executor: Executor, progress: bool | None) -> Observed:
+    """This thread decodes the next blocks while the executor runs the model on the earlier ones."""
+    first = sample.take(np.arange(1))
+    # Other shifts take statistics from their block, which therefore stays large.
+    alone = isinstance(first, list) or len(first.shape) == 4
+    most = int(np.clip(np.ceil(len(sample) / _FEWEST_TASKS), *_ROWS_PER_TASK)) if alone else None
+    blocks = list(sample.blocks(np.arange(len(sample)), most))
+    parts = executor.map(ModelRunner.observe, (runner,), ((sample.take(rows), rows) for rows in blocks))
+    shown = steps(parts, len(blocks), "Running the model", progress if len(blocks) > 1 else False)
+    return joined_observations(list(shown))
+
+
+def recognised(
+    contents: LeafletContents,
+    model: Any,
+    second_model: Any,
+    like: Batch,
+    hardware: Hardware,
+    batch_size: int | None,
+    check: bool,
+) -> tuple[ModelRunner, list[Notice]]:
+    """The leaflet's runner, refusing models that are not the ones it was fitted on."""
+    setup = setup_of(contents)
+    modality, probes = setup.probes.modality, setup.probes.batch(like)
+    notices = []
+
+    def ready(given: Any, fingerprint: Fingerprint, what: str) -> Classifier:
+        classifier = classifier_for(
+            given, modality, setup.preprocessing, hardware, batch_size, fingerprint.output
+        )
+        classifier = replace(classifier, kind=fingerprint.kind, classes=contents.classes)
+        answerable = check and fingerprint.log_probabilities is not None
+        ask = partial(_answers, probes=probes, what=what) if answerable else lambda each: each.outputs(like)
+        classifier = _with_names(classifier, fingerprint, ask)
+        if not check or not fingerprint.tells_models_apart:
+            notices.append(_unchecked(what, check))
+        settle = _checked if check else _trusted
+        return settle(classifier, fingerprint, probes, what)
+
+    first, second = ready(model, setup.model, "model"), None
+    if second_model is not None and setup.second_model is None:
+        notices.append(
+            Notice("second_model_unused", "The leaflet has no second model. Fit again to use one.")
+        )
+    elif second_model is not None and setup.second_model is not None:
+        second = ready(second_model, setup.second_model, "second model")
+    return ModelRunner(first, second, [shifts_of(modality)[name] for name in setup.mild_shifts]), notices
+
+
+def _with_names(
+    classifier: Classifier, fingerprint: Fingerprint, ask: Callable[[Classifier], Outputs]
+) -> Classifier:
+    """Read the model's class numbers and labels as fitting did, or as suits another export of it."""
+    # Some ONNX files name their classes only in their answers.
+    outputs = ask(classifier) if classifier.has_unplaced_labels else None
+    if outputs is not None and classifier.has_unplaced_labels:
+        classifier.label_names = ()
+        if max(outputs.scores.shape[1], 2) == len(classifier.classes or ()):
+            classifier.label_names = classifier.label_names_in(outputs, fingerprint.label_names)
+    own, expected = classifier.model.classes or (), classifier.classes or ()
+    if only_numbers(classifier.model) and len(own) == len(expected) and not _same_classes(own, expected):
+        return replace(classifier, model=UnnamedModel(classifier.model))
+    return classifier
+
+
+def _unchecked(what: str, asked: bool) -> Notice:
+    cause = ", which gave no telling answers to its synthetic test inputs" if asked else ""
+    return Notice("model_unchecked", f"The {what} was not checked against the leaflet's{cause}.")
+
+
+def _checked(classifier: Classifier, fingerprint: Fingerprint, probes: Batch, what: str) -> Classifier:
+    order = _column_order(classifier, what)
+    if fingerprint.log_probabilities is None:
+        return classifier
+    outputs = _answers(classifier, probes, what)
+    kind = fingerprint.recognise(outputs, what, order)
+    return replace(classifier, kind=kind, use_features=fingerprint.has_features_of(outputs))
+
+
+def _answers(classifier: Classifier, probes: Batch, what: str) -> Outputs:
+    try:
+        return classifier.outputs(probes)
+    except InputError as error:
+        raise InputError(
+            f"This {what} cannot take the synthetic test inputs that the leaflet's answered, so it is "
+            f"probably another model, or reads another form of data. {error}"
+        ) from error
+
+
+def _trusted(classifier: Classifier, fingerprint: Fingerprint, probes: Batch, what: str) -> Classifier:
+    """Take any model with as many classes, but read its scores, names and features for what they are."""
+    with suppress(InputError):
+        return _checked(classifier, fingerprint, probes, what)
+    with suppress(InputError):
+        outputs = classifier.outputs(probes)
+        kind = fingerprint.likely_kind(outputs)
+        classifier = replace(classifier, kind=kind, use_features=fingerprint.has_features_of(outputs))
+    own, expected = classifier.model.classes, classifier.classes or ()
+    if own and len(own) == len(expected) and not _same_classes(own, expected):
+        classifier = replace(classifier, model=UnnamedModel(classifier.model))
+    _column_order(classifier, what)
+    return classifier
+
+
+def setup_of(contents: LeafletContents) -> Setup:
+    if contents.setup is None:
+        raise InputError(
+            "This leaflet was fitted on logged predictions, so it cannot run or recognise a model. "
+            "Give the new data's scores to estimate_predictions (--predictions)."
+        )
+    return contents.setup
+
+
+def _same_classes(own: tuple[str, ...], expected: tuple[str, ...]) -> bool:
+    return sorted(class_numbers(own, expected)) == list(range(len(expected)))
+
+
+def _column_order(classifier: Classifier, what: str) -> list[int] | None:
+    own, expected = classifier.model.classes, classifier.classes or ()
+    if own is None:
+        return None
+    if not _same_classes(own, expected):
+        by_place = ", or read its columns by their places with check_model=False (--no-check-model)"
+        raise InputError(
+            f"The leaflet's classes are {listed(expected)}, but this {what}'s are {listed(own)}. "
+            f"Use the model that the leaflet was fitted on{by_place if len(own) == len(expected) else ''}."
+        )
+    return class_numbers(own, expected)
+
+
+def conversion_notices(
+    classifier: Classifier, preprocessing: Preprocessing, modality: Modality, images: Batch
+) -> list[Notice]:
+    """Say so when images are brought to a shape that only the network's file asked for."""
+    if modality != "image" or not isinstance(classifier.model, OnnxModel):
+        return []
+    size, channels = classifier.model.image_shape
+    changes = []
+    if size and not preprocessing.resize and any(image.shape[:2] != size for image in images):
+        changes.append(f"resized to {size[0]}×{size[1]}")
+    if channels and images[0].shape[2] != channels:
+        changes.append("turned grey" if channels == 1 else "given three channels")
+    message = (
+        f"Images were {' and '.join(changes)}, as the model declares. Check that deployment does the same."
+    )
+    return [Notice("images_converted", message)] if changes else []

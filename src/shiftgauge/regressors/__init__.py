@@ -1,1 +1,0 @@
-"""From signals to an accuracy and an interval."""

@@ -1,0 +1,1 @@
+"""Planning and running stress tests, from a model or from its scores."""

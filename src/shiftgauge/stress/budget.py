@@ -1,0 +1,69 @@
+"""How much work a stress test may do."""
+
+import math
+from dataclasses import dataclass, replace
+from numbers import Integral, Real
+
+from shiftgauge.core.errors import InputError, listed
+
+FEWEST_TESTS = 5
+_MOST_TESTS = 2000
+_ROWS_PER_CLASS = 4
+_MOST_SCORES = 20_000_000
+_FINEST_PRECISION, _COARSEST_PRECISION = 0.001, 0.1
+
+
+@dataclass(frozen=True)
+class Budget:
+    tests: int
+    rows: int
+    """Rows that each test starts with. The signals need these, whatever the accuracy."""
+    precision: float
+    """A test takes more rows until the standard error of its accuracy is at most this."""
+
+    def first_rows(self, classes: int) -> int:
+        """A class needs a few rows for its share to mean anything."""
+        return max(self.rows, _ROWS_PER_CLASS * classes)
+
+    def rows_at(self, accuracy: float) -> int:
+        """An accuracy near 0 or 1 is measured by fewer rows than one near a half."""
+        return math.ceil(accuracy * (1 - accuracy) / self.precision**2)
+
+    def most_rows(self, classes: int) -> int:
+        return max(self.first_rows(classes), self.rows_at(0.5))
+
+
+_NAMED = {
+    "quick": Budget(60, 96, 1 / 24),
+    "default": Budget(120, 256, 1 / 32),
+    "thorough": Budget(400, 384, 1 / 64),
+}
+
+
+def budget_of(budget: int | str, precision: float | None = None) -> Budget:
+    chosen = _NAMED[budget] if isinstance(budget, str) and budget in _NAMED else _counted(budget)
+    if precision is None:
+        return chosen
+    if not isinstance(precision, Real) or not _FINEST_PRECISION <= precision <= _COARSEST_PRECISION:
+        raise InputError(
+            f"Expected a precision from {_FINEST_PRECISION} to {_COARSEST_PRECISION}, got {precision!r}. "
+            "For 2 points of accuracy, give 0.02."
+        )
+    finer = replace(chosen, precision=float(precision))
+    return replace(finer, rows=max(min(chosen.rows, finer.rows_at(0.5)), _NAMED["quick"].rows))
+
+
+def _counted(tests: object) -> Budget:
+    if not isinstance(tests, Integral) or not FEWEST_TESTS <= int(tests) <= _MOST_TESTS:
+        raise InputError(
+            f"Expected the budget to be {listed(_NAMED)}, or a number of stress tests from {FEWEST_TESTS} "
+            f"to {_MOST_TESTS:,}, got {tests!r}."
+        )
+    return replace(_NAMED["default"], tests=int(tests))
+
+
+def most_rows(classes: int, max_rows: int) -> int:
+    """How many rows are read before sampling starts. With very many classes, memory sets the limit."""
+    if not isinstance(max_rows, Integral) or max_rows < 100:
+        raise InputError(f"Expected max_rows to be at least 100, got {max_rows!r}.")
+    return min(max_rows, _MOST_SCORES // classes)

@@ -1,0 +1,66 @@
+"""Summing up labelled predictions as stress tests, so that the rows can be let go."""
+
+from typing import Any
+
+import numpy as np
+
+from shiftgauge.core.arrays import Ints
+from shiftgauge.core.classes import UNKNOWN
+from shiftgauge.core.predictions import Predictions
+from shiftgauge.core.sampling import with_shares
+from shiftgauge.estimation.evidence import StressTest
+from shiftgauge.tasks.classification.signals import Reading, Reference, measure
+from shiftgauge.tasks.classification.signals.reference import negative_entropy
+
+ENTROPY_BINS = 20
+_SHARE_CONCENTRATION = 4.0
+
+
+def entropy_counts(predictions: Predictions) -> tuple[int, ...]:
+    entropy = -negative_entropy(predictions.log_probabilities) / np.log(len(predictions.classes))
+    return tuple(np.histogram(entropy.clip(0, 1), ENTROPY_BINS, (0, 1))[0].tolist())
+
+
+def summarise(reference: Reference, predictions: Predictions, labels: Ints, **fields: Any) -> StressTest:
+    """`fields` give at least the test's name and kind."""
+    signals = measure(Reading(reference, predictions))
+    measured = {
+        "rows": len(predictions),
+        "accuracy": float((predictions.decisions == labels).mean()),
+        # More digits would only record which processor did the sums.
+        "signals": {name: round(value, 6) for name, value in signals.items()},
+        "entropy_counts": entropy_counts(predictions),
+    }
+    return StressTest(**{**measured, **fields})
+
+
+def summarise_shift(
+    reference: Reference,
+    predictions: Predictions,
+    labels: Ints,
+    steps: tuple[tuple[str, int], ...],
+    rng: np.random.Generator,
+    **fields: Any,
+) -> list[StressTest]:
+    """A shift's test, and the same rows resampled to other class shares, which costs no call of the model."""
+    name = " + ".join(f"{shift} {severity}" for shift, severity in steps)
+    plain = summarise(reference, predictions, labels, name=name, kind="shift", steps=steps, **fields)
+    rows = in_other_shares(labels, rng, _SHARE_CONCENTRATION)
+    other = {"name": f"{name}, other class shares", "kind": "crossed", "steps": steps, "entropy_counts": ()}
+    return [plain, summarise(reference, predictions.take(rows), labels[rows], **other)]
+
+
+def in_other_shares(labels: Ints, rng: np.random.Generator, concentration: float) -> Ints:
+    """As many rows again, with each class's share multiplied by a gamma variable."""
+    known = np.flatnonzero(labels != UNKNOWN)
+    if len(known) == 0:
+        return np.arange(len(labels))
+    places = by_first_appearance(labels[known])
+    counts = np.bincount(places)
+    return known[with_shares(places, counts * rng.gamma(concentration, size=len(counts)), len(labels), rng)]
+
+
+def by_first_appearance(labels: Ints) -> Ints:
+    """Number the classes as they first appear, so that no random choice depends on their names or order."""
+    _, first, places = np.unique(labels, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(first))[places]

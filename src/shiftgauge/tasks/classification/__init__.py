@@ -1,0 +1,1 @@
+"""One class for each row: its labels, metrics and signals."""

@@ -1,0 +1,124 @@
+"""Checking the source's labels against the model's classes."""
+
+from typing import Any
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from shiftgauge.core.arrays import Ints
+from shiftgauge.core.classes import UNKNOWN, LabelReader, class_numbers, distinct_names, numbered
+from shiftgauge.core.errors import InputError, listed
+from shiftgauge.core.notices import Notice
+from shiftgauge.core.predictions import Predictions
+
+FEWEST_ROWS = 10
+_FEW_ROWS = 200
+_SHUFFLE_GAIN = 0.2
+_MOST_CLASSES_MATCHED = 2000
+
+
+def check_count(labels: Any, rows: int) -> None:
+    if labels is None:
+        raise InputError(
+            "Fitting needs labels, and the data has none. Pass y, an .npz file with `y`, a folder for "
+            "each class, or a table with a `label` column (--label-column names another)."
+        )
+    if np.ndim(labels) == 0 or len(labels) != rows:
+        given = f"{len(labels):,}" if np.ndim(labels) else f"the single value {labels!r}"
+        raise InputError(f"Expected a label for each of the {rows:,} rows, got {given}.")
+    if rows < FEWEST_ROWS:
+        raise InputError(
+            f"Fitting needs at least {FEWEST_ROWS} labelled rows, got {rows}. 500 or more is better."
+        )
+
+
+def names_from_labels(labels: Any, count: int) -> tuple[str, ...] | None:
+    """Names for a model's unnamed columns: None if the labels number them,
+    else the labels in sorted order.
+    """
+    names = [name for name in distinct_names(labels)[0] if name]
+    places = class_numbers(names, numbered(count))
+    if UNKNOWN not in places:
+        return None
+    if set(class_numbers(names, numbered(count + 1))) <= set(range(1, count + 1)):
+        raise InputError(
+            f"The labels run up to {count} and have no 0, but the {count} score columns are unnamed, so they "
+            f"count from 0. The labels probably count from 1: subtract 1, or name the columns with classes=."
+        )
+    if len(names) == count:
+        return tuple(
+            sorted(names, key=int) if all(name.lstrip("-").isdigit() for name in names) else sorted(names)
+        )
+    if places.count(UNKNOWN) < len(places) / 2:
+        return None
+    raise InputError(
+        f"The model gives {count} unnamed scores, but the labels hold {len(names)} names: {listed(names)}. "
+        "List the model's classes in its column order with classes= (--classes)."
+    )
+
+
+def read(labels: Any, predictions: Predictions) -> tuple[Ints, list[Notice]]:
+    """The labels of the source or of a site as class numbers, with how they were read."""
+    reader = LabelReader(predictions.classes)
+    numbers, counts = reader.read(labels, decisions=predictions.decisions)
+    strangers, unknown = int((numbers == UNKNOWN).sum()), reader.unknown(counts)
+    notices = reader.doubts(counts)
+    if unknown:
+        message = f"The model has no class {listed(unknown)}, so those {strangers:,} labelled rows"
+        notices.append(Notice("unknown_label", f"{message} count as mistakes."))
+    if strangers > len(numbers) / 2:
+        raise InputError(
+            f"{strangers:,} of {len(numbers):,} labels are none of the model's classes: they hold "
+            f"{listed(unknown)}, and the classes are {listed(predictions.classes)}. Rename one or the other."
+        )
+    return numbers, notices
+
+
+def encoded(labels: Any, source: Predictions, order_assumed: bool) -> tuple[Ints, list[Notice]]:
+    """The source's labels as class numbers, with what the user should know about them."""
+    numbers, notices = read(labels, source)
+    if (known := int((numbers != UNKNOWN).sum())) < FEWEST_ROWS:
+        raise InputError(
+            f"Only {known} labels are among the model's classes {listed(source.classes)}, and fitting needs "
+            f"at least {FEWEST_ROWS}. Give more labelled rows."
+        )
+    if order_assumed:
+        _refuse_shuffled(numbers, source)
+    return numbers, notices + _notices(numbers, source)
+
+
+def _refuse_shuffled(labels: Ints, source: Predictions) -> None:
+    """A model that would be far better under another class order was almost surely given the wrong one."""
+    count, known = len(source.classes), labels != UNKNOWN
+    if count > _MOST_CLASSES_MATCHED:
+        return
+    confusion = np.zeros((count, count))
+    np.add.at(confusion, (source.decisions[known], labels[known]), 1 / len(labels))
+    columns, order = linear_sum_assignment(confusion, maximize=True)
+    given, best = np.trace(confusion), confusion[columns, order].sum()
+    if best - given > _SHUFFLE_GAIN + np.sqrt(count / len(labels)):
+        raise InputError(
+            f"With its columns read as {listed(source.classes)} the model is right on {given:.0%} of the "
+            "rows, "
+            f"but as {listed(source.classes[place] for place in order)} on {best:.0%}. The class order is "
+            "probably wrong. State it with classes= (--classes)."
+        )
+
+
+def _notices(labels: Ints, source: Predictions) -> list[Notice]:
+    notices = []
+    counts = np.bincount(labels[labels != UNKNOWN], minlength=len(source.classes))
+    if not counts.all():
+        absent = listed(source.classes[number] for number in np.flatnonzero(counts == 0))
+        notices.append(Notice("class_absent", f"No labelled row has the class {absent}, so it is untested."))
+    if len(labels) < _FEW_ROWS:
+        message = (
+            f"Only {len(labels)} labelled rows were given, so intervals are wide. 500 or more is better."
+        )
+        notices.append(Notice("few_labelled_rows", message))
+    if np.ptp(source.log_probabilities.max(axis=1)) < 1e-9:
+        message = (
+            "Every labelled row has the same confidence, so the scores carry no information on mistakes."
+        )
+        notices.append(Notice("uninformative_scores", message))
+    return notices

@@ -1,0 +1,106 @@
+"""Ways to correct class probabilities for new data. Each returns a (rows, classes) posterior."""
+
+import numpy as np
+from scipy import optimize
+
+from shiftgauge.core.arrays import Floats, Ints
+from shiftgauge.core.scores import log_softmax
+
+_CLUSTER_ROUNDS = 10
+_CLUSTER_DIMENSIONS = 64
+_SHRINKAGE = 0.05
+_EM_ROUNDS = 100
+
+
+def _softmax(logits: Floats) -> tuple[Floats, Floats]:
+    """The probabilities, and the logarithm of each row's normaliser."""
+    top = logits.max(axis=1, keepdims=True)
+    weights = np.exp(logits - top)
+    total = weights.sum(axis=1, keepdims=True)
+    weights /= total
+    return weights, (top + np.log(total))[:, 0]
+
+
+def softmax(logits: Floats) -> Floats:
+    return _softmax(logits)[0]
+
+
+def fit_temperature(logits: Floats, labels: Ints, doubt: float = 0.0) -> float:
+    """The temperature with the least log-loss. `doubt` of each label is spread over the other classes."""
+    true = logits[np.arange(len(labels)), labels]
+    others = (logits.sum(axis=1) - true) / (logits.shape[1] - 1)
+    aim = float(((1 - doubt) * true + doubt * others).mean())
+
+    def loss(log_temperature: float) -> float:
+        scale = np.exp(-log_temperature)
+        return float(_softmax(logits * scale)[1].mean() - aim * scale)
+
+    return float(np.exp(optimize.minimize_scalar(loss, bounds=(-4, 5), method="bounded").x))
+
+
+def matching_bias(logits: Floats, shares: Floats, firmness: float) -> Floats:
+    """The bias b on each class's logit that brings the mean posterior to `shares` · exp(−b / firmness).
+
+    This is the dual of entropic transport at cost −log p, with a relaxed marginal. A firm match
+    forces the shares, and a loose one leaves alone what only a very large bias could move.
+    """
+    # Steps are taken in units of 1/√share, where rare and common classes have similar curvature.
+    unit = 1 / np.sqrt(shares + 0.1 / len(shares))
+
+    def loss(step: Floats) -> tuple[float, Floats]:
+        posterior, normalisers = _softmax(logits + step * unit)
+        wanted = shares * np.exp(np.minimum(-step * unit / firmness, 50))
+        return normalisers.mean() + firmness * (wanted.sum() - 1), (posterior.mean(axis=0) - wanted) * unit
+
+    options = {"gtol": 1e-4, "ftol": 1e-12, "maxiter": 200}
+    found = optimize.minimize(loss, np.zeros(len(shares)), jac=True, method="L-BFGS-B", options=options)
+    return np.asarray(found.x * unit)
+
+
+def label_shift_shares(probabilities: Floats, source_shares: Floats) -> Floats:
+    """The class shares that best explain the rows if nothing else changed, by expectation-maximisation."""
+    return mixture_weights(probabilities / source_shares, np.ones(len(probabilities)), source_shares)
+
+
+def mixture_weights(likelihoods: Floats, counts: Floats, start: Floats) -> Floats:
+    """Maximum-likelihood class weights, given each cell's count and its likelihood under each class."""
+    weights = start
+    for _ in range(_EM_ROUNDS):
+        previous = weights
+        weights = weights * ((counts / (likelihoods @ weights + 1e-12)) @ likelihoods) + 1e-9
+        weights /= weights.sum()
+        if np.abs(weights - previous).sum() < 1e-5:
+            break
+    return weights
+
+
+def clustered(points: Floats, start: Floats, shares: Floats, anchored: bool) -> Floats:
+    """Refit a Gaussian for each class to the new rows, with one shared covariance, starting from `start`.
+
+    Forcing the shares cuts through clusters when the shares have really moved, and this mends the cut.
+    Where classes overlap, free clusters wander, so an anchored fit keeps half its weight on `start`.
+    """
+    points = _narrowed(points - points.mean(axis=0))
+    count, width = points.shape
+    spread = points.T @ points / count
+    anchor = np.log(start + 1e-12) if anchored else None
+    posterior = start
+    for _ in range(_CLUSTER_ROUNDS):
+        sizes = posterior.sum(axis=0) + 1e-6
+        means = posterior.T @ points / sizes[:, None]
+        within = spread - (means.T * sizes) @ means / count
+        ridge = _SHRINKAGE * np.trace(within) / width + 1e-9 * (1 + np.trace(spread))
+        directions = np.linalg.solve(within + ridge * np.eye(width), means.T)
+        logits = points @ directions + (np.log(shares) - (means * directions.T).sum(axis=1) / 2)
+        posterior = softmax(logits if anchor is None else (logits + anchor) / 2)
+    return posterior
+
+
+def _narrowed(centred: Floats) -> Floats:
+    if centred.shape[1] <= _CLUSTER_DIMENSIONS:
+        return centred
+    return np.asarray(centred @ np.linalg.eigh(centred.T @ centred)[1][:, -_CLUSTER_DIMENSIONS:])
+
+
+def tempered(log_probabilities: Floats, temperature: float) -> Floats:
+    return log_softmax(log_probabilities / temperature)

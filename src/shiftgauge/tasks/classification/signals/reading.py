@@ -1,0 +1,121 @@
+"""One set of predictions, read against the source. Work that several signals share is done once."""
+
+from functools import cached_property
+
+import numpy as np
+
+from shiftgauge.core.arrays import Floats
+from shiftgauge.core.predictions import Predictions
+from shiftgauge.tasks.classification.signals import posteriors
+from shiftgauge.tasks.classification.signals.profile import MixtureFit
+from shiftgauge.tasks.classification.signals.reference import Reference, smoothed
+from shiftgauge.tasks.classification.signals.transport import transported_confidence
+
+# The more rows a class has, the less its share can differ by chance, and the firmer the match.
+_FIRMNESS_PER_ROW = 4.0
+
+
+class Reading:
+    def __init__(self, reference: Reference, predictions: Predictions, class_shares: Floats | None = None):
+        self.reference, self.predictions = reference, predictions
+        self.shares_known = class_shares is not None
+        self.shares = reference.shares if class_shares is None else smoothed(class_shares)
+
+    @property
+    def inputs(self) -> frozenset[str]:
+        """The optional inputs that both the source and these predictions have."""
+        features, space = self.predictions.features, self.reference.features
+        present = {
+            "features": features is not None and space is not None and features.shape[1] == space.width,
+            "second": self.predictions.second is not None and self.reference.second_temperature is not None,
+            "views": self.predictions.views is not None,
+        }
+        return frozenset(name for name, found in present.items() if found)
+
+    def chosen(self, posterior: Floats) -> Floats:
+        """Each row's probability for the class that the model chose."""
+        return posterior[np.arange(len(posterior)), self.predictions.decisions]
+
+    @cached_property
+    def log_probabilities(self) -> Floats:
+        return posteriors.tempered(self.predictions.log_probabilities, self.reference.temperature)
+
+    @cached_property
+    def probabilities(self) -> Floats:
+        return np.exp(self.log_probabilities)
+
+    @cached_property
+    def transported(self) -> Floats:
+        return transported_confidence(self.probabilities, self.shares)
+
+    @cached_property
+    def points(self) -> Floats:
+        """The projected features."""
+        assert self.reference.features is not None and self.predictions.features is not None
+        return self.reference.features.project(self.predictions.features)
+
+    @cached_property
+    def logits(self) -> Floats:
+        """Calibrated logits that sum to zero in each row."""
+        return _centred(
+            self.predictions.log_probabilities / self.reference.soft_temperature + self.reference.bias
+        )
+
+    @cached_property
+    def second_logits(self) -> Floats:
+        assert self.predictions.second is not None and self.reference.second_temperature is not None
+        return _centred(self.predictions.second.log_probabilities / self.reference.second_temperature)
+
+    @cached_property
+    def mixture(self) -> MixtureFit:
+        start = posteriors.label_shift_shares(posteriors.softmax(self.logits), self.reference.shares)
+        return self.reference.profile.fit(self.predictions.log_probabilities, smoothed(start), free=True)
+
+    @cached_property
+    def explanation(self) -> MixtureFit:
+        """The account of the scores by class shares alone: the given shares, or else those that fit best."""
+        if not self.shares_known:
+            return self.mixture
+        return self.reference.profile.fit(self.predictions.log_probabilities, self.shares, free=False)
+
+    @cached_property
+    def label_shifted(self) -> Floats:
+        """The posterior if only the class shares have changed."""
+        return posteriors.softmax(self.logits + np.log(self.explanation.shares / self.reference.shares))
+
+    @cached_property
+    def matched(self) -> Floats:
+        """The posterior if the class shares are as assumed, and the scores have drifted."""
+        return self._matching(self.logits)
+
+    @cached_property
+    def matched_pair(self) -> Floats:
+        return self._matching((self.logits + self.second_logits) / 2)
+
+    @cached_property
+    def anchored(self) -> Floats:
+        return posteriors.clustered(self.logits, self.matched, self.shares, anchored=True)
+
+    @cached_property
+    def clustered(self) -> Floats:
+        return posteriors.clustered(self.logits, self.matched, self.shares, anchored=False)
+
+    @cached_property
+    def clustered_features(self) -> Floats:
+        return posteriors.clustered(self.points, self.matched, self.shares, anchored=True)
+
+    @cached_property
+    def clustered_pair(self) -> Floats:
+        both = np.hstack([self.logits, self.second_logits])
+        return posteriors.clustered(both, self.matched_pair, self.shares, anchored=False)
+
+    def _matching(self, logits: Floats) -> Floats:
+        rows = 1 / (1 / len(logits) + 1 / self.reference.rows)
+        if self.shares_known:
+            rows = 10 * len(logits)
+        firmness = _FIRMNESS_PER_ROW * rows / len(self.shares)
+        return posteriors.softmax(logits + posteriors.matching_bias(logits, self.shares, firmness))
+
+
+def _centred(logits: Floats) -> Floats:
+    return np.asarray(logits - logits.mean(axis=1, keepdims=True))

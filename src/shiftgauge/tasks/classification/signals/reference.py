@@ -1,0 +1,112 @@
+"""What the signals need to know about the labelled source data. It holds summaries, and no rows."""
+
+import numpy as np
+from scipy import optimize
+
+from shiftgauge.core.arrays import Bools, Floats, Ints
+from shiftgauge.core.classes import UNKNOWN
+from shiftgauge.core.predictions import Predictions
+from shiftgauge.storage.arrays import Array
+from shiftgauge.storage.records import Record
+from shiftgauge.tasks.classification.signals import posteriors
+from shiftgauge.tasks.classification.signals.feature_space import FeatureSpace
+from shiftgauge.tasks.classification.signals.profile import Profile
+from shiftgauge.tasks.classification.signals.thresholds import Threshold
+from shiftgauge.tasks.classification.signals.transport import transported_confidence
+
+# The calibrating bias is fitted to the very rows whose shares it matches, so it may be firm.
+_CALIBRATION_FIRMNESS = 1000.0
+
+
+class Reference(Record):
+    rows: int
+    accuracy: float
+    confidence: float
+    class_counts: tuple[int, ...]
+    class_hits: tuple[int, ...]
+    """How many rows of each class the model gets right. Rows of an unknown class are in neither count."""
+    temperature: float
+    """Fitted by log-loss, as the published signals define it."""
+    soft_temperature: float
+    """Fitted as if half a label were wrong, so that it stays finite when the source has no mistakes."""
+    second_temperature: float | None
+    bias: Array
+    """With the soft temperature, this calibrates each class's mean probability."""
+    entropy_threshold: Threshold
+    transport_threshold: Threshold
+    confidence_knots: tuple[float, ...]
+    correctness_knots: tuple[float, ...]
+    profile: Profile
+    features: FeatureSpace | None
+
+    @property
+    def shares(self) -> Floats:
+        return smoothed(np.array(self.class_counts, dtype=float))
+
+    @property
+    def recalls(self) -> Floats:
+        """A class with no source rows is given the mean."""
+        sizes = np.array(self.class_counts)
+        return np.where(sizes > 0, np.array(self.class_hits) / np.maximum(sizes, 1), self.accuracy)
+
+    @property
+    def known_share(self) -> float:
+        """The share of source rows whose class the model knows."""
+        return sum(self.class_counts) / self.rows
+
+
+def smoothed(counts: Floats) -> Floats:
+    """Shares with no exact zero, so that each has a logarithm."""
+    shares = counts / counts.sum() + 1e-4 / len(counts)
+    return np.asarray(shares / shares.sum())
+
+
+def negative_entropy(log_probabilities: Floats) -> Floats:
+    return np.asarray((np.exp(log_probabilities) * log_probabilities).sum(axis=1))
+
+
+def describe_source(source: Predictions, labels: Ints) -> Reference:
+    right = source.decisions == labels
+    known, known_labels = source.take(labels != UNKNOWN), labels[labels != UNKNOWN]
+    classes, doubt = len(source.classes), 0.5 / len(known)
+    counts = np.bincount(known_labels, minlength=classes)
+    shares = smoothed(counts.astype(float))
+
+    temperature = posteriors.fit_temperature(known.log_probabilities, known_labels)
+    soft_temperature = posteriors.fit_temperature(known.log_probabilities, known_labels, doubt)
+    scaled = posteriors.tempered(source.log_probabilities, temperature)
+    soft = posteriors.tempered(known.log_probabilities, soft_temperature)
+    confidence = np.exp(scaled[np.arange(len(source)), source.decisions])
+    knots = _isotonic_knots(confidence, right)
+    second, features = known.second, known.features
+    return Reference(
+        rows=len(source),
+        accuracy=right.mean(),
+        confidence=confidence.mean(),
+        class_counts=tuple(counts.tolist()),
+        class_hits=tuple(np.bincount(labels[right], minlength=classes).tolist()),
+        temperature=temperature,
+        soft_temperature=soft_temperature,
+        second_temperature=(
+            None
+            if second is None
+            else posteriors.fit_temperature(second.log_probabilities, known_labels, doubt)
+        ),
+        bias=posteriors.matching_bias(soft, shares, _CALIBRATION_FIRMNESS),
+        entropy_threshold=Threshold.leaving_above(negative_entropy(scaled), right.mean()),
+        transport_threshold=Threshold.leaving_above(
+            transported_confidence(np.exp(scaled), shares), right.mean()
+        ),
+        confidence_knots=knots[0],
+        correctness_knots=knots[1],
+        profile=Profile.of(known.log_probabilities, known_labels),
+        features=None if features is None else FeatureSpace.of(features, known_labels, classes),
+    )
+
+
+def _isotonic_knots(confidence: Floats, right: Bools) -> tuple[tuple[float, ...], tuple[float, ...]]:
+    """The corners of the rising map from confidence to correctness."""
+    values, places, sizes = np.unique(confidence.round(12), return_inverse=True, return_counts=True)
+    fitted = optimize.isotonic_regression(np.bincount(places, right) / sizes, weights=sizes)
+    corners = np.unique(np.concatenate([fitted.blocks[:-1], fitted.blocks[1:] - 1]))
+    return tuple(values[corners].tolist()), tuple(fitted.x[corners].tolist())
