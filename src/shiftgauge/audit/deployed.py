@@ -4,6 +4,7 @@ from typing import Any
 
 from shiftgauge.audit.planning import whole_pool
 from shiftgauge.core.notices import Notice
+from shiftgauge.leaflet.leaflet import contents_of
 
 
 def as_deployed(scores: Any, leaflet: Any) -> tuple[Any, list[Notice]]:
@@ -13,7 +14,7 @@ def as_deployed(scores: Any, leaflet: Any) -> tuple[Any, list[Notice]]:
     if not isinstance(leaflet, Leaflet):
         return scores, []
     predictions = whole_pool(scores, leaflet.classes)
-    rule = leaflet._contents.deciding
+    rule = contents_of(leaflet).deciding
     if rule.kind == "threshold" and not predictions.decided:
         own_order = predictions.classes if predictions.named else leaflet.classes
         predictions = leaflet._decided(predictions).aligned(own_order)

@@ -15,7 +15,7 @@ from shiftgauge.data.logged import read_predictions
 from shiftgauge.data.paths import existing
 from shiftgauge.inference.new_data import Run, open_new, run_model
 from shiftgauge.inference.probes import TableProbes
-from shiftgauge.leaflet.leaflet import Leaflet
+from shiftgauge.leaflet.leaflet import Leaflet, contents_of
 
 
 def logged_predictions(path: Path, classes: Sequence[str] | None, **reading: Any) -> Predictions:
@@ -24,7 +24,7 @@ def logged_predictions(path: Path, classes: Sequence[str] | None, **reading: Any
 
 
 def model_predictions(leaflet: Leaflet, path: Path, model: str, **running: Any) -> Predictions:
-    return run_model(leaflet._contents, model, path, None, Run(**running))[0].predictions
+    return run_model(contents_of(leaflet), model, path, None, Run(**running))[0].predictions
 
 
 class Inputs:
@@ -32,7 +32,7 @@ class Inputs:
 
     def __init__(self, path: Path, leaflet: Leaflet | None, text_column: str | None) -> None:
         self._path = existing(path).resolve()
-        self._setup = setup = None if leaflet is None else leaflet._contents.setup
+        self._setup = setup = None if leaflet is None else contents_of(leaflet).setup
         self._text_column = text_column or (None if setup is None else setup.text_column)
         if setup is None:
             data = open_data(self._path, text_column=text_column, skip_bad=True)

@@ -20,6 +20,7 @@ from shiftgauge.inference.logs import MAX_LOGGED_ROWS
 from shiftgauge.inference.new_data import Run
 from shiftgauge.inference.segment_values import column_in_data
 from shiftgauge.inference.selection import named_or_given
+from shiftgauge.leaflet.leaflet import contents_of
 from shiftgauge.stress.budget import most_rows
 from shiftgauge.tasks.classification.signals.posteriors import softmax
 
@@ -92,7 +93,7 @@ def compare(
 def _groups(groups: Any, first: Candidate, x_new: Any, run: Run) -> Any:
     if x_new is None or first.columns or not isinstance(groups, str):
         return named_or_given(groups, first.columns)
-    return column_in_data(first.leaflet._contents, x_new, groups, run, "groups")
+    return column_in_data(contents_of(first.leaflet), x_new, groups, run, "groups")
 
 
 def _own_shares(candidate: Candidate, shares: Floats | None) -> Floats | None:

@@ -13,6 +13,7 @@ from shiftgauge.inference.probes import Probes
 from shiftgauge.metrics.calibration import Reliability
 from shiftgauge.models.preprocessing import Preprocessing
 from shiftgauge.storage.records import Record
+from shiftgauge.tasks import CLASSIFICATION, Task
 from shiftgauge.tasks.classification.deciding import Rule
 from shiftgauge.tasks.classification.signals import Reference
 
@@ -63,6 +64,10 @@ class LeafletContents(Record):
     scorecard: Scorecard | None = None
     rule: Rule | None = None
     """Format 1 has none."""
+
+    @property
+    def task(self) -> Task:
+        return CLASSIFICATION
 
     @property
     def deciding(self) -> Rule:

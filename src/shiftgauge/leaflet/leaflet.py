@@ -199,3 +199,8 @@ class Leaflet:
 def load(path: PathLike) -> Leaflet:
     """Open a leaflet that `Leaflet.save` wrote."""
     return Leaflet(records.load(LeafletContents, path, "leaflet"))
+
+
+def contents_of(leaflet: Leaflet) -> LeafletContents:
+    """For the later layers. Users' programs get no such access, so that the contents are free to change."""
+    return leaflet._contents

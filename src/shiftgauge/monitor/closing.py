@@ -3,7 +3,7 @@
 import numpy as np
 
 from shiftgauge.core.errors import InputError
-from shiftgauge.leaflet.leaflet import Leaflet
+from shiftgauge.leaflet.leaflet import Leaflet, contents_of
 from shiftgauge.monitor.changes import changes_in
 from shiftgauge.monitor.pending import Pending
 from shiftgauge.monitor.periods import period_name
@@ -49,7 +49,7 @@ def _examined(state: State, leaflet: Leaflet, pending: Pending | None) -> tuple[
     if pending is None or pending.rows < settings.min_rows:
         return state, None
     predictions = pending.predictions(leaflet.classes)
-    shares = leaflet._contents.reference.shares if settings.steady_shares else None
+    shares = contents_of(leaflet).reference.shares if settings.steady_shares else None
     estimate = leaflet.estimate_predictions(
         predictions, level=settings.level, require=settings.require, class_shares=shares
     )
@@ -64,9 +64,9 @@ def _examined(state: State, leaflet: Leaflet, pending: Pending | None) -> tuple[
         verdict=estimate.verdict,
         risk=risk,
         reasons=reasons_for(
-            Baseline.of(leaflet._contents), streak, settings.tolerance, risk, settings.steady_shares
+            Baseline.of(contents_of(leaflet)), streak, settings.tolerance, risk, settings.steady_shares
         ),
-        moved=tuple(changes_in(leaflet._contents, predictions, pending.columns)),
+        moved=tuple(changes_in(contents_of(leaflet), predictions, pending.columns)),
         warnings=tuple(
             notice
             for notice in estimate.warnings

@@ -11,7 +11,7 @@ import pandas as pd
 from shiftgauge.core.arrays import Ints
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.notices import Notice
-from shiftgauge.leaflet.leaflet import Leaflet
+from shiftgauge.leaflet.leaflet import Leaflet, contents_of
 from shiftgauge.monitor.batches import Piece, id_texts, texts_of
 from shiftgauge.monitor.changes import column_counts
 from shiftgauge.monitor.closing import close_batch, close_before
@@ -79,7 +79,7 @@ class Feed:
 
     def _decided(self) -> Iterator[Piece]:
         for piece in self.pieces():
-            self._note(self.leaflet._contents.deciding.notices(piece.predictions))
+            self._note(contents_of(self.leaflet).deciding.notices(piece.predictions))
             yield replace(piece, predictions=self.leaflet._decided(piece.predictions))
 
     def _note(self, notices: Iterable[Notice]) -> None:
@@ -187,7 +187,7 @@ class Feed:
         return key + (held + np.arange(len(fresh))) // size
 
     def _hold(self, key: int, piece: Piece, places: Ints, first_row: int) -> None:
-        contents, rows = self.leaflet._contents, piece.rows[places]
+        contents, rows = contents_of(self.leaflet), piece.rows[places]
         predictions = piece.predictions.take(places)
         columns = column_counts(contents, piece.inputs(rows)) if piece.inputs else {}
         cells = cell_counts(contents, predictions.log_probabilities)

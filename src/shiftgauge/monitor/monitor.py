@@ -11,7 +11,7 @@ from shiftgauge.core.notices import Notice
 from shiftgauge.core.scores import ScoreKind
 from shiftgauge.data.log_columns import ScoreColumns
 from shiftgauge.inference.new_data import Run
-from shiftgauge.leaflet.leaflet import Leaflet
+from shiftgauge.leaflet.leaflet import Leaflet, contents_of
 from shiftgauge.monitor import exports, labelling, storage
 from shiftgauge.monitor.batches import Beside, Piece, logged_pieces, model_piece
 from shiftgauge.monitor.closing import close_before
@@ -80,7 +80,7 @@ class Monitor:
             steady_shares=steady_shares,
         )
         self._leaflet = leaflet
-        self._state = State(source=storage.source_of(leaflet._contents), settings=settings)
+        self._state = State(source=storage.source_of(contents_of(leaflet)), settings=settings)
         self._versions: dict[Path, str | None] = {}
         self._stored: tuple[Path, State] | None = None
         self._awaited: int | None = None
@@ -148,7 +148,7 @@ class Monitor:
     ) -> Update:
         """Run the model on a batch, and count it. See `add_predictions` and `Leaflet.estimate`."""
         run = Run(second_model, check_model, text_column, skip_bad, None, batch_size, device, progress)
-        piece, notices = model_piece(self._leaflet._contents, model, x, Beside(times, ids, labels), run)
+        piece, notices = model_piece(contents_of(self._leaflet), model, x, Beside(times, ids, labels), run)
         return self._feed(lambda: [piece], x, batch_id, time_format, notices)
 
     def label(
@@ -211,7 +211,7 @@ class Monitor:
         # Taken first: if a writer comes between, the next save is refused and nothing is lost.
         monitor._versions[path.resolve()] = storage.version_of(path)
         state = storage.read(path)
-        if not storage.is_tied(state.source, leaflet._contents):
+        if not storage.is_tied(state.source, contents_of(leaflet)):
             raise InputError(
                 f"The monitor {path} was started with another leaflet, of {state.source.rows:,} rows and "
                 f"accuracy {state.source.accuracy:.1%}. Give that leaflet, or start a new monitor."

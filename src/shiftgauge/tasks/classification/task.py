@@ -1,0 +1,48 @@
+"""Classification, as the rest of the package sees it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from shiftgauge.core.classes import UNKNOWN, class_numbers
+from shiftgauge.core.errors import InputError, listed
+from shiftgauge.tasks.base import Metric
+from shiftgauge.tasks.classification.metrics import BY_CLASS, OVERALL
+
+
+class Classification:
+    @property
+    def headline(self) -> Metric:
+        return OVERALL["accuracy"]
+
+    def metrics(self, classes: Sequence[str]) -> list[Metric]:
+        found = list(OVERALL.values())
+        for kind in BY_CLASS:
+            found += [self.metric(kind, classes)] if len(classes) == 2 else []
+            found += [_for_class(kind, place, classes) for place in range(len(classes))]
+        return found
+
+    def metric(self, name: str, classes: Sequence[str]) -> Metric:
+        if str(name) in OVERALL:
+            return OVERALL[name]
+        kind, colon, about = str(name).partition(":")
+        if kind not in BY_CLASS:
+            raise InputError(
+                f"Expected a metric among {listed(OVERALL, 20)}, or one of {listed(BY_CLASS)} with a class, "
+                f"such as 'recall:{classes[-1]}'. Got {name!r}."
+            )
+        if not colon and len(classes) == 2:
+            return replace(_for_class(kind, 1, classes), implied=True)
+        if not about:
+            mean = f", or 'macro_{kind}' for the mean" if f"macro_{kind}" in OVERALL else ""
+            raise InputError(f"Here {name!r} needs a class. Use '{kind}:{classes[-1]}'{mean}.")
+        [place] = class_numbers([about], classes)
+        if place == UNKNOWN:
+            raise InputError(
+                f"The metric {name!r} names no class of the model. Use one of {listed(classes)}."
+            )
+        return _for_class(kind, place, classes)
+
+
+def _for_class(kind: str, place: int, classes: Sequence[str]) -> Metric:
+    general, about = BY_CLASS[kind], classes[place]
+    return replace(general, about=about, place=place, undefined=general.undefined.format(repr(about)))
