@@ -10,12 +10,12 @@ from hypothesis.extra.numpy import array_shapes, arrays
 import shiftgauge as sg
 from shiftgauge.audit.state import Settings
 from shiftgauge.core.notices import Notice
-from shiftgauge.estimation.evidence import StressTest
 from shiftgauge.leaflet.contents import LeafletContents
 from shiftgauge.monitor.storage import source_of
 from shiftgauge.storage import formats, records
 from shiftgauge.storage.arrays import Array, Longs
 from shiftgauge.storage.records import Record
+from shiftgauge.stress.summaries import StressTest
 from shiftgauge.tasks.classification.signals import Reference
 from shiftgauge.tasks.classification.signals.profile import Profile
 

@@ -2,27 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from shiftgauge.core.arrays import Floats
-from shiftgauge.storage.records import Record
-
-
-class StressTest(Record):
-    """Labelled rows that differ from the source in a known way, summed up."""
-
-    name: str
-    kind: Literal["shift", "crossed", "site", "group"]
-    """A synthetic shift; the same in other class shares; the user's other site; a group of the source."""
-    steps: tuple[tuple[str, int], ...] = ()
-    """The shifts that made it, each with its severity."""
-    rows: int
-    accuracy: float
-    signals: dict[str, float]
-    entropy_counts: tuple[int, ...] = ()
-    """A histogram of the rows' entropies, in equal bins from 0 to log K."""
+from shiftgauge.stress.summaries import StressTest as StressTest
 
 
 @dataclass(frozen=True)

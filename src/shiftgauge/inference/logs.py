@@ -9,8 +9,7 @@ import numpy as np
 from shiftgauge.core.notices import Notice
 from shiftgauge.core.predictions import Predictions
 from shiftgauge.core.sampling import at_most
-from shiftgauge.inference.selection import Selection, column_names, named_or_given
-from shiftgauge.stress.budget import most_rows
+from shiftgauge.inference.selection import Selection, column_names, most_rows, named_or_given
 
 MAX_LOGGED_ROWS = 100_000
 

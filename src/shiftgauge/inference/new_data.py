@@ -1,35 +1,34 @@
 """Running a leaflet's model on new data."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from shiftgauge.core.arrays import Batch, Ints
+from shiftgauge.core.arrays import Batch
 from shiftgauge.core.classes import class_numbers
 from shiftgauge.core.errors import InputError, listed
 from shiftgauge.core.notices import Notice
 from shiftgauge.core.sampling import evenly
 from shiftgauge.data import Dataset, open_data
-from shiftgauge.data.dataset import Rows
+from shiftgauge.data.dataset import ChangedRows
 from shiftgauge.inference.blocks import Sample
 from shiftgauge.inference.column_profiles import category_notices
 from shiftgauge.inference.executors import Executor, executor_for
 from shiftgauge.inference.logs import Logged
 from shiftgauge.inference.probes import ImageProbes, SignalProbes, TableProbes
 from shiftgauge.inference.running import conversion_notices, observe_all, recognised, setup_of
-from shiftgauge.inference.selection import Selection, column_names, named_or_given
+from shiftgauge.inference.selection import Selection, column_names, most_rows, named_or_given
+from shiftgauge.inference.setup import Fitted, Setup
 from shiftgauge.inference.vetting import contradiction_notices
-from shiftgauge.leaflet.contents import LeafletContents, Setup
 from shiftgauge.models.base import Model
 from shiftgauge.models.columns import pandas_copy
 from shiftgauge.models.hub import HubModel
 from shiftgauge.models.loading import resolved
 from shiftgauge.models.onnx import OnnxModel
 from shiftgauge.models.preprocessing import converted
-from shiftgauge.stress.budget import most_rows
 
 
 @dataclass(frozen=True)
@@ -47,37 +46,28 @@ class Run:
     workers: int | None = None
     client: Any = None
 
-
-@dataclass(frozen=True)
-class _ChangedRows:
-    source: Rows
-    change: Callable[[Batch], Batch]
-
-    def __len__(self) -> int:
-        return len(self.source)
-
-    def take(self, rows: Ints) -> Batch:
-        return self.change(self.source.take(rows))
+    @classmethod
+    def among(cls, arguments: Mapping[str, Any]) -> "Run":
+        """Those of a public function's arguments that have these names."""
+        return cls(**{each.name: arguments[each.name] for each in fields(cls) if each.name in arguments})
 
 
-def run_model(
-    contents: LeafletContents, model: Any, x: Any, groups: Any, run: Run
-) -> tuple[Logged, list[Notice]]:
+def run_model(fitted: Fitted, model: Any, x: Any, groups: Any, run: Run) -> tuple[Logged, list[Notice]]:
     model = resolved(model)
     with executor_for(model, run.workers, run.client, run.device) as executor:
-        return _run_with(executor, contents, model, x, groups, run)
+        return _run_with(executor, fitted, model, x, groups, run)
 
 
 def _run_with(
-    executor: Executor, contents: LeafletContents, model: Any, x: Any, groups: Any, run: Run
+    executor: Executor, fitted: Fitted, model: Any, x: Any, groups: Any, run: Run
 ) -> tuple[Logged, list[Notice]]:
-    setup = setup_of(contents)
+    setup = setup_of(fitted)
     data = open_new(setup, x, column_names(groups), run)
     if run.check_model:
-        _check_class_list(contents, data)
+        _check_class_list(fitted, data)
     count = len(data.rows)
-    most = count if run.max_rows is None else most_rows(len(contents.classes), run.max_rows)
-    selection = Selection.sampled(count, most, contents.seed, data.skipped)
+    most = count if run.max_rows is None else most_rows(len(fitted.classes), run.max_rows)
+    selection = Selection.sampled(count, most, fitted.seed, data.skipped)
     sample = Sample.of(data.rows, selection.rows)
     if data.modality in ("table", "text"):  # Each read of a large table file is a pass over all of it.
         sample = sample.decoded()
@@ -86,7 +76,7 @@ def _run_with(
         sample = _changed(sample, partial(_as_in_fitting, setup.probes))
     like = _first_rows(sample)
     runner, notices = recognised(
-        contents, model, run.second_model, like, executor.hardware, run.batch_size, run.check_model
+        fitted, model, run.second_model, like, executor.hardware, run.batch_size, run.check_model
     )
     if channels := _channels_to_restore(setup, runner.first.model, like):
         sample = _changed(sample, partial(_with_channels, channels))
@@ -99,7 +89,7 @@ def _run_with(
     if any(profile.edges is None for profile in setup.columns.values()):
         notices += category_notices(setup.columns, sample.take(evenly(np.arange(len(sample)), sample.block)))
     grouped = named_or_given(groups, data.extras)
-    return Logged(predictions.aligned(contents.classes), selection.after(predictions), None, grouped), notices
+    return Logged(predictions.aligned(fitted.classes), selection.after(predictions), None, grouped), notices
 
 
 def open_new(setup: Setup, x: Any, extras: list[str], run: Run) -> Dataset:
@@ -123,7 +113,7 @@ def _first_rows(sample: Sample) -> Batch:
 
 
 def _changed(sample: Sample, change: Callable[[Batch], Batch]) -> Sample:
-    return replace(sample, source=_ChangedRows(sample.source, change))
+    return replace(sample, source=ChangedRows(sample.source, change))
 
 
 def _as_in_fitting(probes: TableProbes, table: Batch) -> Batch:
@@ -153,12 +143,12 @@ def _with_channels(channels: int, images: Batch) -> Batch:
     return changed if isinstance(images, list) else np.stack(changed)
 
 
-def _check_class_list(contents: LeafletContents, data: Dataset) -> None:
-    if data.classes is None or (not contents.named and len(data.classes) == len(contents.classes)):
+def _check_class_list(fitted: Fitted, data: Dataset) -> None:
+    if data.classes is None or (not fitted.named and len(data.classes) == len(fitted.classes)):
         return
-    if sorted(class_numbers(data.classes, contents.classes)) != list(range(len(contents.classes))):
+    if sorted(class_numbers(data.classes, fitted.classes)) != list(range(len(fitted.classes))):
         raise InputError(
-            f"The leaflet's classes are {listed(contents.classes, 12)}, "
+            f"The leaflet's classes are {listed(fitted.classes, 12)}, "
             f"but the new data lists {listed(data.classes, 12)}. "
             "If that is intended, pass check_model=False (--no-check-model)."
         )

@@ -17,7 +17,7 @@ from shiftgauge.inference.blocks import Sample
 from shiftgauge.inference.executors import Executor
 from shiftgauge.inference.fingerprint import Fingerprint
 from shiftgauge.inference.runner import ModelRunner, Observed, joined_observations
-from shiftgauge.leaflet.contents import LeafletContents, Setup
+from shiftgauge.inference.setup import Fitted, Setup
 from shiftgauge.models.base import Hardware, Outputs
 from shiftgauge.models.boosters import is_booster
 from shiftgauge.models.classifier import Classifier
@@ -64,7 +64,7 @@ def observe_all(runner: ModelRunner, sample: Sample, executor: Executor, progres
 
 
 def recognised(
-    contents: LeafletContents,
+    fitted: Fitted,
     model: Any,
     second_model: Any,
     like: Batch,
@@ -73,7 +73,7 @@ def recognised(
     check: bool,
 ) -> tuple[ModelRunner, list[Notice]]:
     """The leaflet's runner, refusing models that are not the ones it was fitted on."""
-    setup = setup_of(contents)
+    setup = setup_of(fitted)
     modality, probes = setup.probes.modality, setup.probes.batch(like)
     notices = []
 
@@ -81,7 +81,7 @@ def recognised(
         classifier = classifier_for(
             given, modality, setup.preprocessing, hardware, batch_size, fingerprint.output
         )
-        classifier = replace(classifier, kind=fingerprint.kind, classes=contents.classes)
+        classifier = replace(classifier, kind=fingerprint.kind, classes=fitted.classes)
         answerable = check and fingerprint.log_probabilities is not None
         ask = partial(_answers, probes=probes, what=what) if answerable else lambda each: each.outputs(like)
         classifier = _with_names(classifier, fingerprint, ask)
@@ -155,13 +155,13 @@ def _trusted(classifier: Classifier, fingerprint: Fingerprint, probes: Batch, wh
     return classifier
 
 
-def setup_of(contents: LeafletContents) -> Setup:
-    if contents.setup is None:
+def setup_of(fitted: Fitted) -> Setup:
+    if fitted.setup is None:
         raise InputError(
             "This leaflet was fitted on logged predictions, so it cannot run or recognise a model. "
             "Give the new data's scores to estimate_predictions (--predictions)."
         )
-    return contents.setup
+    return fitted.setup
 
 
 def _same_classes(own: tuple[str, ...], expected: tuple[str, ...]) -> bool:

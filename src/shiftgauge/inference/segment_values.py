@@ -8,21 +8,19 @@ from shiftgauge.core.predictions import Predictions
 from shiftgauge.inference.new_data import Run, open_new
 from shiftgauge.inference.running import setup_of
 from shiftgauge.inference.selection import column_names
-from shiftgauge.leaflet.contents import LeafletContents
+from shiftgauge.inference.setup import Fitted
 
 
-def data_with_segments(
-    contents: LeafletContents, x: Any, segments: Any, groups: Any, run: Run
-) -> tuple[Any, Any]:
+def data_with_segments(fitted: Fitted, x: Any, segments: Any, groups: Any, run: Run) -> tuple[Any, Any]:
     """The data and its segments. Data that names them is opened here, with its groups, and not again."""
     if not isinstance(segments, str):
         return x, segments
-    data = open_new(setup_of(contents), x, column_names(segments, groups), run)
+    data = open_new(setup_of(fitted), x, column_names(segments, groups), run)
     return data, _column(segments, data.extras)
 
 
-def column_in_data(contents: LeafletContents, x: Any, name: str, run: Run, what: str) -> Any:
-    return _column(name, open_new(setup_of(contents), x, [name], run).extras, what)
+def column_in_data(fitted: Fitted, x: Any, name: str, run: Run, what: str) -> Any:
+    return _column(name, open_new(setup_of(fitted), x, [name], run).extras, what)
 
 
 def segments_in_log(logged: Any, segments: Any, groups: Any) -> tuple[Any, Any]:

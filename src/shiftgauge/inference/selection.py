@@ -1,6 +1,7 @@
 """Keeping labels and groups in step with the rows that are really used."""
 
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +12,15 @@ from shiftgauge.core.notices import Notice
 from shiftgauge.core.predictions import Predictions
 from shiftgauge.core.sampling import at_most
 from shiftgauge.inference.grouping import group_numbers
+
+_MOST_SCORES = 20_000_000
+
+
+def most_rows(classes: int, max_rows: int) -> int:
+    """How many rows are read before sampling starts. With very many classes, memory sets the limit."""
+    if not isinstance(max_rows, Integral) or max_rows < 100:
+        raise InputError(f"Expected max_rows to be at least 100, got {max_rows!r}.")
+    return min(max_rows, _MOST_SCORES // classes)
 
 
 @dataclass(frozen=True)

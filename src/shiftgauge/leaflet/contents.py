@@ -5,31 +5,16 @@ from typing import Literal, Self, TypeAlias
 from pydantic import Field, model_validator
 
 from shiftgauge.core.notices import Notice
-from shiftgauge.estimation.evidence import StressTest
 from shiftgauge.estimation.thesis import Distance
-from shiftgauge.inference.column_profiles import ColumnProfile
-from shiftgauge.inference.fingerprint import Fingerprint
-from shiftgauge.inference.probes import Probes
+from shiftgauge.inference.setup import Setup
 from shiftgauge.metrics.calibration import Reliability
-from shiftgauge.models.preprocessing import Preprocessing
 from shiftgauge.storage.records import Record
+from shiftgauge.stress.summaries import StressTest
 from shiftgauge.tasks import CLASSIFICATION, Task
 from shiftgauge.tasks.classification.deciding import Rule
 from shiftgauge.tasks.classification.signals import Reference
 
 Method: TypeAlias = Literal["default", "linear", "thesis"]
-
-
-class Setup(Record):
-    """How the model was run. A leaflet fitted on logged predictions has none."""
-
-    probes: Probes
-    preprocessing: Preprocessing
-    model: Fingerprint
-    second_model: Fingerprint | None
-    mild_shifts: tuple[str, ...]
-    text_column: str | None = None
-    columns: dict[str, ColumnProfile] = Field(default_factory=dict)
 
 
 class Scorecard(Record):

@@ -5,7 +5,6 @@ from typing import Any
 
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.progress import steps
-from shiftgauge.estimation.evidence import StressTest
 from shiftgauge.estimation.thesis import Distance
 from shiftgauge.inference.logs import MAX_LOGGED_ROWS, open_logged
 from shiftgauge.leaflet.contents import Method
@@ -13,6 +12,7 @@ from shiftgauge.leaflet.leaflet import Leaflet
 from shiftgauge.leaflet.source import Choices, LabelledSource
 from shiftgauge.stress.budget import FEWEST_TESTS, budget_of
 from shiftgauge.stress.from_scores import logged_tests
+from shiftgauge.stress.summaries import StressTest
 from shiftgauge.tasks.classification import labels as labelling
 
 # With thousands of classes each test is large, so fewer of them are run.

@@ -12,7 +12,6 @@ from shiftgauge.core.errors import InputError, listed
 from shiftgauge.core.sampling import evenly
 from shiftgauge.core.scores import ScoreKind, settle_kind
 from shiftgauge.data import Dataset, column_kinds, open_data
-from shiftgauge.estimation.evidence import StressTest
 from shiftgauge.estimation.thesis import Distance
 from shiftgauge.inference.blocks import Sample
 from shiftgauge.inference.column_profiles import profiles_of
@@ -21,16 +20,18 @@ from shiftgauge.inference.fingerprint import Fingerprint
 from shiftgauge.inference.probes import probes_for
 from shiftgauge.inference.runner import ModelRunner, Observed
 from shiftgauge.inference.running import classifier_for, conversion_notices, observe_all
-from shiftgauge.inference.selection import Selection, column_names, named_or_given
+from shiftgauge.inference.selection import Selection, column_names, most_rows, named_or_given
+from shiftgauge.inference.setup import Setup
 from shiftgauge.inference.vetting import few_rows, introduce, vetted
-from shiftgauge.leaflet.contents import Method, Setup
+from shiftgauge.leaflet.contents import Method
 from shiftgauge.leaflet.leaflet import MAX_ROWS, Leaflet
 from shiftgauge.leaflet.source import Choices, LabelledSource
 from shiftgauge.models.loading import input_columns, resolved
 from shiftgauge.models.preprocessing import Preprocessing, preprocessing_of
 from shiftgauge.storage.files import PathLike
 from shiftgauge.stress import scheduling
-from shiftgauge.stress.budget import budget_of, most_rows
+from shiftgauge.stress.budget import budget_of
+from shiftgauge.stress.summaries import StressTest
 from shiftgauge.stress.tester import StressTester
 from shiftgauge.tasks.classification import labels as labelling
 
@@ -154,7 +155,11 @@ def fit(
         ]
         setup = _setup(runner, data.modality, described, preprocessing, text_column, output)
         stress = scheduling.StressSchedule(
-            runner, StressTester.of(runner, source, sample, allowed), executor, deadline, progress
+            runner,
+            StressTester.of(runner, source.reference, predictions, labels, sample, allowed, seed),
+            executor,
+            deadline,
+            progress,
         )
         tests, failed, stopped = stress.run(shifts, checkpoint)
     return Leaflet(source.contents(tests + site_tests, setup, skipped | failed, stopped))

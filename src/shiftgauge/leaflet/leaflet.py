@@ -95,8 +95,7 @@ class Leaflet:
         question = Question(level, require, metric, costs_of(costs, self.classes)).about(self.classes)
         shares = shares_of(class_shares, self.classes)
         self._check_preprocessing(resize=resize, mean=mean, std=std)
-        speed = batch_size, device, progress, workers, client
-        run = Run(second_model, check_model, text_column, skip_bad, max_rows, *speed)
+        run = Run.among(locals())
         x_new, segments = data_with_segments(self._contents, x_new, segments, groups, run)
         new, notices = run_model(self._contents, model, x_new, groups, run)
         return self._answer(new, question, shares, notices, segments)
@@ -136,8 +135,7 @@ class Leaflet:
         progress: bool | None = None,
     ) -> Predictions:
         """The model's predictions for every row of `x`, run as the leaflet ran it."""
-        speed = batch_size, device, progress, workers, client
-        run = Run(second_model, check_model, text_column, False, None, *speed)
+        run = Run.among(locals())
         return self._decided(run_model(self._contents, model, x, None, run)[0].predictions)
 
     def posterior(self, predictions: Predictions, *, class_shares: Any = None) -> Floats:

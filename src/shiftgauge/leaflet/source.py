@@ -14,12 +14,12 @@ from shiftgauge.core.errors import InputError, listed
 from shiftgauge.core.notices import Notice
 from shiftgauge.core.predictions import Predictions
 from shiftgauge.data.paths import within
-from shiftgauge.estimation.evidence import StressTest
 from shiftgauge.estimation.thesis import Distance
 from shiftgauge.inference import grouping
-from shiftgauge.leaflet.contents import LeafletContents, Method, Scorecard, Setup
+from shiftgauge.inference.setup import Setup
+from shiftgauge.leaflet.contents import LeafletContents, Method, Scorecard
 from shiftgauge.metrics.calibration import brier_of, log_loss_of, reliability_of
-from shiftgauge.stress.summaries import summarise
+from shiftgauge.stress.summaries import StressTest, summarise
 from shiftgauge.tasks.classification.deciding import Rule
 from shiftgauge.tasks.classification.labels import FEWEST_ROWS, read
 from shiftgauge.tasks.classification.signals import SIGNALS, Reading, Reference, describe_source

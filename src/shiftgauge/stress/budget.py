@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from numbers import Integral, Real
 
 from shiftgauge.core.errors import InputError, listed
+from shiftgauge.inference.selection import most_rows as most_rows
 
 FEWEST_TESTS = 5
 _MOST_TESTS = 2000
 _ROWS_PER_CLASS = 4
-_MOST_SCORES = 20_000_000
 _FINEST_PRECISION, _COARSEST_PRECISION = 0.001, 0.1
 
 
@@ -60,10 +60,3 @@ def _counted(tests: object) -> Budget:
             f"to {_MOST_TESTS:,}, got {tests!r}."
         )
     return replace(_NAMED["default"], tests=int(tests))
-
-
-def most_rows(classes: int, max_rows: int) -> int:
-    """How many rows are read before sampling starts. With very many classes, memory sets the limit."""
-    if not isinstance(max_rows, Integral) or max_rows < 100:
-        raise InputError(f"Expected max_rows to be at least 100, got {max_rows!r}.")
-    return min(max_rows, _MOST_SCORES // classes)

@@ -4,9 +4,9 @@ import hashlib
 import time
 from typing import TypeAlias
 
-from shiftgauge.estimation.evidence import StressTest
 from shiftgauge.storage import records
 from shiftgauge.storage.files import PathLike, check_output, resolved
+from shiftgauge.stress.summaries import StressTest
 from shiftgauge.version import __version__
 
 _KIND = "checkpoint"

@@ -11,8 +11,7 @@ import numpy as np
 from shiftgauge.core.arrays import Floats, Ints
 from shiftgauge.core.predictions import Predictions
 from shiftgauge.core.sampling import evenly
-from shiftgauge.estimation.evidence import StressTest
-from shiftgauge.stress.summaries import in_other_shares, summarise, summarise_shift
+from shiftgauge.stress.summaries import StressTest, in_other_shares, summarise, summarise_shift
 from shiftgauge.stress.tester import mirroring_order
 from shiftgauge.tasks.classification.signals import Reference
 

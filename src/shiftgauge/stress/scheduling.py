@@ -13,7 +13,6 @@ from shiftgauge.core.errors import InputError
 from shiftgauge.core.notices import Notice
 from shiftgauge.core.progress import steps
 from shiftgauge.core.sampling import evenly
-from shiftgauge.estimation.evidence import StressTest
 from shiftgauge.inference.blocks import Sample
 from shiftgauge.inference.executors import Executor
 from shiftgauge.inference.runner import ModelRunner
@@ -23,6 +22,7 @@ from shiftgauge.shifts.suite import Recipe, plan
 from shiftgauge.storage.files import PathLike
 from shiftgauge.stress.budget import FEWEST_TESTS
 from shiftgauge.stress.checkpoint import Checkpoint, Outcome
+from shiftgauge.stress.summaries import StressTest
 from shiftgauge.stress.tester import StressTester
 
 _TRIAL_ROWS: dict[Modality, int] = {"image": 4, "signal": 16, "text": 32, "table": 256}

@@ -1,6 +1,6 @@
 """Summing up labelled predictions as stress tests, so that the rows can be let go."""
 
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -8,12 +8,27 @@ from shiftgauge.core.arrays import Ints
 from shiftgauge.core.classes import UNKNOWN
 from shiftgauge.core.predictions import Predictions
 from shiftgauge.core.sampling import with_shares
-from shiftgauge.estimation.evidence import StressTest
+from shiftgauge.storage.records import Record
 from shiftgauge.tasks.classification.signals import Reading, Reference, measure
 from shiftgauge.tasks.classification.signals.reference import negative_entropy
 
 ENTROPY_BINS = 20
 _SHARE_CONCENTRATION = 4.0
+
+
+class StressTest(Record):
+    """Labelled rows that differ from the source in a known way, summed up."""
+
+    name: str
+    kind: Literal["shift", "crossed", "site", "group"]
+    """A synthetic shift; the same in other class shares; the user's other site; a group of the source."""
+    steps: tuple[tuple[str, int], ...] = ()
+    """The shifts that made it, each with its severity."""
+    rows: int
+    accuracy: float
+    signals: dict[str, float]
+    entropy_counts: tuple[int, ...] = ()
+    """A histogram of the rows' entropies, in equal bins from 0 to log K."""
 
 
 def entropy_counts(predictions: Predictions) -> tuple[int, ...]:

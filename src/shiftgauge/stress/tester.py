@@ -7,14 +7,12 @@ import numpy as np
 from shiftgauge.core.arrays import Bools, Ints
 from shiftgauge.core.predictions import Predictions
 from shiftgauge.core.sampling import evenly
-from shiftgauge.estimation.evidence import StressTest
 from shiftgauge.inference.blocks import Sample
 from shiftgauge.inference.runner import ModelRunner, Observed, Settled, joined_observations
-from shiftgauge.leaflet.source import LabelledSource
 from shiftgauge.shifts import driver
 from shiftgauge.shifts.suite import Recipe
 from shiftgauge.stress.budget import Budget
-from shiftgauge.stress.summaries import by_first_appearance, summarise_shift
+from shiftgauge.stress.summaries import StressTest, by_first_appearance, summarise_shift
 from shiftgauge.tasks.classification.signals import Reference
 
 
@@ -35,22 +33,28 @@ class StressTester:
 
     @classmethod
     def of(
-        cls, runner: ModelRunner, source: LabelledSource, sample: Sample, budget: Budget
+        cls,
+        runner: ModelRunner,
+        reference: Reference,
+        predictions: Predictions,
+        labels: Ints,
+        sample: Sample,
+        budget: Budget,
+        seed: int,
     ) -> "StressTester":
         """Where the rows exceed memory, the tests share a pool that mirrors them and is decoded once."""
-        predictions, labels = source.predictions, source.labels
         order = mirroring_order(predictions, labels)
         order = evenly(order, max(sample.room, budget.most_rows(len(predictions.classes))))
         pool, right = np.sort(order), predictions.decisions == labels
         return cls(
             runner.settled,
-            source.reference,
+            reference,
             sample.part(pool),
             labels[pool],
             right[pool],
             np.searchsorted(pool, order),
             budget,
-            source.choices.seed,
+            seed,
         )
 
     def run(self, runner: ModelRunner, number: int, recipe: Recipe) -> list[StressTest]:
