@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from shiftgauge.core.arrays import Bools, Floats, Ints
-from shiftgauge.core.notices import Notice
 from shiftgauge.storage.arrays import Doubles, Shorts
 from shiftgauge.storage.records import Record
 
@@ -37,8 +36,6 @@ class Pool(Record):
     parts: tuple[Part, ...]
     trained: int = 0
     """How many rows are excluded because a model learned from them."""
-    notices: tuple[Notice, ...] = ()
-    """What was noticed when the audit began."""
 
     def digest(self) -> str:
         """Part of the audit's name, so what is hashed must never change."""

@@ -44,7 +44,7 @@ def described(value: object) -> str:
 class Checkpoint:
     def __init__(self, path: Path, identity: Mapping[str, str]):
         self._path, self._identity = path, dict(identity)
-        self._found = tensor_files.read(path, _KIND, 0, Stored) if path.exists() else None
+        self._found = tensor_files.read(path, _KIND, Stored) if path.exists() else None
         check_output(path, _KIND)
         stored = identity if self._found is None else self._found[0].identity
         for name in identity:
@@ -71,7 +71,7 @@ class Checkpoint:
             for name, tensor in named.items()
         }
         record = Stored(identity=self._identity, history=tuple(loop.history))
-        tensor_files.write(self._path, _KIND, 0, record, tensors)
+        tensor_files.write(self._path, _KIND, record, tensors)
 
     def restore(self, loop: Loop) -> None:
         if self._found is None:

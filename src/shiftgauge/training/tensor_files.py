@@ -49,7 +49,7 @@ def checksum(tensors: Mapping[str, Tensor], text: str = "") -> str:
     return digest.hexdigest()
 
 
-def write(path: PathLike, kind: str, _format: int, record: Record, tensors: Mapping[str, Tensor]) -> None:
+def write(path: PathLike, kind: str, record: Record, tensors: Mapping[str, Tensor]) -> None:
     require_extra("safetensors", "train", f"Writing a {kind}")
     from safetensors.torch import save
 
@@ -82,13 +82,13 @@ def opened(path: PathLike, kind: str) -> Iterator[Any]:
         ) from error
 
 
-def read(path: PathLike, kind: str, _format: int, shape: type[_Stored]) -> tuple[_Stored, dict[str, Tensor]]:
+def read(path: PathLike, kind: str, shape: type[_Stored]) -> tuple[_Stored, dict[str, Tensor]]:
     """Refuses a file that is cut short, edited, of another kind or newer."""
     with opened(path, kind) as file:
         header = file.metadata() or {}
         if header.get("kind") != f"shiftgauge {kind}":
-            found = f"a {header['kind']}" if "kind" in header else "other tensors"
-            raise InputError(f"Expected a shiftgauge {kind} in {path}, got {found}.")
+            held = f"a {header['kind']}" if "kind" in header else "other tensors"
+            raise InputError(f"Expected a shiftgauge {kind} in {path}, got {held}.")
         tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
     stated, content = header.get("shiftgauge_format", ""), header.get("content", "")
     found = int(stated) if stated.isdecimal() else 0

@@ -26,7 +26,6 @@ from shiftgauge.training.exporting import onnx_bytes
 from shiftgauge.training.loop import Check
 from shiftgauge.training.seeding import generator, seeded
 
-FORMAT = 1
 _KIND = "trained network"
 
 
@@ -108,7 +107,7 @@ class Trained:
 
     def save(self, path: PathLike) -> None:
         """Write the weights as safetensors, for `load`, and beside them any note of trained rows."""
-        tensor_files.write(path, _KIND, FORMAT, self._contents, tensor_files.tensors_of(self.network))
+        tensor_files.write(path, _KIND, self._contents, tensor_files.tensors_of(self.network))
         self._save_note(path)
 
     def export_onnx(self, path: PathLike) -> None:
@@ -141,7 +140,7 @@ class Trained:
 
 def load(path: PathLike, network: Network = None) -> Trained:
     """Open what `Trained.save` wrote, on the CPU. It holds no code, so pass your own `network` again."""
-    contents, tensors = tensor_files.read(path, _KIND, FORMAT, TrainingRecord)
+    contents, tensors = tensor_files.read(path, _KIND, TrainingRecord)
     if network is None and contents.blueprint.small is None:
         raise InputError(f"{path} holds the weights of your own network, and no code. Pass it as network=.")
     with seeded(generator(0, "loading")):
