@@ -9,6 +9,7 @@ import pytest
 
 import shiftgauge as sg
 from benchmarks.audit_coverage import simulated
+from shiftgauge.cli import main
 from shiftgauge.storage import records
 from shiftgauge.storage.files import check_output, write_atomically
 from shiftgauge.storage.kinds import ONNX, SHEET, TENSORS, kind_of
@@ -121,6 +122,31 @@ def test_no_output_replaces_labels(leaflet, name, content):
     assert Path(name).read_bytes() == content
 
 
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [
+        ("fit --predictions absent.csv -o", "out"),
+        ("monitor absent absent.csv --state", "out"),
+        ("monitor absent absent.csv --jsonl", "out"),
+        ("monitor absent absent.csv --prometheus", "out"),
+        ("report absent -o", "out"),
+        ("report absent --markdown", "out"),
+        ("advise absent absent absent -o", "out"),
+        ("audit draw absent -o", "out.csv"),
+        ("train absent -o", "out.onnx"),
+        ("seabed train absent -o", "out"),
+        ("seabed detect absent -o", "out.csv"),
+        ("seabed review absent absent -o", "out.csv"),
+    ],
+)
+def test_a_command_refuses_its_output_before_it_reads_any_input(command, name, capsys):
+    Path(name).write_bytes(AUDIT)
+    with pytest.raises(SystemExit, match="2"):
+        main([*command.split(), name])
+    assert f"The audit in {name} would be lost" in capsys.readouterr().err
+    assert [path.read_bytes() for path in Path().iterdir()] == [AUDIT]
+
+
 @posix
 def test_a_save_keeps_the_mode_and_writes_through_a_link(leaflet):
     Path("kept").mkdir()
@@ -199,9 +225,12 @@ def test_what_could_not_be_loaded_is_not_saved(leaflet, monkeypatch):
     assert Path("file").read_bytes() == before
 
 
-def test_the_holder_of_an_audits_lock_can_save():
+def test_a_save_inside_an_edit_is_neither_kept_waiting_nor_lost():
     sg.Audit(simulated(100, 0.8, 1)[0]).save("a")
     with sg.Audit.editing("a") as audit:
         rows = audit.draw(3)
         audit.save("a")
-        assert sg.Audit.load("a").pending.tolist() == rows.tolist()
+        other = sg.Audit.load("a")
+        other.record(rows[:1], ["1"])
+        other.save("a")
+    assert sg.Audit.load("a").labels == {rows[0]: "1"}
