@@ -3,12 +3,12 @@
 import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
-from importlib import import_module
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
 from shiftgauge.core.errors import InputError
+from shiftgauge.core.notebook import ShownInNotebooks
 from shiftgauge.core.notices import Notice
 from shiftgauge.estimation.verdicts import Verdict
 
@@ -41,7 +41,7 @@ class Difference:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Comparison(ShownInNotebooks):
     ranking: tuple[RankedModel, ...]
     """The highest estimate first."""
     best: str
@@ -81,10 +81,6 @@ class Comparison:
         lines += [self._finding(pair) for pair in self.differences if pair.first == self.best]
         lines += [f"Warning ({model.name}): {notice}" for model in self.ranking for notice in model.warnings]
         return "\n".join(lines)
-
-    def _repr_html_(self) -> str:
-        # A notebook calls this. The report is a later layer, so it is looked up only then.
-        return str(import_module("shiftgauge.reporting.notebook").result_html(comparison=self))
 
     def _finding(self, pair: Difference) -> str:
         span = f"{pair.value * 100:.1f} points ({pair.low * 100:.1f} to {pair.high * 100:.1f})"

@@ -2,11 +2,21 @@
 
 from typing import Any
 
+from shiftgauge.comparison import Comparison
+from shiftgauge.estimation.result import Estimate
 from shiftgauge.leaflet.contents import LeafletContents
+from shiftgauge.leaflet.leaflet import Leaflet, contents_of
+from shiftgauge.monitor import History
 from shiftgauge.reporting import rendering
 from shiftgauge.reporting.charts import figures_of
 from shiftgauge.reporting.findings import Findings
 from shiftgauge.reporting.view import charts_view, view_of
+
+
+def html_of(result: Leaflet | Estimate | Comparison | History) -> str:
+    if isinstance(result, Leaflet):
+        return leaflet_html(contents_of(result))
+    return result_html(**{type(result).__name__.lower(): result})
 
 
 def result_html(**result: Any) -> str:
