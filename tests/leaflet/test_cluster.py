@@ -37,10 +37,10 @@ def residents(client):
 
 def test_one_process_two_workers_and_a_cluster_give_one_leaflet_and_estimate(client, tmp_path):
     model = linear_onnx(tmp_path / "model.onnx", WEIGHTS, ["rows", 2, 16])
-    crews = [{"workers": 1}, {"workers": 2}, {"client": client}]
-    assert len({fitted_bytes(model, tmp_path, **executor) for executor in crews}) == 1
+    executors = [{"workers": 1}, {"workers": 2}, {"client": client}]
+    assert len({fitted_bytes(model, tmp_path, **executor) for executor in executors}) == 1
     leaflet = sg.load(tmp_path / "model.leaflet")
-    first, *others = (leaflet.estimate(model, NEW, **executor).to_dict() for executor in crews)
+    first, *others = (leaflet.estimate(model, NEW, **executor).to_dict() for executor in executors)
     assert others == [first, first]
     assert residents(client) == []
 

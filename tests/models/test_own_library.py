@@ -294,7 +294,7 @@ CASES = {
 
 @pytest.mark.parametrize("name", CASES)
 def test_a_wrapped_model_gives_what_its_own_library_gives(name, tmp_path, monkeypatch):
-    # The stress tests take most of the time, and are not the subject.
+    # The stress tests take most of the time, and are not what is tested.
     monkeypatch.setattr(scheduling, "plan", lambda *options: plan(*options)[:1])
     model, x, y, scores, decisions, options = CASES[name](tmp_path)
     leaflet = samples.fitted(model, x, y, **options)

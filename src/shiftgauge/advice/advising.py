@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from shiftgauge.advice.findings import findings, recipe_of
-from shiftgauge.advice.opening import Options, Scene, open_scene
+from shiftgauge.advice.opening import Scene, open_scene
 from shiftgauge.advice.result import Advice
 from shiftgauge.advice.search import Search
 from shiftgauge.core.arrays import Modality
@@ -15,6 +15,8 @@ from shiftgauge.core.errors import InputError, listed
 from shiftgauge.core.limits import check_seed
 from shiftgauge.core.notices import Notice
 from shiftgauge.core.scores import ScoreKind
+from shiftgauge.inference.labelled import DataOptions, ModelOptions
+from shiftgauge.inference.new_data import Run
 from shiftgauge.models.preprocessing import preprocessing_of
 from shiftgauge.shifts.registry import shift_named
 from shiftgauge.stress.scheduling import acting_shifts
@@ -90,22 +92,12 @@ def advise(
     (100, 1, 32)
     """
     _check_numbers(rows, seed)
-    options = Options(
-        modality=modality,
-        classes=classes,
-        score_kind=score_kind,
-        output=None if output is None else str(output),
-        preprocessing=preprocessing_of(resize, mean, std),
-        label_column=label_column,
-        text_column=text_column,
-        skip_bad=skip_bad,
-        batch_size=batch_size,
-        device=device,
-        most_rows=_ROWS_READ * int(rows),
-        seed=int(seed),
-    )
-    scene = open_scene(model, x, y, x_new, options)
-    search = Search(scene, _candidates(scene, shifts), int(rows), int(seed), progress)
+    rows, seed = int(rows), int(seed)
+    reading = DataOptions(modality, label_column, text_column, skip_bad)
+    options = ModelOptions.of(classes, score_kind, output, preprocessing_of(resize, mean, std))
+    run = Run(skip_bad=skip_bad, batch_size=batch_size, device=device, progress=False)
+    scene = open_scene(model, x, y, x_new, reading, options, run, _ROWS_READ * rows, seed)
+    search = Search(scene, _candidates(scene, shifts), rows, seed, progress)
     if differs := search.differs():
         search.run()
     accuracy = float(np.mean(scene.clean.decisions == scene.labels))

@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from shiftgauge.advice import shares
-from shiftgauge.advice.bench import Bench, Recipe
 from shiftgauge.advice.gap import Cloud, Gain, Target, gains
 from shiftgauge.advice.labels import label_kept, skills_on
 from shiftgauge.advice.opening import Scene
 from shiftgauge.advice.recipe import MOST_TIMES, Step, severities_of
 from shiftgauge.advice.sites import best_site
+from shiftgauge.advice.trial_rows import Recipe, TrialRows
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.progress import steps
 from shiftgauge.core.sampling import evenly
@@ -68,8 +68,8 @@ class Search:
     def __init__(self, scene: Scene, names: Sequence[str], rows: int, seed: int, progress: bool | None):
         self.scene, self.names, self.progress = scene, names, progress
         by_class = np.argsort(scene.labels, kind="stable")
-        self.bench = Bench(scene, evenly(by_class, rows), seed)
-        self.screen = Bench(scene, evenly(by_class, max(rows // 4, 16), offset=0.1), seed)
+        self.full = TrialRows(scene, evenly(by_class, rows), seed)
+        self.screen = TrialRows(scene, evenly(by_class, max(rows // 4, 16), offset=0.1), seed)
         self.groups = shares.class_groups(scene.clean.views, scene.labels)
         self.target = Target(scene.new)
         few = evenly(np.arange(len(scene.new[0])), _NEW_ROWS_SCREENED)
@@ -88,8 +88,8 @@ class Search:
 
     def run(self) -> None:
         while len(self.chosen) < _MOST_STEPS:
-            even = Cloud.even(self.bench.see(self.recipe).views, self.target)
-            mixed = shares.best_mix(even, self.groups[self.bench.rows])
+            even = Cloud.even(self.full.see(self.recipe).views, self.target)
+            mixed = shares.best_mix(even, self.groups[self.full.rows])
             if self.chosen and not shares.differs(mixed):
                 return
             if (best := _Round(self, shares.cautious_mix(even, mixed)).winner()) is None:
@@ -115,9 +115,9 @@ class _Round:
 
     def __init__(self, search: Search, before: Cloud) -> None:
         self.search, self.recipe, self.before = search, search.recipe, before
-        bench, screen, groups = search.bench, search.screen, search.groups
-        self.skills = skills_on(bench.see(self.recipe), bench.labels)
-        totals = np.bincount(groups[bench.rows], before.weights, groups.max() + 1)
+        full, screen, groups = search.full, search.screen, search.groups
+        self.skills = skills_on(full.see(self.recipe), full.labels)
+        totals = np.bincount(groups[full.rows], before.weights, groups.max() + 1)
         weights = (totals[groups[screen.rows]] + 1e-3) / np.bincount(groups[screen.rows])[groups[screen.rows]]
         self.small_before = Cloud(screen.see(self.recipe).views, weights / weights.sum(), search.small_target)
         self.tried: dict[tuple[str, int], Trial] = {}
@@ -207,8 +207,8 @@ class _Round:
         return self.tried[step.name, step.severity]
 
     def _measured(self, step: Step) -> Trial:
-        bench = self.search.bench
-        seen = bench.see((*self.recipe, step))
+        full = self.search.full
+        seen = full.see((*self.recipe, step))
         found = dict(
             zip(_SHARES, gains(self.before, replace(self.before, views=seen.views), _SHARES), strict=True)
         )
@@ -220,6 +220,6 @@ class _Round:
             step=step.model_copy(update={"share": share}),
             gain=found[share],
             gap=max(self.before.gap, self.before.noise),
-            label_kept=label_kept(self.skills, skills_on(seen, bench.labels)),
-            accuracy=float(np.mean(seen.decisions == bench.labels)),
+            label_kept=label_kept(self.skills, skills_on(seen, full.labels)),
+            accuracy=float(np.mean(seen.decisions == full.labels)),
         )

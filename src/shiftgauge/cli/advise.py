@@ -19,16 +19,12 @@ def advise(
         Path | None, option("Save the advice, for `train` and `report`.", "-o", "--output")
     ] = None,
     shifts: Annotated[str | None, option("Choose only among these: rotate,fog.")] = None,
-    modality: Annotated[
-        str | None, option("image, table, text or signal, where that is not evident.")
-    ] = None,
-    classes: Annotated[str | None, option("The model's classes in its own order: cat,dog.")] = None,
+    modality: common.Modality = None,
+    classes: common.Classes = None,
     label_column: common.LabelColumn = None,
     text_column: common.TextColumn = None,
     score_kind: common.ScoreKind = None,
-    output_name: Annotated[
-        str | None, option("The model's output that holds its scores, if it has several.")
-    ] = None,
+    output_name: common.OutputName = None,
     resize: common.Resize = None,
     mean: common.Mean = None,
     std: common.Std = None,

@@ -1,7 +1,6 @@
 """Options that several commands share, and how results leave the program."""
 
 import json
-import os
 import re
 import sys
 from collections.abc import Callable, Iterator, Mapping
@@ -43,6 +42,9 @@ PredictionColumn = Annotated[
 ]
 ScoreColumns = Annotated[str | None, option("The log's score columns: a,b or class=column,class=column.")]
 ScoreKind = Annotated[str | None, option("probabilities or logits, where that is not evident.")]
+Modality = Annotated[str | None, option("image, table, text or signal, where that is not evident.")]
+Classes = Annotated[str | None, option("The model's classes in its own order: cat,dog.")]
+OutputName = Annotated[str | None, option("The model's output that holds its scores, if it has several.")]
 SkipBad = Annotated[bool, option("Skip and count unreadable images and rows with NaN scores.", "--skip-bad")]
 Resize = Annotated[str | None, option("Resize images after the shift: 224, or 224x320.", metavar="HxW")]
 Mean = Annotated[str | None, option("Subtract from images in [0, 1]: one number, or r,g,b.")]
@@ -124,16 +126,6 @@ def refuse_given(reason: str, **options: Any) -> None:
     """An option that would be ignored is refused."""
     for name in given(**options):
         raise InputError(f"--{name.replace('_', '-')} has no use {reason}. Leave it out.")
-
-
-def check_output(path: Path, *inputs: object) -> None:
-    """Fail before the long work, not after it."""
-    if path.is_dir() or not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
-        raise InputError(
-            f"Cannot write {path}. Expected a file name in a folder that exists and is writable."
-        )
-    if any(other is not None and path.resolve() == Path(str(other)).resolve() for other in inputs):
-        raise InputError(f"The output {path} is also an input. Choose another name.")
 
 
 @contextmanager

@@ -24,18 +24,14 @@ def fit(
         list[Path] | None, option("Labelled data from another site or period. Repeatable.")
     ] = None,
     groups: common.Groups = None,
-    modality: Annotated[
-        str | None, option("image, table, text or signal, where that is not evident.")
-    ] = None,
-    classes: Annotated[str | None, option("The model's classes in its own order: cat,dog.")] = None,
+    modality: common.Modality = None,
+    classes: common.Classes = None,
     label_column: common.LabelColumn = None,
     text_column: common.TextColumn = None,
     prediction_column: common.PredictionColumn = None,
     score_columns: common.ScoreColumns = None,
     score_kind: common.ScoreKind = None,
-    output_name: Annotated[
-        str | None, option("The model's output that holds its scores, if it has several.")
-    ] = None,
+    output_name: common.OutputName = None,
     resize: common.Resize = None,
     mean: common.Mean = None,
     std: common.Std = None,

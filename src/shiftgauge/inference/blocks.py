@@ -1,12 +1,14 @@
 """Walking through rows in blocks of bounded memory."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from shiftgauge.core.arrays import Batch, Ints
-from shiftgauge.data.dataset import Rows
+from shiftgauge.core.predictions import Predictions
+from shiftgauge.core.sampling import evenly
+from shiftgauge.data.dataset import ChangedRows, Rows
 from shiftgauge.data.memory import HeldRows
 
 _BLOCK_BYTES = 16_000_000
@@ -38,6 +40,17 @@ class Sample:
 
     def take(self, rows: Ints) -> Batch:
         return self.source.take(self.rows[rows])
+
+    def spread(self, most: int) -> Batch:
+        """At most this many rows, from all over the sample."""
+        return self.take(evenly(np.arange(len(self)), most))
+
+    def changed(self, change: Callable[[Batch], Batch]) -> "Sample":
+        return replace(self, source=ChangedRows(self.source, change))
+
+    def after(self, predictions: Predictions) -> "Sample":
+        """Without the rows that `skip_bad` dropped from these rows' predictions."""
+        return self if predictions.kept is None else replace(self, rows=self.rows[predictions.kept])
 
     def blocks(self, rows: Ints, most: int | None = None) -> Iterator[Ints]:
         size = min(self.block, most or self.block)

@@ -1,7 +1,7 @@
 """Running a leaflet's model on new data."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, fields, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
 from functools import partial
 from typing import Any
 
@@ -11,9 +11,7 @@ from shiftgauge.core.arrays import Batch
 from shiftgauge.core.classes import class_numbers
 from shiftgauge.core.errors import InputError, listed
 from shiftgauge.core.notices import Notice
-from shiftgauge.core.sampling import evenly
 from shiftgauge.data import Dataset, open_data
-from shiftgauge.data.dataset import ChangedRows
 from shiftgauge.inference.blocks import Sample
 from shiftgauge.inference.column_profiles import category_notices
 from shiftgauge.inference.executors import Executor, executor_for
@@ -73,13 +71,13 @@ def _run_with(
         sample = sample.decoded()
     _check_shape(setup, _first_rows(sample))
     if isinstance(setup.probes, TableProbes):
-        sample = _changed(sample, partial(_as_in_fitting, setup.probes))
+        sample = sample.changed(partial(as_in_fitting, setup.probes))
     like = _first_rows(sample)
     runner, notices = recognised(
         fitted, model, run.second_model, like, executor.hardware, run.batch_size, run.check_model
     )
     if channels := _channels_to_restore(setup, runner.first.model, like):
-        sample = _changed(sample, partial(_with_channels, channels))
+        sample = sample.changed(partial(with_channels, channels))
         change = "turned grey" if channels == 1 else "given three channels"
         message = f"Images were {change}, like the labelled ones. Check that deployment does the same."
         notices.append(Notice("images_converted", message))
@@ -87,7 +85,7 @@ def _run_with(
     notices += contradiction_notices(predictions)
     notices += conversion_notices(runner.first, setup.preprocessing, data.modality, like)
     if any(profile.edges is None for profile in setup.columns.values()):
-        notices += category_notices(setup.columns, sample.take(evenly(np.arange(len(sample)), sample.block)))
+        notices += category_notices(setup.columns, sample.spread(sample.block))
     grouped = named_or_given(groups, data.extras)
     return Logged(predictions.aligned(fitted.classes), selection.after(predictions), None, grouped), notices
 
@@ -112,11 +110,7 @@ def _first_rows(sample: Sample) -> Batch:
     return sample.take(np.arange(min(len(sample), 8)))
 
 
-def _changed(sample: Sample, change: Callable[[Batch], Batch]) -> Sample:
-    return replace(sample, source=ChangedRows(sample.source, change))
-
-
-def _as_in_fitting(probes: TableProbes, table: Batch) -> Batch:
+def as_in_fitting(probes: TableProbes, table: Batch) -> Batch:
     """A file always gives a frame with no categories, but the model may rely on an array, or on them."""
     if not probes.named:
         return np.asarray(table)
@@ -138,7 +132,7 @@ def _channels_to_restore(setup: Setup, model: Model, images: Batch) -> int | Non
     return None if images[0].shape[2] == channels else channels
 
 
-def _with_channels(channels: int, images: Batch) -> Batch:
+def with_channels(channels: int, images: Batch) -> Batch:
     changed = [converted(image, None, channels) for image in images]
     return changed if isinstance(images, list) else np.stack(changed)
 

@@ -12,9 +12,7 @@ from shiftgauge.core.classes import UNKNOWN, class_numbers, distinct_names
 from shiftgauge.core.errors import InputError, listed
 from shiftgauge.core.notices import Notice
 from shiftgauge.core.predictions import Predictions
-from shiftgauge.core.sampling import evenly
 from shiftgauge.data.memory import take
-from shiftgauge.inference.blocks import Sample
 from shiftgauge.inference.fingerprint import same_scores
 from shiftgauge.inference.runner import ModelRunner
 from shiftgauge.models.base import Choice, Outputs
@@ -23,12 +21,8 @@ from shiftgauge.models.onnx import OnnxModel
 from shiftgauge.models.outputs import checked, joined
 from shiftgauge.models.unnamed import UnnamedModel, only_numbers
 
-_ROWS_CHECKED, _ROWS_ALONE = 64, 4
+_ROWS_ALONE = 4
 _SURE = 3  # Standard errors.
-
-
-def few_rows(sample: Sample) -> Batch:
-    return sample.take(evenly(np.arange(len(sample)), _ROWS_CHECKED))
 
 
 def introduce(
@@ -112,6 +106,8 @@ def _agree(own: Outputs, found: Any, rows: int) -> bool:
 
 
 def _batch_notices(classifier: Classifier, rows: Batch) -> list[Notice]:
+    if len(rows) < _ROWS_ALONE:
+        return []
     with suppress(InputError):  # Some models cannot take a single row.
         together = classifier.outputs(rows)._replace(kind=classifier.kind)
         alone = joined([classifier.outputs(take(rows, np.array([row]))) for row in range(_ROWS_ALONE)])

@@ -28,7 +28,7 @@ class OnnxModel:
         hardware: Hardware,
         output: str | None = None,
     ):
-        self._session = _open(path, hardware)
+        self._session = open_session(path, hardware)
         self._path, self._hardware = path, hardware
         self._modality, self._preprocessing = modality, preprocessing
         self._inputs = self._session.get_inputs()
@@ -44,7 +44,7 @@ class OnnxModel:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        self._session = _open(self._path, self._hardware, state["_session"])
+        self._session = open_session(self._path, self._hardware, state["_session"])
         self._inputs = self._session.get_inputs()
 
     @property
@@ -104,10 +104,10 @@ class OnnxModel:
 
 
 def input_names(path: Path) -> list[str]:
-    return [node.name for node in _open(path, Hardware(threads=1)).get_inputs()]
+    return [node.name for node in open_session(path, Hardware(threads=1)).get_inputs()]
 
 
-def _open(path: Path, hardware: Hardware, content: bytes | None = None) -> Any:
+def open_session(path: Path, hardware: Hardware, content: bytes | None = None) -> Any:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
 

@@ -1,6 +1,7 @@
 """Running one stress test: a sample of the labelled rows, shifted, through the model."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from shiftgauge.core.arrays import Bools, Ints
 from shiftgauge.core.predictions import Predictions
 from shiftgauge.core.sampling import evenly
 from shiftgauge.inference.blocks import Sample
+from shiftgauge.inference.labelled import LabelledRun
 from shiftgauge.inference.runner import ModelRunner, Observed, Settled, joined_observations
 from shiftgauge.shifts import driver
 from shiftgauge.shifts.suite import Recipe
@@ -32,22 +34,14 @@ class StressTester:
     seed: int
 
     @classmethod
-    def of(
-        cls,
-        runner: ModelRunner,
-        reference: Reference,
-        predictions: Predictions,
-        labels: Ints,
-        sample: Sample,
-        budget: Budget,
-        seed: int,
-    ) -> "StressTester":
+    def of(cls, ran: LabelledRun, reference: Reference, labels: Ints, budget: Budget, seed: int) -> Self:
         """Where the rows exceed memory, the tests share a pool that mirrors them and is decoded once."""
+        predictions, sample = ran.predictions, ran.sample
         order = mirroring_order(predictions, labels)
         order = evenly(order, max(sample.room, budget.most_rows(len(predictions.classes))))
         pool, right = np.sort(order), predictions.decisions == labels
         return cls(
-            runner.settled,
+            ran.runner.settled,
             reference,
             sample.part(pool),
             labels[pool],

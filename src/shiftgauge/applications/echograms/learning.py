@@ -8,7 +8,7 @@ from shiftgauge.applications.checks import check_count, check_number, check_seed
 from shiftgauge.applications.echograms.blocks import FOLDS, blocks_of, folds, learnable
 from shiftgauge.applications.echograms.classifiers import Classifier, Kind, thesis_settings
 from shiftgauge.applications.echograms.pings import Pings, joined
-from shiftgauge.applications.echograms.reviewer import Contents, Reviewer, calibrated
+from shiftgauge.applications.echograms.reviewer import Reviewer, ReviewerRecord, calibrated
 from shiftgauge.applications.echograms.scoring import Scores
 from shiftgauge.core.arrays import Bools, Floats
 from shiftgauge.core.errors import InputError
@@ -46,7 +46,7 @@ def train(
     for rows, held_out in steps(folds(len(known)), FOLDS, "Testing on held-out blocks", progress):
         scores[held_out] = _fitted(model, settings, known, rows, seed).score(known.windows[held_out])
     calibration = _platt(scores, known.bad)
-    contents = Contents(
+    contents = ReviewerRecord(
         preparation=known.preparation,
         classifier=Classifier.fit(model, settings, known.windows, known.bad, seed),
         calibration=calibration,

@@ -26,7 +26,7 @@ _FEWEST_FOR_AN_ESTIMATE = 20
 _NOTABLE_SHARE = 0.1
 
 
-class Contents(records.Record):
+class ReviewerRecord(records.Record):
     preparation: Preparation
     classifier: Classifier
     calibration: tuple[float, float]
@@ -51,7 +51,7 @@ def calibrated(scores: Floats, calibration: tuple[float, float]) -> Floats:
 class Reviewer:
     """Made by `train` or `load`."""
 
-    _contents: Contents
+    _contents: ReviewerRecord
 
     @property
     def settings(self) -> dict[str, float]:
@@ -175,4 +175,4 @@ class Reviewer:
 
 def load(path: PathLike) -> Reviewer:
     """Read what `Reviewer.save` wrote. The file is JSON, and nothing in it is unpickled."""
-    return Reviewer(records.load(Contents, path, _KIND))
+    return Reviewer(records.load(ReviewerRecord, path, _KIND))

@@ -63,7 +63,7 @@ def train(
     network = seeded(lambda: Network(*sizes), seed)
     _optimise(network, rows, stretch, steps, seed, progress)
     codes = network.requires_grad_(False).encode(rows)
-    contents = model.Contents(
+    contents = model.LetterRecord(
         letter=examples[0].letter,
         writers=tuple(dict.fromkeys(example.writer for example in examples)),
         stretch=stretch,

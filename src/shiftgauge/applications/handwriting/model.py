@@ -28,7 +28,7 @@ _KIND = "handwriting model"
 _Size = Annotated[int, Field(ge=1, le=MOST_HIDDEN)]
 
 
-class Contents(records.Record):
+class LetterRecord(records.Record):
     letter: str
     writers: tuple[str, ...]
     stretch: float
@@ -63,7 +63,7 @@ def scaled(rows: Floats, scale: float) -> "Tensor":
 class LetterModel:
     """Made by `train` or `load`. The characters that it gives have a longer side of about 1."""
 
-    _contents: Contents
+    _contents: LetterRecord
 
     @property
     def letter(self) -> str:
@@ -146,4 +146,4 @@ def _generator(seed: int) -> "Generator":
 
 def load(path: PathLike) -> LetterModel:
     """Read what `LetterModel.save` wrote. The file is JSON, and nothing in it is unpickled."""
-    return LetterModel(records.load(Contents, path, _KIND))
+    return LetterModel(records.load(LetterRecord, path, _KIND))

@@ -22,7 +22,7 @@ from shiftgauge.data.memory import is_frame
 from shiftgauge.models.base import Hardware
 from shiftgauge.models.columns import as_numbers, picked
 from shiftgauge.models.loading import resolved
-from shiftgauge.models.onnx import _open
+from shiftgauge.models.onnx import open_session
 from shiftgauge.models.preprocessing import Preprocessing
 from shiftgauge.storage.arrays import Longs
 from shiftgauge.storage.records import Record
@@ -94,7 +94,7 @@ def stages_of(model: Any) -> tuple[TrainedRows, ...]:
     """One record for each time that the model was trained here, and none for a model from elsewhere."""
     model = resolved(model)
     if isinstance(model, Path):
-        texts = [_open(model, Hardware(threads=1)).get_modelmeta().custom_metadata_map.get(KEY)]
+        texts = [open_session(model, Hardware(threads=1)).get_modelmeta().custom_metadata_map.get(KEY)]
     else:
         # A `Trained` holds its module, and a user may have wrapped that in another.
         module = model if hasattr(model, "modules") else getattr(model, "network", None)

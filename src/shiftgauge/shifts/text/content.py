@@ -43,7 +43,7 @@ def _invented(word: str, number: int) -> str:
 
 @shift("text")
 def unrelated_text(texts: Texts, severity: int, draws: Draws) -> Texts:
-    """Sentences on other subjects are inserted, in proportion to the text's length."""
+    """Sentences on other topics are inserted, in proportion to the text's length."""
     ratio = (0.05, 0.2, 0.5, 1.0, 2.0)[severity - 1]
 
     def edit(text: Words, rng: np.random.Generator) -> None:

@@ -16,7 +16,7 @@ _BLOCKS_KEPT = 16
 _VIEWS_KEPT = 128
 
 
-class Bench:
+class TrialRows:
     """The same rows under any recipe, with the same random draws, so that recipes are compared in pairs."""
 
     def __init__(self, scene: Scene, rows: Ints, seed: int) -> None:
