@@ -90,7 +90,7 @@ def test_more_of_the_same_data_gets_no_warning(source_rows, rows):
 
 
 def split(values):
-    return Split.of(pd.Series(values, name="site"), Selection.sampled(len(values), 100, 0))
+    return Split.of(pd.Series(values, name="site"), Selection.whole(len(values)))
 
 
 def test_segments_and_groups_are_joined_where_that_is_certain():

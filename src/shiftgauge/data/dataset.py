@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+import numpy as np
 from numpy.typing import NDArray
 
 from shiftgauge.core.arrays import Batch, Ints, Modality
@@ -44,3 +45,11 @@ class Dataset:
     """Columns that were asked for by name and are not the model's input, such as groups."""
     skipped: tuple[str, ...] = ()
     """The unreadable files that `skip_bad` left out."""
+
+    def named(self, labels: Any) -> Any:
+        """A file that lists its classes numbers its labels by that list."""
+        if self.classes is None or labels is None or labels.dtype.kind not in "iu":
+            return labels
+        if labels.min() < 0 or labels.max() >= len(self.classes):
+            return labels
+        return np.array(self.classes, dtype=object)[labels]

@@ -92,7 +92,7 @@ def open_labelled(
 
 
 def sampled(data: Dataset, most: int, seed: int) -> tuple[Selection, Sample]:
-    selection = Selection.sampled(len(data.rows), most, seed, data.skipped)
+    selection = Selection.whole(len(data.rows), data.skipped).sampled(most, seed)
     return selection, Sample.of(data.rows, selection.rows).decoded()
 
 
@@ -110,7 +110,7 @@ def run_labelled(
     second = None if run.second_model is None else classifier_for(run.second_model, *adapting)
     runner = ModelRunner(classifier_for(model, *adapting), second, mild_shifts)
     labels = selection.values(data.labels)
-    labels = _named_labels(labels, data) if options.classes is None else labels
+    labels = data.named(labels) if options.classes is None else labels
     notices = introduce(runner, sample.spread(_ROWS_CHECKED), labels, options.classes, options.output)
     observed = observe_all(runner, sample, executor, run.progress)
     order_assumed = _settle(runner, observed, labels, options, data.classes)
@@ -129,20 +129,11 @@ def run_site(
     count = len(data.rows)
     if data.labels is None or len(data.labels) != count:
         raise InputError(f"The site {name!r} needs a label for each of its {count:,} rows.")
-    selection = Selection.sampled(count, run.max_rows or count, seed)
+    selection = Selection.whole(count).sampled(run.max_rows or count, seed)
     observed = observe_all(runner, Sample.of(data.rows, selection.rows), executor, progress=False)
     predictions = runner.predictions(observed, run.skip_bad)
     labels = selection.after(predictions).values(data.labels)
-    return predictions, _named_labels(labels, data) if predictions.named else labels
-
-
-def _named_labels(labels: Any, data: Dataset) -> Any:
-    """A file that lists its classes numbers its labels by that list."""
-    if data.classes is None or labels.dtype.kind not in "iu":
-        return labels
-    if labels.min() < 0 or labels.max() >= len(data.classes):
-        return labels
-    return np.array(data.classes, dtype=object)[labels]
+    return predictions, data.named(labels) if predictions.named else labels
 
 
 def _settle(

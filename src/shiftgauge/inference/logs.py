@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from shiftgauge.core.arrays import Ints
+from shiftgauge.core.errors import InputError
 from shiftgauge.core.notices import Notice
 from shiftgauge.core.predictions import Predictions
-from shiftgauge.core.sampling import at_most
 from shiftgauge.inference.selection import Selection, column_names, most_rows, named_or_given
 
 MAX_LOGGED_ROWS = 100_000
@@ -25,42 +26,58 @@ class Logged:
 
 
 def open_logged(
-    logged: Any, labels: Any, groups: Any, max_rows: int, seed: int, classes: Sequence[str] | None = None
+    logged: Any,
+    labels: Any,
+    groups: Any,
+    max_rows: int,
+    seed: int,
+    classes: Sequence[str] | None = None,
+    keep: Sequence[int] | Ints = (),
+    label_column: str | None = None,
 ) -> Logged:
-    """Sample the rows if there are too many, and put the columns in the order of `classes`."""
+    """Sample the rows if there are too many, and put the columns in the order of `classes`.
+
+    The rows numbered in `keep`, and those with a label in `label_column`, are read beside the sample.
+    """
     if isinstance(logged, Predictions):
-        given = len(logged) + logged.skipped
-        selection = Selection(given, np.arange(given), given).after(logged)
+        selection = Selection.whole(len(logged) + logged.skipped).after(logged)
         whole = Logged(
             logged.aligned(classes or logged.classes), selection, labels, named_or_given(groups, {})
         )
     else:
-        whole = _from_table(logged, labels, groups, max_rows, seed, classes)
-    rows = at_most(len(whole.predictions), most_rows(len(whole.predictions.classes), max_rows), seed)
-    if len(rows) == len(whole.predictions):
-        return whole
-    selection = replace(whole.selection, rows=whole.selection.rows[rows])
-    return replace(whole, predictions=whole.predictions.take(rows), selection=selection)
+        # Values and row numbers given beside a table go with all its rows, so it is read whole.
+        beside = labels is not None or not isinstance(groups, str | None) or len(keep) or label_column
+        reading = {"max_rows": None if beside else max_rows, "seed": seed, "label_column": label_column}
+        whole = _from_table(logged, labels, groups, classes, reading)
+    most = most_rows(len(whole.predictions.classes), max_rows)
+    selection = whole.selection.sampled(most, seed, keep, named_labels(whole.labels, label_column))
+    if len(selection.rows) == len(whole.predictions):
+        return replace(whole, selection=selection)
+    places = np.searchsorted(whole.selection.rows, selection.rows)
+    return replace(whole, predictions=whole.predictions.take(places), selection=selection)
+
+
+def named_labels(labels: Any, label_column: str | None) -> Any:
+    """The data's own labels, if the user has named their column."""
+    if label_column and labels is None:
+        raise InputError(
+            f"Expected labels in a column {label_column!r}, but the data has no such column, or it is empty. "
+            "Check the name, or pass the labels themselves."
+        )
+    return labels if label_column else None
 
 
 def _from_table(
-    table: Any, labels: Any, groups: Any, max_rows: int, seed: int, classes: Sequence[str] | None
+    table: Any, labels: Any, groups: Any, classes: Sequence[str] | None, reading: dict[str, Any]
 ) -> Logged:
     from shiftgauge.data.logged import Log, read_predictions
 
-    # Values given beside a table go with all its rows, so then it cannot be sampled as it is read.
-    beside = labels is not None or not isinstance(groups, str | None)
-    log = table
-    if not isinstance(table, Log):
-        log = read_predictions(
-            table, extras=column_names(groups), max_rows=None if beside else max_rows, seed=seed
-        )
+    log = table if isinstance(table, Log) else read_predictions(table, extras=column_names(groups), **reading)
     log = log if classes is None else log.aligned(classes)
-    count = len(log.predictions)
-    selection = Selection(count, np.arange(count), log.total_rows, log.skipped)
+    whole = Selection.whole(len(log.predictions))
     return Logged(
         log.predictions,
-        selection,
+        replace(whole, total=log.total_rows, skipped=log.skipped, table_rows=log.rows),
         log.labels if labels is None else labels,
         named_or_given(groups, log.extras),
         log.warnings if labels is None else (),

@@ -1,21 +1,22 @@
 """Running a leaflet's model on new data."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from shiftgauge.core.arrays import Batch
+from shiftgauge.core.arrays import Batch, Ints
 from shiftgauge.core.classes import class_numbers
 from shiftgauge.core.errors import InputError, listed
 from shiftgauge.core.notices import Notice
 from shiftgauge.data import Dataset, open_data
+from shiftgauge.data.memory import is_frame
 from shiftgauge.inference.blocks import Sample
 from shiftgauge.inference.column_profiles import category_notices
 from shiftgauge.inference.executors import Executor, executor_for
-from shiftgauge.inference.logs import Logged
+from shiftgauge.inference.logs import Logged, named_labels
 from shiftgauge.inference.probes import ImageProbes, SignalProbes, TableProbes
 from shiftgauge.inference.running import conversion_notices, observe_all, recognised, setup_of
 from shiftgauge.inference.selection import Selection, column_names, most_rows, named_or_given
@@ -43,6 +44,9 @@ class Run:
     progress: bool | None = None
     workers: int | None = None
     client: Any = None
+    label_column: str | None = None
+    keep: Sequence[int] | Ints = ()
+    """Rows to read beside the sample of `max_rows`. So are those with a label in `label_column`."""
 
     @classmethod
     def among(cls, arguments: Mapping[str, Any]) -> "Run":
@@ -65,7 +69,8 @@ def _run_with(
         _check_class_list(fitted, data)
     count = len(data.rows)
     most = count if run.max_rows is None else most_rows(len(fitted.classes), run.max_rows)
-    selection = Selection.sampled(count, most, fitted.seed, data.skipped)
+    labels = named_labels(data.labels, run.label_column)
+    selection = Selection.whole(count, data.skipped).sampled(most, fitted.seed, run.keep, labels)
     sample = Sample.of(data.rows, selection.rows)
     if data.modality in ("table", "text"):  # Each read of a large table file is a pass over all of it.
         sample = sample.decoded()
@@ -87,7 +92,8 @@ def _run_with(
     if any(profile.edges is None for profile in setup.columns.values()):
         notices += category_notices(setup.columns, sample.spread(sample.block))
     grouped = named_or_given(groups, data.extras)
-    return Logged(predictions.aligned(fitted.classes), selection.after(predictions), None, grouped), notices
+    selection, labels = selection.after(predictions), data.named(data.labels)
+    return Logged(predictions.aligned(fitted.classes), selection, labels, grouped), notices
 
 
 def open_new(setup: Setup, x: Any, extras: list[str], run: Run) -> Dataset:
@@ -96,10 +102,13 @@ def open_new(setup: Setup, x: Any, extras: list[str], run: Run) -> Dataset:
     if isinstance(probes, TableProbes) and probes.named:
         columns = {name: column.kind for name, column in probes.columns.items()}
     text_column = run.text_column or setup.text_column
+    # A frame whose inputs are known by name may hold its labels beside them, as a file does.
+    usual = "label" if is_frame(x) and (columns or text_column) else None
     return open_data(
         x,
         modality=probes.modality,
         columns=columns,
+        label_column=run.label_column or usual,
         text_column=text_column,
         extras=extras,
         skip_bad=run.skip_bad,

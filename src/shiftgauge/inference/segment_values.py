@@ -23,7 +23,9 @@ def column_in_data(fitted: Fitted, x: Any, name: str, run: Run, what: str) -> An
     return _column(name, open_new(setup_of(fitted), x, [name], run).extras, what)
 
 
-def segments_in_log(logged: Any, segments: Any, groups: Any) -> tuple[Any, Any]:
+def segments_in_log(
+    logged: Any, segments: Any, groups: Any, label_column: str | None = None
+) -> tuple[Any, Any]:
     """The log and its segments. A table is read whole, since a sample could lose a rare segment."""
     if segments is None:
         return logged, None
@@ -32,7 +34,9 @@ def segments_in_log(logged: Any, segments: Any, groups: Any) -> tuple[Any, Any]:
         from shiftgauge.data.logged import Log, read_predictions
 
         if not isinstance(logged, Log):
-            logged = read_predictions(logged, extras=column_names(segments, groups))
+            logged = read_predictions(
+                logged, label_column=label_column, extras=column_names(segments, groups)
+            )
         extras = logged.extras
     return logged, _column(segments, extras) if isinstance(segments, str) else segments
 

@@ -1,12 +1,14 @@
 """Keeping labels and groups in step with the rows that are really used."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 
-from shiftgauge.core.arrays import Ints
+from shiftgauge.core.arrays import Bools, Ints
+from shiftgauge.core.classes import distinct_names
 from shiftgauge.core.errors import InputError, listed
 from shiftgauge.core.notices import Notice
 from shiftgauge.core.predictions import Predictions
@@ -28,23 +30,43 @@ class Selection:
     given: int
     """How many rows the user gave, and so how many labels or groups go with them."""
     rows: Ints
-    """Which of them are used."""
+    """Which of them are used, in order."""
+    uniform: Bools
+    """Which of `rows` are a uniform sample of the data. The others were wanted, as for their labels."""
     total: int
-    """How many usable rows those stand for."""
+    """How many usable rows that sample stands for."""
     skipped: int = 0
     skipped_files: tuple[str, ...] = ()
+    table_rows: Ints | None = None
+    """Each given row's number in its table, where the rows come from a read log."""
 
     @classmethod
-    def sampled(cls, count: int, most: int, seed: int, skipped_files: tuple[str, ...] = ()) -> Self:
-        return cls(count, at_most(count, most, seed), count, len(skipped_files), skipped_files)
+    def whole(cls, count: int, skipped_files: tuple[str, ...] = ()) -> Self:
+        return cls(count, np.arange(count), np.ones(count, bool), count, len(skipped_files), skipped_files)
 
-    def after(self, predictions: Predictions) -> "Selection":
-        """Without the rows that `skip_bad` dropped from these rows' predictions."""
-        if predictions.kept is None:
+    def sampled(self, most: int, seed: int, keep: Sequence[int] | Ints = (), labels: Any = None) -> Self:
+        """A uniform sample of at most `most` rows, and with it the rows in `keep` or with one of `labels`."""
+        wanted = np.isin(self.numbers, keep)
+        if labels is not None:
+            names, places = distinct_names(labels)
+            wanted |= np.array([bool(name.strip()) for name in names])[places[self.rows]]
+        if wanted.mean() > 0.5:
             return self
-        lost = predictions.skipped
-        rows = self.rows[predictions.kept]
-        return Selection(self.given, rows, self.total - lost, self.skipped + lost, self.skipped_files)
+        uniform = np.zeros(len(wanted), bool)
+        uniform[at_most(len(wanted), most, seed)] = True
+        return replace(self, rows=self.rows[uniform | wanted], uniform=uniform[uniform | wanted])
+
+    def after(self, predictions: Predictions) -> Self:
+        """Without the rows that `skip_bad` dropped from these rows' predictions."""
+        if (kept := predictions.kept) is None:
+            return self
+        total, skipped = self.total - predictions.skipped, self.skipped + predictions.skipped
+        return replace(self, rows=self.rows[kept], uniform=self.uniform[kept], total=total, skipped=skipped)
+
+    @property
+    def numbers(self) -> Ints:
+        """Each used row's number as the user counts it: from 0, and with the skipped rows."""
+        return self.rows if self.table_rows is None else self.table_rows[self.rows]
 
     def values(self, values: Any) -> Any:
         return np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)[self.rows]
@@ -62,10 +84,8 @@ class Selection:
             files = f": {listed(self.skipped_files)}" if self.skipped_files else ""
             message = f"{self.skipped:,} unreadable rows were skipped{files}. The result does not cover them."
             notices.append(Notice("rows_skipped", message))
-        if len(self.rows) < self.total:
-            message = (
-                f"A random {len(self.rows):,} of {self.total:,} rows were read. The interval allows for it."
-            )
+        if (read := int(self.uniform.sum())) < self.total:
+            message = f"A random {read:,} of {self.total:,} rows were read. The interval allows for it."
             notices.append(Notice("rows_sampled", message))
         return notices
 
