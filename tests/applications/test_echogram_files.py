@@ -123,7 +123,7 @@ def test_netcdf_in_both_of_echopypes_layouts(tmp_path):
     xarray.Dataset({"backscatter_r": (dims, sv)}).to_netcdf(path)
     with pytest.raises(InputError, match="compute_Sv"):
         read_echogram(path)
-    path.write_bytes(path.read_bytes()[:1000])
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     with pytest.raises(InputError, match="truncated"):
         read_echogram(path)
 

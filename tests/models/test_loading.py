@@ -70,7 +70,7 @@ class Hiding(PathFinder):
 
 sys.meta_path[sys.meta_path.index(PathFinder)] = Hiding
 import shiftgauge as sg
-heavy = {"numpy", "pandas", "scipy", "sklearn", "onnxruntime", "duckdb", "PIL", "ot"} & sys.modules.keys()
+heavy = {"numpy", "pandas", "scipy", "sklearn", "onnxruntime", "duckdb", "PIL"} & sys.modules.keys()
 assert not heavy, heavy
 
 from sklearn.linear_model import LogisticRegression

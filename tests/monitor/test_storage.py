@@ -14,7 +14,6 @@ FIXTURES = Path(__file__).parents[1] / "fixtures"
 # It stops in the middle of its second save: the lock is held and the new file is not yet in place.
 DOOMED = """
 import os, sys, time
-os.environ["POT_BACKEND_DISABLE_PYTORCH"] = "1"
 import shiftgauge as sg
 leaflet, state, *batches = sys.argv[1:]
 for batch in batches:
@@ -24,8 +23,7 @@ for batch in batches:
 """
 
 WRITER = """
-import os, sys
-os.environ["POT_BACKEND_DISABLE_PYTORCH"] = "1"
+import sys
 import numpy as np, shiftgauge as sg
 leaflet, rng = sg.load(sys.argv[1]), np.random.default_rng(int(sys.argv[3]))
 sg.Monitor(leaflet)
