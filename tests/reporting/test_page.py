@@ -9,7 +9,7 @@ import pytest
 from markupsafe import Markup
 
 import shiftgauge as sg
-from shiftgauge.reporting.notebook import leaflet_html, result_html
+from shiftgauge.reporting.notebook import html_of
 from tests.reporting.samples import AWKWARD, HUNDRED, estimate_of, everything, leaflet_of, monitor_of
 from tests.simulation import stripes
 
@@ -81,7 +81,10 @@ def test_a_notebook_shows_each_result_without_restyling_itself(open_tab):
     results = everything(AWKWARD[:2])
     shown = [results["estimate"], results["comparison"], results["history"].history]
     cells = [result._repr_html_() for result in [*shown, monitor_of(names=()).history]]
-    cells += [result_html(audit=results["audit"].summary()), leaflet_html(leaflet_of(AWKWARD[:2])._contents)]
+    cells += [
+        html_of(leaflet_of(AWKWARD[:2])),
+        sg.report(leaflet_of(AWKWARD[:2]), audit=results["audit"])._repr_html_(),
+    ]
     tab = open_tab("about:blank")
     tab.page.set_content("<h1>Notebook</h1>" + "".join(cells))
     assert tab.page.evaluate("getComputedStyle(document.querySelector('h1')).display") == "block"

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import shiftgauge as sg
+from shiftgauge.leaflet.leaflet import contents_of
 from shiftgauge.reporting.band import band_of
 from tests.reporting.samples import PETS, audit_of, comparison_of, estimate_of, leaflet_of, monitor_of, scored
 
@@ -80,17 +81,17 @@ def test_a_cost_is_a_ceiling():
 
 
 def test_a_comparison_and_a_paired_audit_name_the_better_model():
-    assert "**“ours”" in said(comparison=comparison_of())
+    assert "ranks 1 of 2 as “ours”" in said(comparison=comparison_of())
     (ours, truth), theirs = scored(PETS, 600, 1), scored(PETS, 600, 2)[0]
     audit = sg.PairedAudit(ours, theirs)
     rows = audit.draw(40)
     audit.record(rows, truth[rows])
-    assert "**Deploy model A" in said(audit=audit)
+    assert "“model B” lost the paired audit to “model A”" in said(audit=audit)
 
 
 def test_the_mean_and_worst_errors_are_those_of_the_stress_tests():
     leaflet, errors = leaflet_of(), {}
-    for test in leaflet._contents.tests:
+    for test in contents_of(leaflet).tests:
         if test.kind == "shift":
             errors.setdefault(test.steps[0][0], []).append(1 - test.accuracy)
     text = said(baseline=leaflet)
@@ -101,7 +102,7 @@ def test_the_mean_and_worst_errors_are_those_of_the_stress_tests():
 
 def test_the_scorecard_is_that_of_the_labelled_rows():
     predictions, truth = scored(PETS, 600, 0)
-    card = leaflet_of()._contents.scorecard
+    card = contents_of(leaflet_of()).scorecard
     measures = (sg.metrics.ece, sg.metrics.brier_score, sg.metrics.log_loss)
     assert [card.ece, card.brier, card.log_loss] == pytest.approx([m(predictions, truth) for m in measures])
     cats_called_dogs = int(((truth == "cat") & (predictions.decisions == 1)).sum())

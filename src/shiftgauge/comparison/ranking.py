@@ -9,19 +9,20 @@ from typing import Any
 import numpy as np
 
 from shiftgauge.comparison.candidates import Candidate, candidates_of
-from shiftgauge.comparison.result import Comparison, Difference, RankedModel
+from shiftgauge.comparison.result import Comparison, Difference, RankedModel, mark_of
 from shiftgauge.core.arrays import Floats, Ints
 from shiftgauge.core.notices import Notice
 from shiftgauge.core.sampling import at_most
 from shiftgauge.estimation.assessment import shares_of
 from shiftgauge.estimation.result import Estimate
-from shiftgauge.estimation.verdicts import check_level, check_require, verdict_of
+from shiftgauge.estimation.verdicts import Claim, check_level, decide
 from shiftgauge.inference.logs import MAX_LOGGED_ROWS
 from shiftgauge.inference.new_data import Run
 from shiftgauge.inference.segment_values import column_in_data
 from shiftgauge.inference.selection import named_or_given
 from shiftgauge.leaflet.leaflet import contents_of
 from shiftgauge.stress.budget import most_rows
+from shiftgauge.tasks import CLASSIFICATION
 from shiftgauge.tasks.classification.signals.posteriors import softmax
 
 # No one model may rule a class out.
@@ -68,7 +69,7 @@ def compare(
     'sound'
     """
     check_level(level)
-    check_require(require)
+    CLASSIFICATION.headline.check_requirement(require)
     running: dict[str, Any] = {"text_column": text_column, "batch_size": batch_size, "device": device}
     running |= {"check_model": check_model, "progress": progress}
     candidates = candidates_of(models, x_new, running, ids, groups)
@@ -81,7 +82,9 @@ def compare(
         for one in candidates
     }
     joint = _recentred(_against_the_pool(candidates, shares), [found.accuracy for found in alone.values()])
-    ranked = (_ranked(name, alone[name], value, require) for name, value in zip(alone, joint, strict=True))
+    ranked = (
+        _ranked(one, alone[one.name], value, require) for one, value in zip(candidates, joint, strict=True)
+    )
     ranking = tuple(sorted(ranked, key=lambda model: (-model.accuracy, model.name)))
     best, decisions = ranking[0].name, {one.name: one.decisions for one in candidates}
     differences = tuple(_difference(*pair, alone, decisions) for pair in combinations(ranking, 2))
@@ -118,10 +121,21 @@ def _recentred(pooled: Floats, alone: Sequence[float]) -> list[float]:
     return [float(value) for value in pooled + offset]
 
 
-def _ranked(name: str, alone: Estimate, value: float, require: float | None) -> RankedModel:
+def _ranked(one: Candidate, alone: Estimate, value: float, require: float | None) -> RankedModel:
     low, high = min(alone.low, value), max(alone.high, value)
-    verdict = verdict_of(low, high, require)
-    return RankedModel(name, value, low, high, alone.accuracy, alone.source_accuracy, verdict, alone.warnings)
+    contents = contents_of(one.leaflet)
+    verdict = decide(contents.task.headline, [Claim(low, high)], require).verdict
+    return RankedModel(
+        one.name,
+        value,
+        low,
+        high,
+        alone.accuracy,
+        alone.source_accuracy,
+        verdict,
+        alone.warnings,
+        mark_of(contents),
+    )
 
 
 def _with_conflicts(

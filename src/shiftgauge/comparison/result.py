@@ -1,5 +1,6 @@
 """What a comparison says."""
 
+import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
@@ -11,6 +12,7 @@ from shiftgauge.core.errors import InputError
 from shiftgauge.core.notebook import ShownInNotebooks
 from shiftgauge.core.notices import Notice
 from shiftgauge.estimation.verdicts import Verdict
+from shiftgauge.leaflet.contents import LeafletContents
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,14 @@ class RankedModel:
     source_accuracy: float
     verdict: Verdict | None
     warnings: tuple[Notice, ...]
+    leaflet: str | None = None
+    """A short digest, by which a report finds its own model here."""
+
+
+def mark_of(contents: LeafletContents) -> str:
+    return hashlib.sha256(
+        repr((contents.classes, sorted(contents.source.signals.items()))).encode()
+    ).hexdigest()[:12]
 
 
 @dataclass(frozen=True)
@@ -51,6 +61,7 @@ class Comparison(ShownInNotebooks):
     rows: int
     level: float
     require: float | None
+    labels_used: int = 0
 
     def to_dict(self) -> dict[str, Any]:
         """The fields as plain JSON values."""

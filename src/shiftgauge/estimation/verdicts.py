@@ -11,7 +11,7 @@ from shiftgauge.tasks.base import Metric
 Verdict: TypeAlias = Literal["deploy", "reject", "label"]
 Kind: TypeAlias = Literal["exact", "guaranteed", "empirical"]
 
-GRAVEST_FIRST: tuple[Verdict, ...] = ("reject", "label", "deploy")
+_GRAVEST_FIRST: tuple[Verdict, ...] = ("reject", "label", "deploy")
 _SUREST_FIRST: tuple[Kind, ...] = ("exact", "guaranteed", "empirical")
 
 
@@ -64,7 +64,7 @@ def decide(
         needed = metric.goodness(strictest)
         return "deploy" if worst >= needed else "reject" if best < needed else "label"
 
-    ranked = sorted(claims, key=lambda one: (_SUREST_FIRST.index(one.kind), GRAVEST_FIRST.index(alone(one))))
+    ranked = sorted(claims, key=lambda one: (_SUREST_FIRST.index(one.kind), _GRAVEST_FIRST.index(alone(one))))
     sure = [claim for claim in ranked if claim.kind != "empirical"]
     # An estimate that the labels rule out decides nothing.
     standing = sure + [claim for claim in ranked[len(sure) :] if not any(map(claim.excludes, sure))]
@@ -80,10 +80,16 @@ def decide(
         if alone(claim) == "reject"
     ]
     if rejected:
-        reservations.append(
-            f"It misses the requirement in the segment{'s' * (len(rejected) > 1)} {listed(rejected)}."
-        )
-    return Decision(verdict, (*reservations, *objections), strictest, basis, rejected)
+        reservations.append(missed_in(rejected))
+    return Decision(verdict, tuple(dict.fromkeys([*reservations, *objections])), strictest, basis, rejected)
+
+
+def missed_in(segments: Sequence[str]) -> str:
+    return f"It misses the requirement in the segment{'s' * (len(segments) > 1)} {listed(segments)}."
+
+
+def gravest(verdicts: Iterable[Verdict | None]) -> Verdict | None:
+    return min(filter(None, verdicts), key=_GRAVEST_FIRST.index, default=None)
 
 
 def worded(verdict: Verdict, reservations: Sequence[str]) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from shiftgauge.leaflet.contents import LeafletContents
-from shiftgauge.reporting.claims import Claim
+from shiftgauge.reporting.claims import Statement
 from shiftgauge.reporting.stress import BREAKS_BEYOND, HOLDS_WITHIN, ShiftTable
 from shiftgauge.reporting.words import counted, noun_for, percent, quoted, series, shift_words
 
@@ -12,7 +12,7 @@ _NAMED = 4
 
 
 def leaflet_text(
-    contents: LeafletContents, table: ShiftTable, claims: Sequence[Claim]
+    contents: LeafletContents, table: ShiftTable, claims: Sequence[Statement]
 ) -> dict[str, list[str]]:
     return {
         "What it was tested on": list(_tested_on(contents)),
@@ -82,9 +82,9 @@ def _recalls(contents: LeafletContents) -> list[tuple[float, str]]:
     return sorted((hits / rows, name) for name, hits, rows in counts if rows >= _FEWEST_CLASS_ROWS)
 
 
-def _unknown(contents: LeafletContents, claims: Sequence[Claim]) -> Iterator[str]:
-    if any(claim.guaranteed for claim in claims):
-        yield "Whether the audit's labels are right, or later data will be like its rows."
+def _unknown(contents: LeafletContents, claims: Sequence[Statement]) -> Iterator[str]:
+    if any(claim.labels for claim in claims):
+        yield "Whether the new rows' labels are right, or later data will be like those rows."
     else:
         yield "Whether the right answers have changed while the data looks the same. Only labels show that."
     if contents.setup:

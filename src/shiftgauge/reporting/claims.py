@@ -1,140 +1,144 @@
 """The intervals that a report rests on, in one form whichever result gave them."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Literal
 
-from shiftgauge.audit.bounds.questions import DIFFERENCE
-from shiftgauge.estimation.result import Estimate
-from shiftgauge.estimation.verdicts import Verdict, verdict_of
-from shiftgauge.monitor import History
+from shiftgauge.estimation.verdicts import Claim, Verdict
 from shiftgauge.reporting import words
 from shiftgauge.reporting.findings import Findings
-from shiftgauge.tasks.classification.metric_names import CLASS_KINDS, COST, shown
+from shiftgauge.tasks import Metric
 
 
-@dataclass(frozen=True)
-class Claim:
-    metric: str
+@dataclass(frozen=True, kw_only=True)
+class Statement(Claim):
+    source: Literal["audit", "estimate", "monitor", "comparison"]
+    metric: Metric
     value: float | None
-    low: float
-    high: float
     level: float
-    require: float | None
-    verdict: Verdict | None
-    rows: str
+    rows: int
+    where: str
     """Which rows it is about, in words."""
-    labels: int | None = None
-    """How many labels an audit has had. None without an audit."""
-    labels_needed: int | None = None
-    exhausted: bool = False
-    """Whether the audit has no row left to ask about."""
+    labels: int
 
     @property
-    def guaranteed(self) -> bool:
-        return self.labels is not None
-
-    @property
-    def kind(self) -> str:
-        return "guaranteed" if self.guaranteed else "empirical"
-
-    @property
-    def subject(self) -> str:
-        if self.metric == DIFFERENCE:
-            return "accuracy of model A less that of model B"
-        return words.metric_words(self.metric)
-
-    def number(self, value: float) -> str:
-        return shown(value, self.metric)
-
-    @property
-    def ends(self) -> tuple[str, str]:
-        if not self.guaranteed:
-            return self.number(self.low), self.number(self.high)
-        # Rounding outwards keeps the printed interval guaranteed.
-        low, high = math.floor(round(self.low * 1000, 6)), math.ceil(round(self.high * 1000, 6))
-        return self.number(low / 1000), self.number(high / 1000)
-
-    @property
-    def required(self) -> str:
-        assert self.require is not None
-        return f"{self.require:g}" if self.metric == COST else words.exact_percent(self.require)
+    def ends(self) -> str:
+        low, high = self.low, self.high
+        if self.kind == "exact":
+            return self.metric.shown(low)
+        if self.kind == "guaranteed":
+            # Rounding outwards keeps the printed interval guaranteed.
+            low, high = math.floor(round(low * 1000, 6)) / 1000, math.ceil(round(high * 1000, 6)) / 1000
+        return f"{self.metric.shown(low)} to {self.metric.shown(high)}"
 
     @property
     def sentence(self) -> str:
-        low, high = self.ends
+        opening = f"On {self.where}, the {words.metric_words(self.metric)} is"
+        between, labels = f"between {self.ends.replace(' to ', ' and ')}", words.counted(self.labels, "label")
         interval = f"{self.kind} {words.exact_percent(self.level)} interval"
-        if self.labels is None:
-            assert self.value is not None
-            return (
-                f"On {self.rows}, the {self.subject} is estimated at {self.number(self.value)}, and is "
-                f"probably between {low} and {high}. That is an {interval}, made without labels."
-            )
-        return (
-            f"On {self.rows}, the {self.subject} is between {low} and {high}. "
-            f"That is a {interval}, from {words.counted(self.labels, 'label')}."
+        value = None if self.value is None else self.metric.shown(self.value)
+        if self.kind == "exact":
+            return f"{opening} {self.ends}. That is exact, from {labels}."
+        if self.kind == "guaranteed":
+            guess = f" The best guess is {value}." if value else ""
+            return f"{opening} {between}. That is a {interval}, from {labels}.{guess}"
+        made = f"made {words.made_with(self.labels)}"
+        return f"{opening} estimated at {value}, and is probably {between}. That is an {interval}, {made}."
+
+    def verdict(self, findings: Findings) -> Verdict | None:
+        return findings.verdict(self.metric, self.low, self.high)
+
+
+def statements_of(findings: Findings) -> tuple[list[Statement], list[Statement]]:
+    """Those that decide, the audit's first, and those that can only object.
+
+    The estimate, the monitor and the comparison may be about different rows, so only the first decides.
+    Another's exact value joins it if it is about as many rows, or rejects.
+    """
+    compared = list(_compared(findings))
+    known, doubtful = (compared, []) if len(compared) == 1 else ([], compared)
+    sources = [list(_estimated(findings)), list(_latest_window(findings)), known]
+    main, *others = [found for found in sources if found] or [[]]
+    deciding, objecting = [*_audited(findings), *main], doubtful
+    for one in (one for found in others for one in found):
+        joins = one.kind == "exact" and (one.rows == main[0].rows or one.verdict(findings) == "reject")
+        (deciding if joins else objecting).append(one)
+    return [replace(one, require=findings.requirement(one.metric)) for one in deciding], objecting
+
+
+def _audited(findings: Findings) -> Iterator[Statement]:
+    if audit := findings.audit:
+        rows, metric = audit["pool_rows"], audit["measure"]
+        count = f"{rows:,} " if metric == findings.task.headline else ""
+        yield Statement(
+            audit["low"],
+            audit["high"],
+            "exact" if audit["low"] == audit["high"] else "guaranteed",
+            source="audit",
+            metric=metric,
+            value=audit["estimate"],
+            level=audit["level"],
+            rows=rows + audit["excluded"],
+            where=f"the audit's {count}{findings.noun}s",
+            labels=audit["labelled"],
         )
 
-    def contradicts(self, other: "Claim") -> bool:
-        return self.metric == other.metric and (self.high < other.low or other.high < self.low)
+
+def _estimated(findings: Findings) -> Iterator[Statement]:
+    if estimate := findings.estimate:
+        asked = findings.metric(estimate.metric)
+        for metric in dict.fromkeys([asked, *findings.requirements, findings.task.headline]):
+            listed = estimate.metrics.get(estimate.metric if metric == asked else metric.name)
+            if listed and (found := listed.interval):
+                yield Statement(
+                    found.low,
+                    found.high,
+                    "empirical",
+                    source="estimate",
+                    metric=metric,
+                    value=found.value,
+                    level=estimate.level,
+                    rows=estimate.rows,
+                    where=words.counted(estimate.rows, f"new {findings.noun}"),
+                    labels=0,
+                )
 
 
-def claims_of(findings: Findings) -> list[Claim]:
-    """The audit's claim first, since it outranks a label-free one."""
-    if findings.estimate:
-        claims = _estimated(findings.estimate, findings.noun)
-    else:
-        claims = _latest_window(findings.history) if findings.history else []
-    if findings.audit is None:
-        return claims
-    claims = [_audited(findings.audit, findings.noun), *claims]
-    return [_held_to_the_strictest(claim, claims) for claim in claims]
+def _latest_window(findings: Findings) -> Iterator[Statement]:
+    for window in reversed(findings.history.windows if findings.history else ()):
+        exact = window.labelled == window.rows
+        value, low, high = [window.realised] * 3 if exact else [window.accuracy, window.low, window.high]
+        if findings.history and window.accuracy is not None and low is not None and high is not None:
+            yield Statement(
+                low,
+                high,
+                "exact" if exact else "empirical",
+                source="monitor",
+                metric=findings.task.headline,
+                value=value,
+                level=findings.history.settings.level,
+                rows=window.rows,
+                where=f"the {window.rows:,} rows of the monitor's window {words.quoted(window.name)}",
+                labels=window.labelled * exact,
+            )
+            return
 
 
-def _held_to_the_strictest(claim: Claim, claims: Sequence[Claim]) -> Claim:
-    """An audit that was started with a lower requirement must not pass a model that misses the higher."""
-    asked = [other.require for other in claims if other.metric == claim.metric and other.require is not None]
-    if not asked or max(asked) == claim.require:
-        return claim
-    verdict = verdict_of(claim.low, claim.high, max(asked))
-    return replace(claim, require=max(asked), verdict=verdict, labels_needed=None)
-
-
-def metric_of(estimate: Estimate) -> str:
-    """As an audit spells it. With two classes, an estimate's plain "recall" is that of the second."""
-    plain = estimate.metric in CLASS_KINDS
-    return f"{estimate.metric}:{list(estimate.class_shares)[-1]}" if plain else estimate.metric
-
-
-def _estimated(estimate: Estimate, noun: str) -> list[Claim]:
-    rows = words.counted(estimate.rows, f"new {noun}")
-    accuracy = Claim(
-        "accuracy", estimate.accuracy, estimate.low, estimate.high, estimate.level, None, None, rows
-    )
-    asked = estimate.metrics[estimate.metric].interval
-    if asked is None:
-        return [accuracy]
-    claim = Claim(metric_of(estimate), *asked, estimate.level, estimate.require, estimate.verdict, rows)
-    return [claim] if estimate.metric == "accuracy" else [claim, accuracy]
-
-
-def _latest_window(history: History) -> list[Claim]:
-    for window in reversed(history.windows):
-        if window.low is not None and window.high is not None:
-            rows = f"the {window.rows:,} rows of the latest estimated window, {words.quoted(window.name)}"
-            asked = history.settings.level, history.settings.require, window.verdict
-            return [Claim("accuracy", window.accuracy, window.low, window.high, *asked, rows)]
-    return []
-
-
-def _audited(summary: Mapping[str, Any], noun: str) -> Claim:
-    rows = summary["pool_rows"]
-    return Claim(
-        **{name: summary[name] for name in ("metric", "low", "high", "level", "require", "verdict")},
-        value=summary["estimate"],
-        rows=f"the audit's {rows:,} {noun}s" if summary["metric"] == "accuracy" else f"the audit's {noun}s",
-        labels=summary["labelled"],
-        labels_needed=summary["labels_needed"],
-        exhausted=not summary["pending"] + summary["drawable"],
-    )
+def _compared(findings: Findings) -> Iterator[Statement]:
+    """Several if the comparison does not show which of them is this model."""
+    if comparison := findings.comparison:
+        for model in findings.ranked:
+            rank = f"ranks {comparison.ranking.index(model) + 1} of {len(comparison.ranking)}"
+            yield Statement(
+                model.low,
+                model.high,
+                "exact" if comparison.labels_used == comparison.rows else "empirical",
+                source="comparison",
+                metric=findings.task.headline,
+                value=model.accuracy,
+                level=comparison.level,
+                rows=comparison.rows,
+                where=f"the {comparison.rows:,} rows where it {rank} as {words.quoted(model.name)}",
+                labels=comparison.labels_used,
+            )

@@ -7,8 +7,7 @@ from typing import Any, TypeVar
 from matplotlib.figure import Figure
 
 from shiftgauge.leaflet.contents import LeafletContents
-from shiftgauge.reporting import findings as opening
-from shiftgauge.reporting import rendering, tracking
+from shiftgauge.reporting import opening, rendering, tracking
 from shiftgauge.reporting.charts import figures_of
 from shiftgauge.reporting.examples import Examples, examples_of
 from shiftgauge.reporting.findings import Findings
@@ -83,7 +82,7 @@ def report(
 
     Args:
         estimate: An `Estimate`, or what `shiftgauge estimate --json` printed.
-        audit: An `Audit` or `PairedAudit`. Its interval outranks the estimate's.
+        audit: An `Audit` or `PairedAudit`. docs/verdicts.md says which evidence outranks which.
         comparison: A `Comparison` that includes this model, or what `shiftgauge compare --json` printed.
         history: A `Monitor`, or its history.
         baseline: Another model's leaflet, to give the error under shifts relative to it.
@@ -98,7 +97,7 @@ def report(
     >>> sg.report(leaflet)
     Report('No verdict yet: this report has no estimate on new data.')
     """
-    contents = opening.contents_of(leaflet)
+    contents = opening.leaflet_of(leaflet)
 
     def opened(given: Any, read: Callable[[Any, LeafletContents], _Opened]) -> _Opened | None:
         return None if given is None else read(given, contents)

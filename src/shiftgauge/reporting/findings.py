@@ -1,31 +1,19 @@
-"""What a report is about: a leaflet and its results, opened and checked to belong together."""
+"""What a report is about: a leaflet and its results, held to the strictest of their requirements."""
 
-import json
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from os import PathLike
-from pathlib import Path
-from typing import Any, TypeVar
-
-from pydantic import TypeAdapter, ValidationError
+from functools import cached_property
+from typing import Any
 
 from shiftgauge.advice import Advice
-from shiftgauge.audit.base import BaseAudit
-from shiftgauge.comparison import Comparison
-from shiftgauge.core import limits
-from shiftgauge.core.classes import UNKNOWN, class_numbers, numbered
-from shiftgauge.core.errors import InputError, listed
-from shiftgauge.data.paths import blamed_on
-from shiftgauge.estimation.result import Estimate
+from shiftgauge.comparison.result import Comparison, RankedModel, mark_of
+from shiftgauge.estimation.result import Estimate, Segment
+from shiftgauge.estimation.verdicts import Claim, Verdict, decide, gravest
 from shiftgauge.leaflet.contents import LeafletContents
-from shiftgauge.leaflet.leaflet import Leaflet, load
-from shiftgauge.monitor import History, Monitor
+from shiftgauge.monitor import History
 from shiftgauge.reporting.words import noun_for
-from shiftgauge.storage.records import LARGEST_FILE, Record
-
-_Result = TypeVar("_Result")
-_ADVICE = "Give the leaflet that it was made with."
+from shiftgauge.tasks import CLASSIFICATION, Metric, Task
 
 
 @dataclass(frozen=True)
@@ -34,7 +22,7 @@ class Findings:
     """None only where a notebook shows one result alone."""
     estimate: Estimate | None = None
     audit: Mapping[str, Any] | None = None
-    """The audit's summary, so that later labels do not change a report."""
+    """Its summary, so that later labels change no report, with its `Metric` and this model's place in it."""
     comparison: Comparison | None = None
     history: History | None = None
     baseline: LeafletContents | None = None
@@ -46,121 +34,60 @@ class Findings:
         setup = self.contents.setup if self.contents else None
         return noun_for(setup.probes.modality if setup else None)
 
+    @property
+    def task(self) -> Task:
+        return self.contents.task if self.contents else CLASSIFICATION
 
-def contents_of(leaflet: Any) -> LeafletContents:
-    return _expected(Leaflet, load(leaflet) if _is_path(leaflet) else leaflet)._contents
+    @property
+    def paired(self) -> bool:
+        return self.audit is not None and "models" in self.audit
 
+    @cached_property
+    def ranked(self) -> list[RankedModel]:
+        """This model in the comparison. Several, if their leaflets cannot be told apart."""
+        if not self.comparison or not self.contents:
+            return []
+        accuracy, mark = self.contents.source.accuracy, mark_of(self.contents)
+        alike = [model for model in self.comparison.ranking if math.isclose(model.source_accuracy, accuracy)]
+        return [model for model in alike if model.leaflet == mark] or alike
 
-def estimate_of(given: Any, contents: LeafletContents) -> Estimate:
-    estimate = _result(Estimate, given, "estimate")
-    _check_classes("estimate", estimate.class_shares, contents)
-    _check_source("estimate", [estimate.source_accuracy], contents)
-    if estimate.method != contents.method or not estimate.signals.keys() <= contents.source.signals.keys():
-        raise InputError(f"The estimate has another method or other signals than this leaflet. {_ADVICE}")
-    if estimate.metric not in estimate.metrics:
-        raise InputError(f"The estimate lacks its own metric {estimate.metric!r}, so it was edited.")
-    return estimate
-
-
-def audit_of(given: Any, contents: LeafletContents) -> Mapping[str, Any]:
-    audit = _expected(BaseAudit, BaseAudit.load(given) if _is_path(given) else given, "Audit")
-    if audit.classes != numbered(len(contents.classes)):  # Unnamed columns are matched by their places.
-        _check_classes("audit", audit.classes, contents)
-    return audit.summary()
-
-
-def comparison_of(given: Any, contents: LeafletContents) -> Comparison:
-    comparison = _result(Comparison, given, "compare")
-    _check_source("comparison", [model.source_accuracy for model in comparison.ranking], contents)
-    return comparison
-
-
-def history_of(given: Any, contents: LeafletContents) -> History:
-    if _is_path(given):
-        given = History.load(given)
-    history = _expected(History, given.history if isinstance(given, Monitor) else given)
-    _check_classes("monitor", history.classes, contents)
-    _check_source("monitor", [history.source_accuracy], contents)
-    return history
-
-
-def baseline_of(given: Any, contents: LeafletContents) -> LeafletContents:
-    baseline = contents_of(given)
-    if not _same_classes(baseline.classes, contents):
-        raise InputError(
-            f"Expected a baseline with the classes {listed(contents.classes)}, got "
-            f"{listed(baseline.classes)}. Give the leaflet of another model for the same task."
+    def metric(self, name: str) -> Metric:
+        """The one that a result names. Every spelling gives an equal one."""
+        theirs = list(
+            self.estimate.class_shares if self.estimate else self.history.classes if self.history else ()
         )
-    return baseline
+        ours = self.contents.classes if self.contents else theirs
+        return self.task.metric(self.task.metric(name, theirs or ours).full_name, ours)
 
+    @cached_property
+    def requirements(self) -> dict[Metric, list[float]]:
+        """The different ones that each metric was given, the strictest last."""
+        asked = [(metric, value) for metric, value in self._asked() if value is not None]
+        return {
+            metric: sorted({value for other, value in asked if other == metric}, key=metric.goodness)
+            for metric, _ in asked
+        }
 
-def advice_of(given: Any, contents: LeafletContents) -> Advice:
-    fields = _read_json(Path(given), "advise") if _is_path(given) else given
-    if _is_path(given) and isinstance(fields, Mapping) and "kind" in fields:
-        advice = Advice.load(given)
-    else:
-        advice = _result(Advice, given, "advise")
-    if contents.setup and advice.modality != contents.setup.probes.modality:
-        kinds = f"{advice.modality} data, and the leaflet about {contents.setup.probes.modality} data"
-        raise InputError(f"The advice is about {kinds}. Give the advice for this model.")
-    return advice
+    def _asked(self) -> Iterator[tuple[Metric, float | None]]:
+        if self.audit:
+            yield self.audit["measure"], self.audit["require"]
+        if self.estimate:
+            yield self.metric(self.estimate.metric), self.estimate.require
+        if self.history:
+            yield self.task.headline, self.history.settings.require
+        if self.comparison:
+            yield self.task.headline, self.comparison.require
 
+    def requirement(self, metric: Metric) -> float | None:
+        return self.requirements[metric][-1] if metric in self.requirements else None
 
-def _is_path(given: Any) -> bool:
-    return isinstance(given, str | PathLike)
+    def verdict(self, metric: Metric, low: float, high: float) -> Verdict | None:
+        """Of one interval alone."""
+        return decide(metric, [Claim(low, high)], self.requirement(metric)).verdict
 
-
-def _expected(kind: type[_Result], given: Any, name: str = "") -> _Result:
-    if not isinstance(given, kind):
-        raise InputError(f"Expected {name or kind.__name__}, or its file's path, got {type(given).__name__}.")
-    return given
-
-
-def _result(kind: type[_Result], given: Any, command: str) -> _Result:
-    """The result itself, or what its command printed with --json, as a file or parsed."""
-    if not _is_path(given) and not isinstance(given, Mapping):
-        return _expected(kind, given)
-    fields = _read_json(Path(given), command) if _is_path(given) else given
-    wanted = f"Expected what `shiftgauge {command} --json` prints" + f" in {given}" * _is_path(given)
-    try:
-        if issubclass(kind, Record) and isinstance(fields, Mapping):
-            # The command also prints values that it derives from the fields.
-            fields = {name: value for name, value in fields.items() if name in kind.model_fields}
-        return TypeAdapter(kind).validate_json(json.dumps(fields, allow_nan=False))
-    except ValidationError as error:
-        problem = error.errors()[0]
-        place = ".".join(map(str, problem["loc"])) or "the top"
-        raise InputError(f"{wanted}, but at {place!r}: {problem['msg']}.") from None
-    except (ValueError, TypeError) as error:
-        raise InputError(f"{wanted}, but: {error}.") from None
-
-
-def _read_json(path: Path, command: str) -> Any:
-    advice = f"Write it again with `shiftgauge {command} --json`, and check that the command succeeds."
-    with blamed_on(path, OSError, ValueError, RecursionError, advice=advice):
-        if path.stat().st_size == 0:
-            raise InputError(f"{path} is empty. {advice}")
-        limits.refuse_above(path.stat().st_size, LARGEST_FILE, "bytes", path)
-        return json.loads(path.read_bytes())
-
-
-def _same_classes(classes: Iterable[str], contents: LeafletContents) -> bool:
-    places = class_numbers(list(classes), contents.classes)
-    return UNKNOWN not in places and len(set(places)) == len(contents.classes)
-
-
-def _check_classes(what: str, classes: Iterable[str], contents: LeafletContents) -> None:
-    if not _same_classes(classes, contents):
-        raise InputError(
-            f"The {what} belongs to another leaflet: its classes are {listed(classes)}, and this one's are "
-            f"{listed(contents.classes)}. {_ADVICE}"
-        )
-
-
-def _check_source(what: str, accuracies: list[float], contents: LeafletContents) -> None:
-    if not any(math.isclose(accuracy, contents.source.accuracy) for accuracy in accuracies):
-        found = " or ".join(f"{accuracy:.2%}" for accuracy in accuracies[:8])
-        raise InputError(
-            f"The {what} belongs to another leaflet: one with an accuracy of {found} on its labelled data, "
-            f"not {contents.source.accuracy:.2%}. {_ADVICE}"
-        )
+    def part_verdict(self, part: Segment) -> Verdict | None:
+        intervals = {name: found.interval for name, found in part.metrics.items()}
+        judged = [
+            self.verdict(self.metric(name), ends.low, ends.high) for name, ends in intervals.items() if ends
+        ]
+        return gravest([part.verdict, *judged])

@@ -3,146 +3,168 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from shiftgauge.audit.bounds.questions import DIFFERENCE
+from shiftgauge.estimation.verdicts import Decision, decide, gravest
+from shiftgauge.monitor import Window
 from shiftgauge.reporting import words
-from shiftgauge.reporting.claims import Claim, claims_of, metric_of
+from shiftgauge.reporting.claims import Statement, statements_of
 from shiftgauge.reporting.findings import Findings
-from shiftgauge.tasks.classification.metric_names import COST
+from shiftgauge.reporting.objections import failing_parts, objections_of, paired_outcome
+from shiftgauge.tasks import Metric
 
-_GRAVEST_FIRST = ("reject", "label", "deploy")
-_LEADS = {"deploy": "Deploy", "reject": "Do not deploy", "label": "Cannot tell yet"}
-_VERBS = {"deploy": "reaches", "reject": "falls short of", "label": "may or may not reach"}
-_COST_VERBS = {"deploy": "stays within", "reject": "exceeds", "label": "may or may not stay within"}
+_LEADS = {"deploy": "Deploy", "reject": "Do not deploy", "label": "Cannot tell yet", None: "No verdict"}
+_VERBS = {
+    "deploy": ("stays within", "reaches"),
+    "reject": ("exceeds", "falls short of"),
+    "label": ("may or may not stay within", "may or may not reach"),
+}
 _MOST_WARNINGS = 20
 
 
 @dataclass(frozen=True)
 class Headline:
     tone: str
-    """A verdict, "partly", "alarm", or "none"."""
+    """A verdict, "partly" for a "deploy" with reservations, "alarm", or "none"."""
     title: str
-    claims: Sequence[Claim]
+    claims: Sequence[Statement]
+    reservations: Sequence[str]
     steps: Sequence[str]
     warnings: Sequence[str]
 
 
 def headline_of(findings: Findings) -> Headline:
-    claims = claims_of(findings)
-    tone, title, steps = _answer(findings, claims)
-    if findings.history and findings.history.alarming and tone != "reject":
-        tone, title = "alarm", "Alarm: the monitor's latest window shows a fall in accuracy."
-        steps = ["Find out what changed in the data, and audit the latest rows before relying on the model."]
-    warnings = list(dict.fromkeys(_warnings(findings, claims)))
+    claims, others = statements_of(findings)
+    objections = objections_of(findings, claims, others)
+    decision, reason = _decision(findings, claims, objections)
+    tone, lead = decision.verdict or "none", _LEADS[decision.verdict]
+    steps = list(_steps(findings, claims, decision))
+    if decision.reservations:
+        tone, lead = "partly", "Deploy with reservations"
+        steps[0] = "Settle or accept each reservation before deploying."
+        if parts := failing_parts(findings):
+            lead, reason = "Deploy only in part", f"overall, {reason}"
+            names = words.series([words.quoted(name) for name in parts])
+            steps[0] = f"Hold it back from {names}, and settle any other reservation before deploying."
+    elif not claims:
+        lead = "No verdict yet"
+    if tone != "reject" and findings.history and findings.history.alarming:
+        labelled = _from_labels_of(findings.history.alarms[-1], findings, claims)
+        if not any(claim.verdict(findings) == "deploy" for claim in labelled):
+            tone, lead = "alarm", f"Alarm in the latest window. {lead}"
+            then = "" if labelled else ", and audit the latest rows before relying on the model"
+            steps = [f"Find out what changed in the data{then}.", *(steps if labelled else ())]
+    unsaid = [] if decision.reservations else [text for text in objections if text != reason]
+    warnings = list(dict.fromkeys([*unsaid, *_mismatches(findings, claims), *_warnings(findings)]))
     if hidden := warnings[_MOST_WARNINGS:]:
         warnings[_MOST_WARNINGS:] = [f"And {len(hidden):,} more."]
-    return Headline(tone, title, claims, steps, warnings)
+    return Headline(tone, f"{lead}: {reason}", claims, decision.reservations, steps, warnings)
 
 
-def _answer(findings: Findings, claims: Sequence[Claim]) -> tuple[str, str, list[str]]:
-    deciding, estimate = _deciding(claims), findings.estimate
-    undefined = estimate and estimate.verdict and estimate.metrics[estimate.metric].undefined
-    if estimate and undefined and not (deciding and _settles(deciding, metric_of(estimate))):
-        title = f"Cannot tell: the {words.metric_words(estimate.metric)} has no value on these rows."
-        return "label", title, ["Gather rows on which it has one, or set a requirement for another measure."]
-    if deciding and deciding.verdict:
-        title, steps = _title(deciding), list(_steps(deciding, findings))
-        if deciding.verdict == "deploy" and (failing := _failing_parts(findings)):
-            title = title.replace("Deploy:", "Deploy only in part: overall,", 1)
-            steps[0] = f"Hold it back from {failing}, where it probably misses the requirement."
-            return "partly", title, steps
-        return deciding.verdict, title, steps
-    if claims:
-        step = "Agree on the least acceptable value, and have the result made again with that requirement."
-        return "none", "No verdict: no requirement was set.", [step]
-    if findings.comparison:
-        step = "For a verdict on this model, add its own estimate on the new data, with a requirement."
-        return "none", _ranking_title(findings.comparison.best, findings.comparison.tied), [step]
-    step = "Have the accuracy estimated on the data that the model will meet. That needs no labels."
-    return "none", "No verdict yet: this report has no estimate on new data.", [step]
+def _decision(findings: Findings, claims: Sequence[Statement], objections: list[str]) -> tuple[Decision, str]:
+    """Each metric that has a requirement is judged, and the gravest verdict stands. Also gives its reason."""
+    judged: dict[Metric, Decision] = {}
+    for metric in findings.requirements:
+        about = [claim for claim in claims if claim.metric == metric]
+        if not (findings.paired and claims[0] in about):
+            judged[metric] = decide(metric, about, findings.requirement(metric), objections=objections)
+    asked = findings.metric(findings.estimate.metric) if findings.estimate else None
+    # A requirement with nothing yet to judge gives no verdict, unless the metric turned out to have no value.
+    judged = {metric: one for metric, one in judged.items() if one.basis or metric == asked}
+    if verdict := gravest(one.verdict for one in judged.values()):
+        metric, decision = next(item for item in judged.items() if item[1].verdict == verdict)
+        reservations = [text for one in judged.values() for text in one.reservations if verdict == "deploy"]
+        return decision._replace(reservations=tuple(dict.fromkeys(reservations))), _reason(metric, decision)
+    if findings.paired:
+        verdict, outcome, _ = paired_outcome(findings)
+        return Decision(verdict, tuple(objections) * (verdict == "deploy"), basis=claims[0]), outcome
+    return Decision(None), "no requirement was set." if claims else "this report has no estimate on new data."
 
 
-def _failing_parts(findings: Findings) -> str:
-    parts = findings.estimate.segments if findings.estimate else ()
-    return words.series([words.quoted(part.name) for part in parts if part.verdict == "reject"])
-
-
-def _settles(claim: Claim, metric: str) -> bool:
-    return claim.verdict == "reject" or claim.metric == metric
-
-
-def _deciding(claims: Sequence[Claim]) -> Claim | None:
-    """Each metric is judged by its first claim with a verdict, and the gravest of those decides."""
-    judged = {claim.metric: claim for claim in reversed(claims) if claim.verdict}
-    return min(judged.values(), key=lambda claim: _GRAVEST_FIRST.index(str(claim.verdict)), default=None)
-
-
-def _title(claim: Claim) -> str:
-    verdict = str(claim.verdict)
-    verb = (_COST_VERBS if claim.metric == COST else _VERBS)[verdict]
-    if not claim.guaranteed and verdict != "label":
+def _reason(metric: Metric, decision: Decision) -> str:
+    if decision.basis is None:
+        return f"the {words.metric_words(metric)} has no value on these rows."
+    assert decision.verdict is not None and decision.require is not None
+    verb = _VERBS[decision.verdict][metric.higher_is_better]
+    if decision.basis.kind == "empirical" and decision.verdict != "label":
         verb = f"probably {verb}"
-    lead = _LEADS[verdict] + (" model A" if claim.metric == DIFFERENCE and verdict != "label" else "")
-    return f"{lead}: the {claim.subject} {verb} the required {claim.required}."
+    return f"the {words.metric_words(metric)} {verb} the required {words.required(decision.require, metric)}."
 
 
-def _ranking_title(best: str, tied: Sequence[str]) -> str:
-    if not tied:
-        return f"{words.quoted(best)} is probably the most accurate of the models compared."
-    others = words.series([words.quoted(name) for name in tied], 3)
-    return f"{words.quoted(best)} ranks first, but cannot be told apart from {others}."
+def _from_labels_of(window: Window, findings: Findings, claims: Sequence[Statement]) -> list[Statement]:
+    """What labels say of a window. They are taken to be of its rows if they are of as many."""
+    sure = [claim for claim in claims if claim.kind != "empirical" and claim.rows == window.rows]
+    return [claim for claim in sure if claim.metric == findings.task.headline]
 
 
-def _steps(claim: Claim, findings: Findings) -> Iterator[str]:
-    if claim.verdict == "deploy":
+def _steps(findings: Findings, claims: Sequence[Statement], decision: Decision) -> Iterator[str]:
+    audit, unsure = findings.audit, decision.basis is not None and decision.basis.kind == "empirical"
+    if decision.verdict is None and claims[findings.paired :]:
+        yield "Agree on the least acceptable value, and have the result made again with that requirement."
+    elif decision.verdict is None:
+        yield "Have the accuracy estimated on the data that the model will meet. That needs no labels."
+    elif decision.basis is None:
+        yield "Gather rows on which it has one, or set a requirement for another measure."
+    elif decision.verdict == "deploy":
         yield "Deploy it on data like this, and keep watching for change."
-        if not claim.guaranteed:
+        if unsure:
             yield "If a mistake would be costly, first confirm it with an audit, which labels a few rows."
-    elif claim.verdict == "reject":
+    elif decision.verdict == "reject":
         yield "Improve or replace the model, for example by training it on rows from the new data."
         if findings.advice and findings.advice.shifts:
             yield "“How to improve it” below names what to train on, without new labels."
-        if not claim.guaranteed:
-            yield "To be sure before spending on that, run an audit, which labels a few rows."
-    elif claim.exhausted:
-        yield "The audit has no rows left to draw. Label any that were skipped, or start a larger audit."
-    elif claim.guaranteed:
-        needed = claim.labels_needed
-        more = f" Roughly {needed:,} more should settle it." if needed else ""
-        yield f"Go on with the audit's labels.{more}"
-    else:
+        if unsure:
+            yield "To be sure before spending on that, confirm it with an audit, which labels a few rows."
+    elif unsure or audit is None:
         options = findings.estimate.next_steps if findings.estimate else ()
-        yield "Have a few of the new rows labelled in an audit before deciding."
+        yield "Have some of the new rows labelled before deciding."
         yield from (step.message for step in sorted(options, key=lambda step: step.code != "labels"))
+    elif audit["pending"] + audit["drawable"]:
+        needed = audit["labels_needed"] if audit["require"] == claims[0].require else None
+        yield "Go on with the audit's labels." + (
+            f" Roughly {needed:,} more should settle it." if needed else ""
+        )
+    else:
+        yield "The audit has no rows left to draw. Label any that were skipped, or start a larger audit."
 
 
-def _mismatches(findings: Findings) -> Iterator[str]:
-    audit, estimate = findings.audit, findings.estimate
-    if not audit or not estimate:
+def _mismatches(findings: Findings, claims: Sequence[Statement]) -> Iterator[str]:
+    for metric, asked in findings.requirements.items():
+        if len(asked) > 1:
+            each = words.series([words.required(value, metric) for value in asked])
+            yield f"The results were given different requirements, {each}. The strictest holds for all."
+    unaudited = [claim for claim in claims if claim.source != "audit"]
+    for other in unaudited[1:]:
+        if other.source != unaudited[0].source and other.rows == unaudited[0].rows:
+            both = f"The {other.source} and the {unaudited[0].source}"
+            yield f"{both} are taken to be about the same rows, since each has {other.rows:,}."
+    if not findings.audit:
         return
-    asked = {value for value in (audit["require"], estimate.require) if value is not None}
-    if audit["metric"] == metric_of(estimate) and len(asked) > 1:
-        both = words.series([words.exact_percent(value) for value in sorted(asked)])
-        yield f"The audit and the estimate were given different requirements, {both}. The higher is used."
-    audited = audit["pool_rows"] + audit["excluded"]
-    if audit["metric"] == "accuracy" and estimate.rows not in (audited, audit["pool_rows"]):
-        sizes = f"{audited:,} rows and {estimate.rows:,}"
-        yield f"The audit and the estimate are not about the same data: they have {sizes}."
+    audit, sizes = claims[0], (claims[0].rows, findings.audit["pool_rows"])
+    for other in (other for other in claims[1:] if other.metric == audit.metric):
+        both = f"The audit and the {other.source}"
+        if audit.excludes(other):
+            advice = " If they are about the same rows, trust the audit." if other.kind == "empirical" else ""
+            yield f"{both} disagree.{advice}"
+        if audit.metric == findings.task.headline and other.rows not in sizes:
+            yield f"{both} are not about the same data: they have {audit.rows:,} rows and {other.rows:,}."
 
 
-def _warnings(findings: Findings, claims: Sequence[Claim]) -> Iterator[str]:
-    if any(claims[0].contradicts(other) for other in claims[1:]):
-        yield "The audit and the estimate disagree. If they are about the same rows, trust the audit."
-    yield from _mismatches(findings)
-    if findings.history and findings.history.alarming:
-        yield str(findings.history.alarms[-1].message)
-    if findings.history and findings.estimate:
-        judged = [window for window in findings.history.windows if window.verdict]
-        if judged and judged[-1].verdict == "reject":
-            yield f"The monitor's window {words.quoted(judged[-1].name)} misses its requirement."
-    if findings.audit:
-        yield from (notice["message"] for notice in findings.audit["warnings"])
-        if excluded := findings.audit["excluded"]:
-            yield f"The audit does not cover {words.counted(excluded, 'row')} left out of it."
+def _warnings(findings: Findings) -> Iterator[str]:
+    if audit := findings.audit:
+        if audit["place"] is None:
+            yield (
+                "The audit cannot be tied to this model, since it is old or was started from a bare log. "
+                "Make sure that it is this model's."
+            )
+        yield from (notice["message"] for notice in audit["warnings"])
+        if audit["excluded"]:
+            yield f"The audit does not cover {words.counted(audit['excluded'], 'row')} left out of it."
+    if findings.comparison:
+        names = [model.name for model in findings.ranked]
+        if len(names) > 1:
+            alike = words.series([words.quoted(name) for name in names])
+            yield f"The comparison does not show which of {alike} is this model."
+        elif names and names[0] not in (findings.comparison.best, *findings.comparison.tied):
+            yield f"The comparison puts this model behind {words.quoted(findings.comparison.best)}."
     for result in (findings.estimate, findings.contents):
         # The skipped shifts are no cause for worry, and the page lists them with the others.
         notices = result.warnings if result else ()

@@ -4,7 +4,6 @@ from typing import Any
 
 from shiftgauge.comparison import Comparison
 from shiftgauge.estimation.result import Estimate
-from shiftgauge.leaflet.contents import LeafletContents
 from shiftgauge.leaflet.leaflet import Leaflet, contents_of
 from shiftgauge.monitor import History
 from shiftgauge.reporting import rendering
@@ -15,7 +14,7 @@ from shiftgauge.reporting.view import charts_view, view_of
 
 def html_of(result: Leaflet | Estimate | Comparison | History) -> str:
     if isinstance(result, Leaflet):
-        return leaflet_html(contents_of(result))
+        return rendering.html("cell.html", **view_of(Findings(contents_of(result))), whole=False)
     return result_html(**{type(result).__name__.lower(): result})
 
 
@@ -25,7 +24,3 @@ def result_html(**result: Any) -> str:
     view = view_of(findings)
     charts = charts_view(figures_of(findings, view["headline"].claims))
     return rendering.html("cell.html", **view, **charts, whole=False)
-
-
-def leaflet_html(contents: LeafletContents) -> str:
-    return rendering.html("cell.html", **view_of(Findings(contents)), whole=False)

@@ -47,7 +47,15 @@ def _environment(finalize: Callable[[Any], Any]) -> Environment:
     )
     filters = (
         *(words.capitalised, words.clipped, words.counted, words.exact_percent, words.metric_words),
-        *(words.meaning_of, words.percent, words.quoted, words.series, words.shift_words, words.spaced),
+        *(
+            words.made_with,
+            words.ranged,
+            words.percent,
+            words.quoted,
+            words.series,
+            words.shift_words,
+            words.spaced,
+        ),
     )
     environment.filters.update({function.__name__: function for function in filters})
     environment.filters["thousands"] = "{:,.0f}".format

@@ -7,7 +7,10 @@ from typing import Any
 
 from shiftgauge.core.errors import InputError, require_extra
 from shiftgauge.reporting.findings import Findings
+from shiftgauge.reporting.words import clipped
 from shiftgauge.version import __version__
+
+_LONGEST_TAG = 5000
 
 
 def log(findings: Findings, view: Mapping[str, Any], html: str, markdown: str, run_id: str | None) -> str:
@@ -33,7 +36,7 @@ def _log(findings: Findings, view: Mapping[str, Any], files: Mapping[str, str], 
         for name, value in _numbers(findings, view):
             client.log_metric(run_id, f"shiftgauge.{name}", value)
         for name, text in _tags(findings, view):
-            client.set_tag(run_id, f"shiftgauge.{name}", text)
+            client.set_tag(run_id, f"shiftgauge.{name}", clipped(text, _LONGEST_TAG))
         for name, text in files.items():
             client.log_text(run_id, text, f"shiftgauge/{name}")
     return run_id
@@ -58,7 +61,9 @@ def _numbers(findings: Findings, view: Mapping[str, Any]) -> Iterator[tuple[str,
         yield from (
             (f"estimate.{name}", getattr(estimate, name)) for name in ("accuracy", "low", "high", "rows")
         )
-        if estimate.metric != "accuracy" and (asked := estimate.metrics[estimate.metric].interval):
+        if estimate.metric != findings.task.headline.name and (
+            asked := estimate.metrics[estimate.metric].interval
+        ):
             yield from ((f"estimate.metric.{name}", value) for name, value in asked._asdict().items())
     if audit := findings.audit:
         yield from ((f"audit.{name}", audit[name]) for name in ("low", "high", "labelled"))
@@ -70,6 +75,9 @@ def _tags(findings: Findings, view: Mapping[str, Any]) -> Iterator[tuple[str, st
     yield "version", __version__
     yield "verdict", view["headline"].tone
     yield "headline", view["headline"].title
+    yield "evidence", " ".join(claim.sentence for claim in view["headline"].claims)
+    yield "reservations", " ".join(view["headline"].reservations)
+    yield "warnings", " ".join(view["headline"].warnings)
     if findings.estimate:
         yield "estimate.metric", findings.estimate.metric
     if findings.audit:

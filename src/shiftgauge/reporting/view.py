@@ -1,12 +1,13 @@
 """The values that the templates read."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import fields
 from datetime import date
 from typing import Any
 
 from matplotlib.figure import Figure
 
-from shiftgauge.estimation.result import Estimate, MetricEstimate
+from shiftgauge.estimation.result import MetricEstimate
 from shiftgauge.leaflet.contents import LeafletContents
 from shiftgauge.reporting import stress
 from shiftgauge.reporting.answers import leaflet_text
@@ -15,8 +16,10 @@ from shiftgauge.reporting.charts.canvas import svg
 from shiftgauge.reporting.confusion import MOST_CLASSES, Confusion
 from shiftgauge.reporting.findings import Findings
 from shiftgauge.reporting.headline import headline_of
+from shiftgauge.reporting.objections import from_labels
 from shiftgauge.reporting.stress import ShiftTable
 from shiftgauge.storage.formats import format_of
+from shiftgauge.tasks import Metric
 from shiftgauge.version import __version__
 
 _CONSTANTS = {
@@ -33,10 +36,12 @@ def view_of(findings: Findings) -> dict[str, Any]:
     headline, contents = headline_of(findings), findings.contents
     view = {
         **_CONSTANTS,
-        **vars(findings),
+        **{field.name: getattr(findings, field.name) for field in fields(findings)},
+        "findings": findings,
+        "from_labels": from_labels,
         "noun": findings.noun,
         "headline": headline,
-        "measures": _measures(findings.estimate),
+        "measures": _measures(findings),
     }
     if contents is None:
         return view
@@ -59,9 +64,10 @@ def charts_view(figures: Mapping[str, Figure]) -> dict[str, Any]:
     }
 
 
-def _measures(estimate: Estimate | None) -> dict[str, MetricEstimate]:
-    """Those about all classes together, which are few however many classes there are."""
-    return {name: found for name, found in estimate.metrics.items() if ":" not in name} if estimate else {}
+def _measures(findings: Findings) -> dict[Metric, MetricEstimate]:
+    """Those that need no class to be named, which are few however many classes there are."""
+    listed = findings.estimate.metrics if findings.estimate else {}
+    return {findings.metric(name): found for name, found in listed.items() if ":" not in name}
 
 
 def _record(contents: LeafletContents, findings: Findings) -> Iterator[tuple[str, str]]:

@@ -2,18 +2,9 @@
 
 from collections.abc import Sequence
 
-_METRICS = {"f1": "F1 score", "macro_f1": "macro F1 score", "roc_auc": "ROC AUC", "cost": "mean cost per row"}
-_MEANINGS = {
-    "accuracy": "the share of answers that are right",
-    "balanced_accuracy": "the share of each class that the model finds, averaged over the classes",
-    "precision": "how often the model is right when it gives that class",
-    "recall": "the share of that class that the model finds",
-    "specificity": "the share of the other rows that the model keeps out of that class",
-    "f1": "a blend of how much of that class the model finds, and how often it is right in giving it",
-    "roc_auc": "how often a row of a class outscores a row that is not of it; 50% is chance",
-    "cost": "what the model's answers cost on average, at the prices that were given",
-    "accuracy_difference": "above 0 when model A, the first, is the more accurate",
-}
+from shiftgauge.estimation.result import MetricEstimate
+from shiftgauge.tasks import Metric
+
 _NOUNS = {"image": "image", "text": "text", "signal": "signal"}
 
 
@@ -68,14 +59,21 @@ def shift_words(name: str) -> str:
     return clipped(spaced(name))
 
 
-def meaning_of(metric: str) -> str:
-    kind = metric.partition(":")[0]
-    if kind.startswith("macro_"):
-        return f"the {metric_words(kind.removeprefix('macro_'))} of each class, averaged over the classes"
-    return _MEANINGS.get(kind, "")
+def metric_words(metric: Metric) -> str:
+    return metric.title if metric.about is None else f"{metric.title} for {quoted(metric.about)}"
 
 
-def metric_words(metric: str) -> str:
-    kind, colon, name = metric.partition(":")
-    words = _METRICS.get(kind, kind.replace("_", " "))
-    return f"{words} for {quoted(name)}" if colon else words
+def required(value: float, metric: Metric) -> str:
+    return exact_percent(value) if metric.is_share else f"{value:g}"
+
+
+def ranged(found: MetricEstimate, metric: Metric) -> str:
+    """A value with its interval, unless that has closed on it."""
+    if found.interval is None:
+        return f"no value. {found.undefined}"
+    value, low, high = map(metric.shown, found.interval)
+    return value if found.low == found.high else f"{value} ({low} to {high})"
+
+
+def made_with(labels: int) -> str:
+    return f"with {counted(labels, 'label')}" if labels else "without labels"

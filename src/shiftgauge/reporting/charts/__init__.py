@@ -8,7 +8,7 @@ from shiftgauge.estimation.result import Estimate
 from shiftgauge.leaflet.contents import LeafletContents
 from shiftgauge.reporting.charts import behaviour, classes, intervals, signals
 from shiftgauge.reporting.charts.canvas import styled
-from shiftgauge.reporting.claims import Claim
+from shiftgauge.reporting.claims import Statement
 from shiftgauge.reporting.confusion import Confusion
 from shiftgauge.reporting.examples import Examples
 from shiftgauge.reporting.findings import Findings
@@ -16,7 +16,7 @@ from shiftgauge.reporting.stress import ShiftTable
 
 
 def figures_of(
-    findings: Findings, claims: Sequence[Claim], examples: Examples | None = None
+    findings: Findings, claims: Sequence[Statement], examples: Examples | None = None
 ) -> dict[str, Figure]:
     """A chart is left out when its input is absent."""
     with styled():
@@ -28,17 +28,17 @@ def figures_of(
     return figures
 
 
-def _of_results(findings: Findings, claims: Sequence[Claim]) -> Iterator[tuple[str, Figure]]:
+def _of_results(findings: Findings, claims: Sequence[Statement]) -> Iterator[tuple[str, Figure]]:
     if claims:
-        source = findings.estimate or findings.history
-        accuracy = source.source_accuracy if source else None
+        result = findings.estimate or findings.history
+        on_source = {findings.task.headline: result.source_accuracy} if result else {}
         if findings.contents:
-            accuracy = findings.contents.source.accuracy
-        yield "verdict", intervals.verdict_chart(claims, accuracy)
+            on_source[findings.task.headline] = findings.contents.source.accuracy
+        yield "verdict", intervals.verdict_chart(claims, on_source)
     if findings.comparison:
-        yield "comparison", intervals.comparison_chart(findings.comparison)
+        yield "comparison", intervals.comparison_chart(findings.comparison, findings)
     if findings.history and any(window.accuracy is not None for window in findings.history.windows):
-        yield "history", intervals.history_chart(findings.history)
+        yield "history", intervals.history_chart(findings.history, findings)
 
 
 def _of_leaflet(contents: LeafletContents, estimate: Estimate | None) -> Iterator[tuple[str, Figure]]:

@@ -1,6 +1,6 @@
 """Intervals drawn against the requirement: for the verdict, for several models, and over time."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -19,14 +19,15 @@ from shiftgauge.reporting.charts.canvas import (
     in_percent,
     legend_below,
 )
-from shiftgauge.reporting.claims import Claim
-from shiftgauge.tasks.classification.metric_names import COST
+from shiftgauge.reporting.claims import Statement
+from shiftgauge.reporting.findings import Findings
+from shiftgauge.tasks import Metric
 
 MOST_MODELS, MOST_WINDOWS = 12, 100
 _WIDTH = 4.1
 
 
-def verdict_chart(claims: Sequence[Claim], source_accuracy: float | None) -> Figure:
+def verdict_chart(claims: Sequence[Statement], on_source: Mapping[Metric, float]) -> Figure:
     """A panel for each metric, and in it a bar for each claim."""
     metrics = list(dict.fromkeys(claim.metric for claim in claims))
     panels = [[claim for claim in claims if claim.metric == metric] for metric in metrics]
@@ -34,38 +35,43 @@ def verdict_chart(claims: Sequence[Claim], source_accuracy: float | None) -> Fig
     figure = Figure((_WIDTH, sum(heights)), layout="constrained")
     grid = figure.add_gridspec(len(panels), height_ratios=heights)
     for place, panel in enumerate(panels):
-        _panel(
-            figure.add_subplot(grid[place]), panel, source_accuracy if metrics[place] == "accuracy" else None
-        )
+        _panel(figure.add_subplot(grid[place]), panel, on_source.get(metrics[place]))
     return figure
 
 
-def _panel(axes: Axes, claims: Sequence[Claim], source_accuracy: float | None) -> None:
-    first = claims[0]
-    required = {claim.require: claim.required for claim in claims if claim.require is not None}
-    marks = [*required, *([] if source_accuracy is None else [source_accuracy])]
-    _frame(axes, [*marks, *(end for claim in claims for end in (claim.low, claim.high))], first.metric)
+def _panel(axes: Axes, claims: Sequence[Statement], on_source: float | None) -> None:
+    metric, require = claims[0].metric, claims[0].require
+    marks = [value for value in (require, on_source) if value is not None]
+    _frame(axes, [*marks, *(end for claim in claims for end in (claim.low, claim.high))], metric)
     for place, claim in enumerate(claims):
-        _bar(axes, place, claim.low, claim.high, claim.value, claim.guaranteed)
-        basis = "Audit" if claim.guaranteed else "Without labels"
-        _caption(axes, place, f"{basis}: {' to '.join(claim.ends)}, {claim.kind}")
-    for value, text in required.items():
-        axes.axvline(value, color=INK, linestyle="--", linewidth=1.3, label=f"Required: {text}")
-    if source_accuracy is not None:
-        label = f"On labelled data: {words.percent(source_accuracy)}"
-        axes.axvline(source_accuracy, color=MUTED, linestyle=":", linewidth=1.3, label=label)
-    axes.set(ylim=(len(claims) - 0.55, -0.7), xlabel=words.clipped(words.capitalised(first.subject), 45))
+        _bar(axes, place, claim.low, claim.high, claim.value, claim.kind != "empirical")
+        basis = "Audit" if claim.source == "audit" else words.capitalised(words.made_with(claim.labels))
+        _caption(axes, place, f"{basis}: {claim.ends}, {claim.kind}")
+    _mark_required(axes, require, metric)
+    if on_source is not None:
+        label = f"On labelled data: {metric.shown(on_source)}"
+        axes.axvline(on_source, color=MUTED, linestyle=":", linewidth=1.3, label=label)
+    axes.set(
+        ylim=(len(claims) - 0.55, -0.7),
+        xlabel=words.clipped(words.capitalised(words.metric_words(metric)), 45),
+    )
     if marks:
         axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, borderaxespad=0, fontsize=8.5)
 
 
-def _frame(axes: Axes, values: Sequence[float], metric: str) -> None:
+def _mark_required(axes: Axes, require: float | None, metric: Metric) -> None:
+    if require is not None:
+        label = f"Required: {words.required(require, metric)}"
+        axes.axvline(require, color=INK, linestyle="--", linewidth=1.3, label=label)
+
+
+def _frame(axes: Axes, values: Sequence[float], metric: Metric) -> None:
     low, high = min(values), max(values)
     margin = max(0.15 * (high - low), 0.02 * max(abs(high), 1))
-    axes.set(yticks=[], xlim=(low - margin, high + margin))
+    least, most = metric.bounds
+    axes.set(yticks=[], xlim=(max(low - margin, least - 0.002), min(high + margin, most + 0.002)))
     axes.spines["left"].set_visible(False)
-    if metric != COST:
-        axes.set_xlim(max(low - margin, -1.002 if low < 0 else -0.002), min(high + margin, 1.002))
+    if metric.is_share:
         in_percent(axes.xaxis, 7)
 
 
@@ -80,22 +86,24 @@ def _caption(axes: Axes, place: int, text: str) -> None:
     axes.text(0.005, place - 0.31, text, transform=axes.get_yaxis_transform(), fontsize=9, bbox=paper)
 
 
-def comparison_chart(comparison: Comparison) -> Figure:
-    models = comparison.ranking[:MOST_MODELS]
+def comparison_chart(comparison: Comparison, findings: Findings) -> Figure:
+    models, metric = comparison.ranking[:MOST_MODELS], findings.task.headline
     figure, axes = blank(_WIDTH, 0.9 + 0.52 * len(models))
-    required = [] if comparison.require is None else [comparison.require]
-    _frame(axes, [*required, *(end for model in models for end in (model.low, model.high))], "accuracy")
+    required = findings.requirements.get(metric, [])[-1:]
+    _frame(axes, [*required, *(end for model in models for end in (model.low, model.high))], metric)
     for place, model in enumerate(models):
         _bar(axes, place, model.low, model.high, model.accuracy, solid=False)
-        _caption(axes, place, f"{place + 1}. {words.shortened(model.name, 24)}")
-    for value in required:
-        axes.axvline(value, color=INK, linestyle="--", label=f"Required: {words.exact_percent(value)}")
+        ours = " (this model)" * (findings.ranked == [model])
+        _caption(axes, place, f"{place + 1}. {words.shortened(model.name, 24 - len(ours) // 2)}{ours}")
+    if required:
+        _mark_required(axes, required[0], metric)
         legend_below(figure)
-    axes.set(ylim=(len(models) - 0.55, -0.7), xlabel="Estimated accuracy")
+    axes.set(ylim=(len(models) - 0.55, -0.7), xlabel=words.capitalised(metric.title))
     return figure
 
 
-def history_chart(history: History) -> Figure:
+def history_chart(history: History, findings: Findings) -> Figure:
+    metric = findings.task.headline
     windows = history.windows[-MOST_WINDOWS:]
     figure, axes = blank(_WIDTH, 3.1)
     places, alarms = np.arange(len(windows)), np.array([window.alarm for window in windows])
@@ -109,12 +117,12 @@ def history_chart(history: History) -> Figure:
         axes.plot(places[alarms], value[alarms], "v", color=ORANGE, label="Alarm")
     if not np.isnan(realised).all():
         axes.plot(places, realised, "x", color=INK, markersize=4, label="From labels")
-    if history.settings.require is not None:
-        axes.axhline(history.settings.require, color=INK, linestyle="--", linewidth=1, label="Required")
+    if (require := findings.requirement(metric)) is not None:
+        axes.axhline(require, color=INK, linestyle="--", linewidth=1, label="Required")
     named = np.unique(np.linspace(0, len(windows) - 1, 4).round().astype(int))
     names = [words.shortened(windows[place].name, 20) for place in named]
     axes.set_xticks(named, names, rotation=20, ha="right", rotation_mode="anchor", parse_math=False)
-    axes.set(ylabel="Accuracy", xlim=(-0.6, len(windows) - 0.4))
+    axes.set(ylabel=words.capitalised(metric.title), xlim=(-0.6, len(windows) - 0.4))
     in_percent(axes.yaxis)
     legend_below(figure)
     return figure
