@@ -35,7 +35,8 @@ def headline_of(findings: Findings) -> Headline:
     claims, others = statements_of(findings)
     objections = objections_of(findings, claims, others)
     decision, reason = _decision(findings, claims, objections)
-    tone, lead = decision.verdict or "none", _LEADS[decision.verdict]
+    tone: str = decision.verdict or "none"
+    lead = _LEADS[decision.verdict]
     steps = list(_steps(findings, claims, decision))
     if decision.reservations:
         tone, lead = "partly", "Deploy with reservations"
