@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 
 import shiftgauge as sg
 from shiftgauge import metrics
-from shiftgauge.audit.sheet import check_replaceable, listed_rows, record_sheets, write_sheet
+from shiftgauge.audit.sheet import check_replaceable, record_sheets, write_sheet
 from shiftgauge.core.classes import UNKNOWN, LabelReader, another_class, encode
+from shiftgauge.data.sheets import listed_rows
 from shiftgauge.monitor.files import labels_from
 
 PETS, LONE = ["cat", "dog", "fox"], ["not spam", "spam"]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from shiftgauge.audit.base import BaseAudit
 from shiftgauge.audit.bounds.questions import DIFFERENCE
 from shiftgauge.audit.checks import whole_number
-from shiftgauge.audit.deployed import as_deployed
+from shiftgauge.audit.deployed import as_deployed, model_of
 from shiftgauge.audit.planning import Exclusions, Guide, paired_pool, single_pool
 from shiftgauge.audit.pool import Pool
 from shiftgauge.audit.state import Settings
@@ -65,15 +65,13 @@ class Audit(BaseAudit):
     ) -> None:
         check_level(level)
         check_require(require)
-        if leaflet is not None and not hasattr(leaflet, "posterior"):
-            raise InputError(
-                f"Expected a Leaflet, got {type(leaflet).__name__}. Open one with sg.load(path)."
-            )
+        audited = model_of(leaflet)
         budget = None if budget is None else whole_number(budget, "the budget", 1)
         predictions, about_decisions = as_deployed(predictions, leaflet)
         exclusions = Exclusions(exclude, [] if model is None else [model], data, notes)
         pool, notices = single_pool(predictions, metric, leaflet, exclusions)
-        self._begin(pool, _settings(pool, metric, level, require, budget, seed), [*about_decisions, *notices])
+        settings = _settings(pool, metric, level, require, budget, seed)
+        self._begin(pool, settings, [*about_decisions, *notices], [audited])
 
 
 class PairedAudit(BaseAudit):
@@ -86,6 +84,9 @@ class PairedAudit(BaseAudit):
             does not. With -0.01, A may be up to one point worse than B.
         models: With `data`, as `model` is for `Audit`. A row that either learned from is excluded.
         notes: As for `Audit`, of either model.
+        names: What to call the two models.
+        leaflets: The two models' leaflets, with None for one that has none. Each gives its threshold to
+            predictions without decisions, and lets a report tell which model is its own.
 
     >>> a, b = Predictions(probabilities=[0.9] * 90), Predictions(probabilities=[0.9] * 60 + [0.2] * 30)
     >>> audit = PairedAudit(a, b)
@@ -108,18 +109,37 @@ class PairedAudit(BaseAudit):
         models: Sequence[Any] = (),
         data: Any = None,
         notes: PathLike | Sequence[PathLike] | None = None,
+        names: Sequence[str] | None = None,
+        leaflets: Sequence[Guide | None] = (None, None),
     ) -> None:
         check_level(level)
         if not isinstance(require, Real) or not -1 <= require <= 1:
             raise InputError(f"Expected require to be a difference from -1 to 1, such as 0, got {require!r}.")
         models = models if isinstance(models, list | tuple) else [models]
-        pool, notices = paired_pool(predictions_a, predictions_b, Exclusions(exclude, models, data, notes))
-        self._begin(pool, _settings(pool, DIFFERENCE, level, require, None, seed), notices)
+        if not isinstance(leaflets, list | tuple) or len(leaflets) != 2:
+            raise InputError(f"Expected two leaflets, with None for a model that has none, got {leaflets!r}.")
+        audited = list(map(model_of, leaflets, _two_names(names)))
+        first, about_first = as_deployed(predictions_a, leaflets[0])
+        second, about_second = as_deployed(predictions_b, leaflets[1])
+        pool, notices = paired_pool(first, second, Exclusions(exclude, models, data, notes))
+        notices = list(dict.fromkeys([*about_first, *about_second, *notices]))
+        self._begin(pool, _settings(pool, DIFFERENCE, level, require, None, seed), notices, audited)
 
     @property
     def better(self) -> Literal["a", "b", "tie"] | None:
         """The more accurate model, or None while the interval leaves that open."""
         return "a" if self.low > 0 else "b" if self.high < 0 else "tie" if self.low == self.high else None
+
+
+def _two_names(names: Any) -> Sequence[str | None]:
+    if names is None:
+        return None, None
+    texts = isinstance(names, list | tuple) and all(isinstance(name, str) and name.strip() for name in names)
+    if not texts or len(names) != 2 or names[0] == names[1]:
+        raise InputError(
+            f"Expected two different names for the models, such as ('new', 'old'), got {names!r}."
+        )
+    return tuple(names)
 
 
 def _settings(

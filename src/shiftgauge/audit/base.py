@@ -11,10 +11,12 @@ from typing import Any, Self
 import numpy as np
 
 from shiftgauge.audit import cautions, checks, storage
+from shiftgauge.audit.bounds import sample
 from shiftgauge.audit.bounds.betting import NO_BET, Terms
 from shiftgauge.audit.bounds.forecast import labels_to_verdict
-from shiftgauge.audit.bounds.questions import question_for
+from shiftgauge.audit.bounds.questions import audited_metric, question_for
 from shiftgauge.audit.bounds.tally import Tally
+from shiftgauge.audit.identity import AuditedModel
 from shiftgauge.audit.origin import Origin
 from shiftgauge.audit.pool import OUTSIDE, Pool
 from shiftgauge.audit.state import SKIPPED, Progress, Settings, merged
@@ -23,8 +25,9 @@ from shiftgauge.core.arrays import Ints
 from shiftgauge.core.classes import LabelReader
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.notices import Notice
-from shiftgauge.estimation.verdicts import Verdict, verdict_of
+from shiftgauge.estimation.verdicts import Claim, Verdict, decide
 from shiftgauge.storage.files import PathLike, resolved
+from shiftgauge.tasks import Metric
 
 
 class BaseAudit:
@@ -32,18 +35,38 @@ class BaseAudit:
     """Where the rows live, if the audit was started from a file."""
     _MODELS: tuple[int, ...] = (1, 2)
 
-    def _begin(self, pool: Pool, settings: Settings, notices: Sequence[Notice] = ()) -> None:
-        self._pool, self._settings, self._notices = pool, settings, tuple(notices)
-        self._question = question_for(settings.metric, pool)
+    def _begin(
+        self,
+        pool: Pool,
+        settings: Settings,
+        notices: Sequence[Notice] = (),
+        models: Sequence[AuditedModel] = (),
+    ) -> None:
+        self._pool, self._settings, self._notices, self._models = (
+            pool,
+            settings,
+            tuple(notices),
+            tuple(models),
+        )
+        self._metric = audited_metric(settings.metric, pool.classes, len(pool.decisions))
+        self._question = question_for(self._metric, pool)
         self._risk = (1 - settings.level) / 2
-        self._tallies = self._question.tallies(self._risk, settings.require, settings.budget)
+        self._reader = LabelReader(pool.classes)
+        self._answers_on_disk: dict[Path, dict[int, str]] = {}
+        self.origin = None
+        self._start_over([])
+
+    def _start_over(self, sampled: list[int]) -> None:
+        """With no row drawn, and ready for these rows of the user's sample to come first."""
+        budget = self._settings.budget and self._settings.budget - len(sampled)
+        self._tallies = self._question.tallies(self._risk, self._settings.require, budget)
+        for tally in self._tallies:
+            tally.expect_sample(sum(map(tally.holds, sampled)))
+        self._sampled = sampled
         self._draws: dict[int, Terms] = {}
         self._answers: dict[int, str] = {}
         """As they were given, since how earlier labels were written shows what later ones mean."""
         self._spellings: Counter[str] = Counter()
-        self._reader = LabelReader(pool.classes)
-        self._answers_on_disk: dict[Path, dict[int, str]] = {}
-        self.origin = None
 
     def draw(self, count: int = 1) -> Ints:
         """The numbers of `count` more rows to label. Fewer come when the pool or the budget runs out."""
@@ -53,9 +76,39 @@ class BaseAudit:
     def _draw_one(self) -> int:
         tally = self._question.next_tally(self._tallies)
         row, terms = tally.choose(_uniforms(self._settings.seed, len(self._draws)))
-        tally.add(row, terms)
-        self._draws[row] = terms
+        self._add(row, terms)
         return row
+
+    def _add(self, row: int, terms: Terms) -> None:
+        self._draws[row] = terms
+        if tally := self._tally_of(row):
+            tally.add(row, terms)
+
+    def record_sample(self, rows: Any, labels: Any) -> None:
+        """Take a sample that you drew yourself. It comes once, before any `draw`, and draws may follow.
+
+        The guarantee then assumes that the rows were drawn uniformly at random, and that their number was
+        fixed before any label was seen. So give every one of them, with None for a missing label.
+
+        The sample's exact hypergeometric interval takes 80% of the risk, and the bets keep the rest for
+        later draws. With `budget=len(rows)` it takes all. In a paired audit the sample only feeds the bets.
+        """
+        if self._draws:
+            raise InputError(
+                f"A sample comes once, before any draw, but this audit has {len(self._draws):,} rows. "
+                "Correct their labels with `record`, or start a new audit for the sample."
+            )
+        numbers = checks.sample_rows(rows, self._pool, self._settings.budget)
+        given = checks.labels_by_row(numbers.tolist(), labels, self._reader, blanks_allowed=True)
+        self._reader.check(Counter(given.values()))
+        if sample.follows_order(numbers, self._pool.included):
+            self._notices += (cautions.crowded_sample(),)
+        self._start_over(sample.shuffled(numbers, self._settings.seed).tolist())
+        for row in self._sampled:
+            # A later row's label would show that it is in the sample, so a bet knows only earlier ones.
+            tally = self._tally_of(row)
+            self._add(row, tally.uniform_terms(row) if tally else NO_BET)
+            self._answer(row, given.get(row))
 
     def record(self, rows: Any, labels: Any) -> None:
         """Take the true classes of any drawn rows, in any order. A later label replaces an earlier one."""
@@ -82,7 +135,8 @@ class BaseAudit:
             if row not in self._draws:
                 raise InputError(
                     f"Row {row} was never drawn by this audit, and a row chosen in any other way would void "
-                    "the guarantee. Give only drawn rows. Nothing was changed."
+                    "the guarantee. Give only drawn rows; a random sample of your own goes to record_sample "
+                    "(audit record-sample). Nothing was changed."
                 )
         return numbers
 
@@ -91,17 +145,16 @@ class BaseAudit:
         if answer:
             value = self._question.value(self._pool.decisions[:, row], self._reader.number(answer))
             self._spellings[answer] += 1
-        self._tally_of(row).reveal(row, value)
+        if tally := self._tally_of(row):
+            tally.reveal(row, value)
         if before := self._answers.pop(row, None):
             self._spellings -= Counter([before])
         if answer is not None:
             self._answers[row] = answer
 
-    def _tally_of(self, row: int) -> Tally:
-        for tally in self._tallies:
-            if 0 <= row < len(tally.part.cells) and tally.part.cells[row] != OUTSIDE:
-                return tally
-        raise InputError(f"The audit's file holds row {row}, which is not in its pool. Restore the file.")
+    def _tally_of(self, row: int) -> Tally | None:
+        """None for a row of the user's sample whose label cannot change the metric."""
+        return next((tally for tally in self._tallies if tally.holds(row)), None)
 
     @property
     def name(self) -> str:
@@ -140,16 +193,14 @@ class BaseAudit:
         return self._interval()[1]
 
     def _interval(self) -> tuple[float, float]:
-        if self._reader.unsettled(self._spellings):
-            decisions = self._pool.decisions[:, list(self._answers)]
-            # The labels say nothing until it is known where they count from.
-            if self._reader.fits_from_one(list(self._answers.values()), decisions):
-                return self._question.widest
+        if counts_from_one(self):
+            return self._metric.bounds
         return self._question.interval([tally.bounds() for tally in self._tallies])
 
     @property
     def verdict(self) -> Verdict | None:
-        return verdict_of(*self._interval(), self._settings.require)
+        """By the guaranteed interval alone."""
+        return decide(self._metric, [Claim(*self._interval(), "guaranteed")], self._settings.require).verdict
 
     @property
     def estimate(self) -> float | None:
@@ -163,7 +214,7 @@ class BaseAudit:
     @property
     def labels_needed(self) -> int | None:
         """Roughly how many more labels a verdict takes. None without a requirement."""
-        require, labelled = self._settings.require, len(self.labels)
+        require, labelled = self._settings.require, sum(tally.labelled for tally in self._tallies)
         if require is None or self.verdict != "label":
             return None if require is None else 0
         if self._settings.budget is not None:
@@ -184,16 +235,17 @@ class BaseAudit:
 
     @property
     def warnings(self) -> tuple[Notice, ...]:
-        betting = self._settings.budget is None
+        bets = list(self._draws.values())[len(self._sampled) :] if self._settings.budget is None else []
         spent = not self._drawable and not len(self.pending)
         found = (
             cautions.trained_rows(self._pool.trained),
+            cautions.own_sample(len(self._sampled), sum(not self._tally_of(row) for row in self._sampled)),
             *self._notices,
             cautions.unknown_labels(self._reader.unknown(self._spellings.elements())),
             *self._reader.doubts(self._spellings),
             cautions.skipped_rows(len(self.skipped)),
             cautions.late_rows([row in self._answers for row in self._draws]),
-            cautions.parallel_draws(sum(terms == NO_BET for terms in self._draws.values()) if betting else 0),
+            cautions.parallel_draws(bets.count(NO_BET)),
             cautions.undefined_metric(self._question.metric([tally.bounds()[1] for tally in self._tallies])),
             cautions.nothing_left(spent and self.verdict == "label"),
         )
@@ -204,6 +256,7 @@ class BaseAudit:
         return {
             "name": self.name,
             **self._settings.model_dump(exclude={"pool"}),
+            "models": model_names(self),
             "estimate": self.estimate,
             "low": self.low,
             "high": self.high,
@@ -213,6 +266,7 @@ class BaseAudit:
             "pool_rows": self._size,
             "excluded": len(self.excluded),
             "drawn": len(self._draws),
+            "sampled": len(self._sampled),
             "drawable": self._drawable,
             "labelled": len(self.labels),
             "pending": len(self.pending),
@@ -227,7 +281,7 @@ class BaseAudit:
         )
 
     def __str__(self) -> str:
-        return described(self.summary())
+        return described(self.summary(), self._metric)
 
     def save(self, path: PathLike) -> None:
         """Write the audit, first taking in whatever another writer has added to that file."""
@@ -275,7 +329,7 @@ class BaseAudit:
         joined = merged(ours, stored.progress, self._answers_on_disk.get(path, {}))
         if np.array_equal(joined.rows, ours.rows) and np.array_equal(joined.terms, ours.terms):
             self._adopt(joined.answers)
-            self.origin, self._notices = joined.origin, joined.notices
+            self.origin, self._notices, self._models = joined.origin, joined.notices, joined.models
         else:
             self._replay(joined)
         self._answers_on_disk[path] = stored.progress.answers
@@ -292,24 +346,62 @@ class BaseAudit:
             answers=dict(sorted(self._answers.items())),
             origin=self.origin,
             notices=self._notices,
+            sampled=len(self._sampled),
+            models=self._models,
         )
 
     def _replay(self, progress: Progress) -> None:
-        for tally in self._tallies:
-            tally.clear()
-        self._draws = dict(
-            zip(progress.rows.tolist(), map(Terms._make, progress.terms.tolist()), strict=True)
-        )
-        for row, terms in self._draws.items():
-            self._tally_of(row).add(row, terms)
-        self._answers, self._spellings, self.origin = {}, Counter(), progress.origin
-        self._notices = progress.notices
+        self._start_over(progress.rows[: progress.sampled].tolist())
+        for turn, (row, terms) in enumerate(
+            zip(progress.rows.tolist(), progress.terms.tolist(), strict=True)
+        ):
+            sampled = turn < progress.sampled and 0 <= row < self._pool.decisions.shape[1]
+            if not (sampled or self._tally_of(row)):
+                raise InputError(
+                    f"The audit's file holds row {row}, which is not in its pool. Restore the file."
+                )
+            self._add(row, Terms(*terms))
+        self.origin, self._notices, self._models = progress.origin, progress.notices, progress.models
         self._adopt(progress.answers)
 
     def _adopt(self, answers: Mapping[int, str]) -> None:
         for row in self._draws:
             if answers.get(row) != self._answers.get(row):
                 self._answer(row, answers.get(row))
+
+
+# The package reads an audit through these functions, which users' programs do not get.
+
+
+def pool_in(audit: BaseAudit) -> Pool:
+    return audit._pool
+
+
+def metric_in(audit: BaseAudit) -> Metric:
+    return audit._metric
+
+
+def models_in(audit: BaseAudit) -> tuple[AuditedModel, ...]:
+    return audit._models or (AuditedModel(),) * len(audit._pool.decisions)
+
+
+def forget_leaflets(audit: BaseAudit) -> None:
+    """For a model that was never checked against its leaflet, so that the audit does not vouch for it."""
+    audit._models = tuple(AuditedModel(name=model.name) for model in audit._models)
+
+
+def model_names(audit: BaseAudit) -> list[str] | None:
+    """None for one model."""
+    names = [model.name or f"model {letter}" for model, letter in zip(models_in(audit), "AB", strict=False)]
+    return names if len(names) == 2 else None
+
+
+def counts_from_one(audit: BaseAudit) -> bool:
+    """Labels that are numbers say nothing until it is known where they count from."""
+    reader, answers = audit._reader, audit._answers
+    return bool(reader.unsettled(audit._spellings)) and reader.fits_from_one(
+        list(answers.values()), audit._pool.decisions[:, list(answers)]
+    )
 
 
 def _uniforms(seed: int, turn: int) -> Iterator[float]:

@@ -25,6 +25,26 @@ def trained_rows(count: int) -> Notice | None:
     )
 
 
+def own_sample(count: int, idle: int) -> Notice | None:
+    """`idle` of its rows are outside what the metric is about."""
+    if not count:
+        return None
+    return Notice(
+        "own_sample",
+        f"The guarantee assumes that the sample of {_rows(count)} was drawn uniformly at random, that its "
+        "size was fixed before any label was seen, and that no row was dropped or swapped."
+        + (f" The labels of {idle:,} of them cannot change this metric." if idle else ""),
+    )
+
+
+def crowded_sample() -> Notice:
+    return Notice(
+        "crowded_sample",
+        "The sample's rows crowd into one stretch of the data. The guarantee holds only if the data was "
+        "shuffled first.",
+    )
+
+
 def skipped_rows(count: int) -> Notice | None:
     if not count:
         return None

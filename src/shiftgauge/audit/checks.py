@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from shiftgauge.audit.bounds.sample import follows_scores
+from shiftgauge.audit.pool import Pool
 from shiftgauge.core.arrays import Ints
 from shiftgauge.core.classes import LabelReader, distinct_names
 from shiftgauge.core.errors import InputError, listed
@@ -28,7 +30,38 @@ def row_numbers(rows: Any, what: str = "rows") -> Ints:
     return array.astype(np.int64)
 
 
-def labels_by_row(rows: Sequence[int], labels: Any, reader: LabelReader) -> dict[int, str]:
+def sample_rows(rows: Any, pool: Pool, budget: int | None) -> Ints:
+    """The rows of a sample that could be a uniform one of this pool."""
+    numbers = row_numbers(rows)
+    distinct, counts = np.unique(numbers, return_counts=True)
+    if not len(numbers):
+        raise InputError("Expected a sample of at least one row, got none.")
+    if counts.max() > 1:
+        raise InputError(
+            f"Row {distinct[counts.argmax()]} is in the sample more than once. Give each row once."
+        )
+    if len(strays := np.setdiff1d(numbers, pool.included)):
+        raise InputError(
+            f"The sample holds rows that the audit lacks or excludes: {listed(strays.tolist())}. Its rows "
+            f"run from 0 to {pool.decisions.shape[1] - 1}. Correct the numbers, or leave out excluded rows."
+        )
+    if budget is not None and len(numbers) > budget:
+        raise InputError(
+            f"The sample has {len(numbers):,} rows, but the audit's budget is {budget:,}. Start an audit "
+            "whose budget is the sample's size."
+        )
+    if any(follows_scores(numbers, part) for part in pool.parts):
+        raise InputError(
+            "Expected a uniform random sample, but these rows differ from the pool in their decisions or "
+            "confidence beyond any luck, as flagged rows do. Give their labels to an estimate (labels=), and "
+            "let the audit draw its own rows."
+        )
+    return numbers
+
+
+def labels_by_row(
+    rows: Sequence[int], labels: Any, reader: LabelReader, blanks_allowed: bool = False
+) -> dict[int, str]:
     names, places = distinct_names([labels] if np.isscalar(labels) else labels)
     if len(places) != len(rows):
         raise InputError(f"Expected one label for each of the {len(rows):,} rows, got {len(places):,}.")
@@ -36,6 +69,8 @@ def labels_by_row(rows: Sequence[int], labels: Any, reader: LabelReader) -> dict
     for row, place in zip(rows, places.tolist(), strict=True):
         name = names[place]
         if not name.strip():
+            if blanks_allowed:
+                continue
             raise InputError(f"The label of row {row} is empty. Leave the row out, or skip it.")
         if not reader.same(given.setdefault(row, name), name):
             raise InputError(f"Row {row} is given twice, as {given[row]!r} and {name!r}. Keep one of them.")

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from shiftgauge.audit.bounds.questions import parse_metric
+from shiftgauge.audit.bounds.questions import audited_metric
 from shiftgauge.audit.checks import row_numbers
 from shiftgauge.audit.leakage import notes as ledger
 from shiftgauge.audit.leakage.trained_rows import Marked, trained_on
@@ -41,24 +41,25 @@ class Exclusions(NamedTuple):
 
 
 def single_pool(
-    scores: Any, metric: str, leaflet: Guide | None, exclusions: Exclusions
+    scores: Any, name: str, leaflet: Guide | None, exclusions: Exclusions
 ) -> tuple[Pool, list[Notice]]:
     predictions = whole_pool(scores, None if leaflet is None else leaflet.classes)
     included, trained, notices = _chosen_rows([predictions], exclusions)
     if leaflet is not None and not predictions.named:
         predictions = predictions.aligned(leaflet.classes)
-    kind, positive = parse_metric(metric, predictions.classes)
+    metric = audited_metric(name, predictions.classes)
     places, length = places_of(predictions)
-    chosen = predictions.decisions if kind == "accuracy" else np.full(len(predictions), positive)
+    chosen = predictions.decisions if metric.place is None else np.full(len(predictions), metric.place)
     log_odds = _log_odds(predictions, chosen, leaflet)[included]
     decisions = predictions.decisions[included]
     given = decisions == chosen[included]
-    if kind == "precision" and not given.any():
+    if metric.kind == "precision" and not given.any():
         raise InputError(
-            f"The model gave no row to {predictions.classes[positive]!r}, so that class has no precision. "
+            f"The model gave no row to {metric.about!r}, so that class has no precision. "
             "Audit its recall instead."
         )
-    parts = [Candidates(members, log_odds) for members in ([given, ~given] if kind == "recall" else [given])]
+    sides = [given, ~given] if metric.kind == "recall" else [given]
+    parts = [Candidates(members, log_odds) for members in sides]
     classes, named = predictions.classes, predictions.named
     return pool_of(classes, named, decisions[None], places[included], length, parts, trained), notices
 

@@ -37,6 +37,10 @@ class Pool(Record):
     trained: int = 0
     """How many rows are excluded because a model learned from them."""
 
+    @property
+    def included(self) -> Ints:
+        return np.flatnonzero(self.decisions[0] != OUTSIDE)
+
     def digest(self) -> str:
         """Part of the audit's name, so what is hashed must never change."""
         digest = hashlib.sha256(repr(self.classes).encode() + self.decisions.tobytes())

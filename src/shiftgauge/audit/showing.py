@@ -6,7 +6,7 @@ from pathlib import Path
 
 from shiftgauge.audit import folder_rows
 from shiftgauge.audit.answer_columns import shown_by_format_1, without_answers
-from shiftgauge.audit.base import BaseAudit
+from shiftgauge.audit.base import BaseAudit, pool_in
 from shiftgauge.audit.origin import Origin
 from shiftgauge.core.arrays import Ints
 from shiftgauge.core.errors import InputError, listed
@@ -74,7 +74,7 @@ def _is_the_log(origin: Origin, place: Path) -> bool:
 def _first_inputs(audit: BaseAudit, place: Path, show: Sequence[str]) -> Origin:
     """For an audit that was started without its rows' inputs."""
     data = folder_rows.with_bad_files(open_data(place, skip_bad=True))
-    check_length(place, data, audit._pool.decisions.shape[1])
+    check_length(place, data, pool_in(audit).decisions.shape[1])
     declared = (audit.origin and audit.origin.answer_columns) or ()
     return origin_of_data(place, data, show or input_columns(place, audit.classes, declared), declared)
 

@@ -27,6 +27,12 @@ def model_predictions(leaflet: Leaflet, path: Path, model: str, **running: Any) 
     return run_model(contents_of(leaflet), model, path, None, Run(**running))[0].predictions
 
 
+def file_names(*paths: Any) -> list[str] | None:
+    """The shortest form of the paths that tells them apart."""
+    forms = [path.stem for path in paths], [path.name for path in paths], [str(path) for path in paths]
+    return next((names for names in forms if len(set(names)) == len(paths)), None)
+
+
 class Inputs:
     """The rows that a labeller is shown. A file that cannot be read is a row too, which they can skip."""
 

@@ -8,7 +8,9 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from shiftgauge.audit.bounds.betting import NO_BET
+from shiftgauge.audit.identity import AuditedModel
 from shiftgauge.audit.origin import Origin
+from shiftgauge.core.errors import InputError
 from shiftgauge.core.notices import Notice
 from shiftgauge.storage.arrays import Doubles, Longs
 from shiftgauge.storage.records import Record
@@ -43,7 +45,11 @@ class Progress(Record):
     answers: dict[int, str]
     origin: Origin | None
     notices: tuple[Notice, ...] = ()
-    """What was found when the audit started."""
+    """What was found when the audit started, or took its sample."""
+    sampled: int = Field(default=0, ge=0)
+    """How many of the first rows are a sample that the user drew."""
+    models: tuple[AuditedModel, ...] = ()
+    """Format 1 has none."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -52,12 +58,19 @@ class Progress(Record):
             raise ValueError("each drawn row must appear once, with its terms")
         if not rows.issuperset(self.answers):
             raise ValueError("only a drawn row can have a label")
+        if self.sampled > len(rows):
+            raise ValueError("the sample must be among the rows")
         return self
 
 
 def merged(ours: Progress, theirs: Progress, before: Mapping[int, str]) -> Progress:
     """Join our progress with the file's. `before` holds the answers when we last read or wrote it."""
     shared = min(len(ours.rows), len(theirs.rows))
+    if shared and not np.array_equal(ours.rows[: ours.sampled], theirs.rows[: theirs.sampled]):
+        raise InputError(
+            "This copy of the audit and its file began with different rows, and a sample counts only if it "
+            "comes first. Load the file to go on with it, or save this copy under another name."
+        )
     in_step = np.array_equal(ours.rows[:shared], theirs.rows[:shared])
     in_step = in_step and np.array_equal(ours.terms[:shared], theirs.terms[:shared])
     new = ~np.isin(ours.rows, theirs.rows)
@@ -72,7 +85,9 @@ def merged(ours: Progress, theirs: Progress, before: Mapping[int, str]) -> Progr
         terms=np.concatenate([theirs.terms, terms]),
         answers={row: answer for row, answer in answers.items() if answer is not None},
         origin=ours.origin or theirs.origin,
-        notices=ours.notices or theirs.notices,
+        notices=tuple(dict.fromkeys(ours.notices + theirs.notices)),
+        sampled=max(ours.sampled, theirs.sampled),
+        models=max(ours.models, theirs.models, key=lambda models: sum(bool(one.traits) for one in models)),
     )
 
 

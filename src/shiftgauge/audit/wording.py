@@ -4,17 +4,25 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from shiftgauge.audit.bounds.questions import DIFFERENCE
+from shiftgauge.tasks import Metric
 
 
-def described(summary: Mapping[str, Any]) -> str:
-    kind, _, name = summary["metric"].partition(":")
-    subject = "Accuracy of A less that of B" if kind == DIFFERENCE else kind.capitalize()
-    # Rounding outwards keeps the printed interval guaranteed.
+def subject_of(summary: Mapping[str, Any], metric: Metric) -> str:
+    """Without the class, which in an audit of its precision is the model's answer on every row."""
+    return "accuracy of {} less that of {}".format(*summary["models"]) if summary["models"] else metric.title
+
+
+def ends_of(summary: Mapping[str, Any], metric: Metric) -> tuple[str, str]:
+    """Rounding outwards keeps the printed interval guaranteed."""
     low, high = math.floor(round(summary["low"] * 1000, 6)), math.ceil(round(summary["high"] * 1000, 6))
-    best = "" if summary["estimate"] is None else f", best guess {summary['estimate']:.1%}"
+    return metric.shown(low / 1000), metric.shown(high / 1000)
+
+
+def described(summary: Mapping[str, Any], metric: Metric) -> str:
+    subject = subject_of(summary, metric) + ("" if metric.about is None else f" of {metric.about!r}")
+    best = "" if summary["estimate"] is None else f", best guess {metric.shown(summary['estimate'])}"
     lines = [
-        f"{subject}{f' of {name!r}' if name else ''}: {low / 1000:.1%} to {high / 1000:.1%}, "
+        f"{subject[0].upper()}{subject[1:]}: {' to '.join(ends_of(summary, metric))}, "
         f"guaranteed at the {100 * summary['level']:g}% level{best}",
         "Rows: {labelled:,} labelled, {pending:,} pending, {skipped:,} skipped, of {pool_rows:,}".format(
             **summary

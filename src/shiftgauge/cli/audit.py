@@ -36,6 +36,8 @@ def start(
     predictions: common.PredictionsPath = None,
     data: Annotated[Path | None, option("With --predictions: the same rows' inputs, to show.")] = None,
     versus: Annotated[Path | None, option("Another model's predictions: audit the difference.")] = None,
+    versus_leaflet: Annotated[Path | None, option("The leaflet of the model in --versus.")] = None,
+    names: Annotated[str | None, option("With --versus: the models' names, if not their files'.")] = None,
     require: common.Require = None,
     level: common.Level = 0.9,
     metric: Annotated[str | None, option("accuracy, precision:<class> or recall:<class>.")] = None,
@@ -59,7 +61,9 @@ def start(
     as_json: common.AsJson = False,
 ) -> None:
     """Start an audit, from LEAFLET NEW_DATA --model, or from --predictions."""
-    from shiftgauge.audit import deployed, sheet, showing, sources
+    from shiftgauge.audit import showing, sources
+    from shiftgauge.audit.base import forget_leaflets
+    from shiftgauge.data.sheets import listed_rows
 
     if output.is_file():
         raise sg.InputError(f"{output} exists, and may hold labels. Remove it, or choose another name.")
@@ -74,9 +78,9 @@ def start(
     rival = None
     if predictions is not None:
         common.refuse_given("with --predictions", **for_model)
-        names = common.several(classes, str, "--classes") or (leaflet.classes if leaflet else None)
+        known = common.several(classes, str, "--classes") or (leaflet.classes if leaflet else None)
         for_log["skip_bad"] = skip_bad
-        pool = sources.logged_predictions(predictions, names, **for_log)
+        pool = sources.logged_predictions(predictions, known, **for_log)
         rival = None if versus is None else sources.logged_predictions(versus, pool.classes, **for_log)
         origin = showing.origin_of_log(predictions, columns, declared) if data is None else None
     elif leaflet is not None and data is not None and model is not None:
@@ -95,16 +99,21 @@ def start(
         origin = inputs.origin(columns, pool.classes, declared)
 
     shared = common.given(
-        seed=seed, level=level, require=require, notes=notes, exclude=exclude and sheet.listed_rows(exclude)
+        seed=seed, level=level, require=require, notes=notes, exclude=exclude and listed_rows(exclude)
     )
     audit: BaseAudit
     if rival is None:
+        common.refuse_given("without --versus", names=names, versus_leaflet=versus_leaflet)
         shared |= common.given(metric=metric, budget=budget, model=model, data=model and data)
         with common.clean_output():
             audit = sg.Audit(pool, leaflet=leaflet, **shared)
     else:
         common.refuse_given("with --versus", metric=metric, budget=budget)
-        audit = sg.PairedAudit(deployed.as_deployed(pool, leaflet)[0], rival, **shared)
+        called = common.several(names, str, "--names") or sources.file_names(predictions, versus)
+        leaflets = leaflet, None if versus_leaflet is None else sg.load(versus_leaflet)
+        audit = sg.PairedAudit(pool, rival, names=called, leaflets=leaflets, **shared)
+    if not check_model:
+        forget_leaflets(audit)
     audit.origin = origin
     audit.save(output)
     hidden = showing.hidden_columns(origin)
@@ -158,6 +167,21 @@ def record(
 
     with BaseAudit.editing(path) as audit:
         record_sheets(sheets, audit)
+    _report(audit, path, as_json)
+
+
+@app.command()
+def record_sample(
+    path: AuditPath,
+    sample: Annotated[Path, typer.Argument(help="A table with the columns row and label.")],
+    as_json: common.AsJson = False,
+) -> None:
+    """Before any draw, record a uniform random sample of your own, whose size you fixed beforehand."""
+    from shiftgauge.audit.base import BaseAudit
+    from shiftgauge.audit.sheet import record_sample_sheet
+
+    with BaseAudit.editing(path) as audit:
+        record_sample_sheet(sample, audit)
     _report(audit, path, as_json)
 
 

@@ -7,9 +7,10 @@ from typing import Any, Literal
 
 from pydantic import ConfigDict, Field
 
-from shiftgauge.audit.base import BaseAudit
+from shiftgauge.audit.base import BaseAudit, metric_in
 from shiftgauge.audit.showing import origin_for
 from shiftgauge.audit.state import SKIPPED
+from shiftgauge.audit.wording import ends_of, subject_of
 from shiftgauge.core.classes import another_class
 from shiftgauge.core.errors import InputError
 from shiftgauge.labelling.items import Items
@@ -120,11 +121,14 @@ def _next_row(audit: BaseAudit, go_on: bool) -> int | None:
 
 
 def _status(audit: BaseAudit) -> dict[str, Any]:
-    summary = audit.summary()
+    summary, metric = audit.summary(), metric_in(audit)
     return {
         **{name: summary[name] for name in _SHOWN},
         # The class is left out: in an audit of its precision, it is the model's answer on every row.
-        "measure": summary["metric"].partition(":")[0],
+        "measure": metric.kind,
+        "subject": subject_of(summary, metric),
+        "ends": ends_of(summary, metric),
+        "bounds": metric.bounds,
         "rows_left": summary["pending"] + summary["drawable"],
         "warnings": [notice["message"] for notice in summary["warnings"]],
     }

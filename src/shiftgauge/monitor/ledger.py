@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from shiftgauge.audit.packing import Longs, Shorts
 from shiftgauge.core.arrays import Ints
+from shiftgauge.storage.arrays import Longs, Shorts
 from shiftgauge.storage.records import Record
 
 ABSENT = NO_LABEL = -1

@@ -6,9 +6,9 @@ from typing import Any, Self
 import numpy as np
 from pandas.util import hash_array
 
-from shiftgauge.audit.packing import Doubles, Longs
 from shiftgauge.core.arrays import Ints
 from shiftgauge.core.predictions import Predictions
+from shiftgauge.storage.arrays import Doubles, Longs
 from shiftgauge.storage.records import Record
 
 MOST_ROWS = 20_000

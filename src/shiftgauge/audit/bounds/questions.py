@@ -1,24 +1,29 @@
 """What an audit measures: the value that a label gives a row, and the metric that the totals give."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import ClassVar, Protocol
+from dataclasses import dataclass, replace
+from typing import Protocol
 
 import numpy as np
 
 from shiftgauge.audit.bounds.tally import Tally
 from shiftgauge.audit.pool import OUTSIDE, Pool
 from shiftgauge.core.arrays import Ints
-from shiftgauge.core.classes import UNKNOWN, class_numbers
-from shiftgauge.core.errors import InputError, listed
+from shiftgauge.core.errors import InputError
+from shiftgauge.tasks import CLASSIFICATION, Metric
 
 DIFFERENCE = "accuracy_difference"
+_DIFFERENCE = replace(
+    CLASSIFICATION.headline,
+    kind=DIFFERENCE,
+    title="accuracy difference",
+    meaning="one model's accuracy less another's",
+    bounds=(-1.0, 1.0),
+)
 _Bounds = Sequence[tuple[int, int]]
 
 
 class Question(Protocol):
-    widest: ClassVar[tuple[float, float]]
-
     def tallies(self, risk: float, require: float | None, budget: int | None) -> list[Tally]: ...
 
     def value(self, decisions: Ints, label: int) -> int:
@@ -34,7 +39,6 @@ class Question(Protocol):
 
 @dataclass(frozen=True)
 class _OneTotal:
-    widest: ClassVar[tuple[float, float]] = (0.0, 1.0)
     pool: Pool
     size: int
     """The rows that can be drawn."""
@@ -64,7 +68,6 @@ class ShareRight(_OneTotal):
 class Difference(_OneTotal):
     """One accuracy less another. A row is worth 2 if the first model is right, 0 if the second, else 1."""
 
-    widest: ClassVar[tuple[float, float]] = (-1.0, 1.0)
     population: int
 
     def tallies(self, risk: float, require: float | None, budget: int | None) -> list[Tally]:
@@ -82,9 +85,8 @@ class Difference(_OneTotal):
 class Recall:
     """Counts a class among the rows given to it (found), and among the rest (missed)."""
 
-    widest: ClassVar[tuple[float, float]] = (0.0, 1.0)
     pool: Pool
-    positive: int
+    positive: int | None
 
     def tallies(self, risk: float, require: float | None, budget: int | None) -> list[Tally]:
         # Each end of the interval rests on two bounds, which share its risk.
@@ -122,27 +124,22 @@ class Recall:
         return low or 0.0, 1.0 if high is None else high
 
 
-def parse_metric(metric: str, classes: Sequence[str]) -> tuple[str, int]:
-    """The kind of metric, and the place of the class that it is about."""
-    if metric == "accuracy":
-        return metric, UNKNOWN
-    kind, _, name = str(metric).partition(":")
-    if kind not in ("precision", "recall") or not name:
+def audited_metric(name: str, classes: Sequence[str], models: int = 1) -> Metric:
+    if models == 2:
+        return _DIFFERENCE
+    metric = CLASSIFICATION.metric(name, classes)
+    if metric.implied or metric.kind not in ("accuracy", "precision", "recall"):
         raise InputError(
-            f"An audit cannot guarantee {metric!r}. Expected 'accuracy', 'precision:<class>' or "
+            f"An audit cannot guarantee {name!r}. Expected 'accuracy', 'precision:<class>' or "
             f"'recall:<class>', such as 'recall:{classes[-1]}'."
         )
-    [place] = class_numbers([name], classes)
-    if place == UNKNOWN:
-        raise InputError(f"The metric {metric!r} names no class of the model. Use one of {listed(classes)}.")
-    return kind, place
+    return metric
 
 
-def question_for(metric: str, pool: Pool) -> Question:
-    if metric == DIFFERENCE:
+def question_for(metric: Metric, pool: Pool) -> Question:
+    if metric.kind == DIFFERENCE:
         return Difference(pool, _size(pool, 0), int(np.count_nonzero(pool.decisions[0] != OUTSIDE)))
-    kind, place = parse_metric(metric, pool.classes)
-    return Recall(pool, place) if kind == "recall" else ShareRight(pool, _size(pool, 0))
+    return Recall(pool, metric.place) if metric.kind == "recall" else ShareRight(pool, _size(pool, 0))
 
 
 def _size(pool: Pool, part: int) -> int:

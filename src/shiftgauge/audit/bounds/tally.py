@@ -20,6 +20,8 @@ _DOUBT = 0.05
 _USUAL_GAP = 0.09
 _USUAL_EFFECT = 0.17
 _LEAST_VARIANCE = 0.01
+SAMPLE_RISK = 0.8
+"""The share of the risk that the exact interval of the user's own sample takes. The bets keep the rest."""
 
 
 class Tally:
@@ -33,6 +35,7 @@ class Tally:
 
     def __init__(self, part: Part, top: int, risk: float, aim: float | None, budget: int | None) -> None:
         self.part, self._top, self._risk, self._aim, self.budget = part, top, risk, aim, budget
+        self._sampled = 0
         rows = np.flatnonzero(part.cells != OUTSIDE)
         self.size = len(rows)
         self._by_cell = rows[np.argsort(part.cells[rows], kind="stable")]
@@ -40,15 +43,24 @@ class Tally:
         self._starts = np.cumsum(self._sizes) - self._sizes
         self._guesser = Guesser(part)
         self._last_bounds = (0, top * self.size)
-        self.clear()
-
-    def clear(self) -> None:
         self._undrawn = self._sizes.astype(float)
         self._labelled, self._totals = np.zeros((2, len(self._sizes)))
         self._turns: dict[int, int] = {}
         self._terms, self._values = array("d"), array("d")
         self._fitted: Floats | None = None
         self._bounds: tuple[int, int] | None = None
+
+    def holds(self, row: int) -> bool:
+        return 0 <= row < len(self.part.cells) and self.part.cells[row] != OUTSIDE
+
+    def expect_sample(self, rows: int) -> None:
+        """The first `rows` draws are the user's uniform sample, on top of any budget."""
+        self._sampled = rows
+        self.budget = None if self.budget is None else min(self.budget + rows, self.size)
+
+    @property
+    def labelled(self) -> int:
+        return int(self._labelled.sum())
 
     @property
     def drawn(self) -> int:
@@ -66,6 +78,11 @@ class Tally:
         tries = (int(self._by_cell[self._starts[cell] + int(u * self._sizes[cell])]) for u in uniforms)
         row = next(row for row in tries if row not in self._turns)
         return row, NO_BET if self.budget is not None else self._terms_for(cell, reach[-1] / appeal)
+
+    def uniform_terms(self, row: int) -> Terms:
+        """For a row that was as likely as any other to come next."""
+        weights = np.full(len(self._sizes), float(self.size - self.drawn))
+        return NO_BET if self.budget is not None else self._terms_for(self.part.cells[row], weights)
 
     def _terms_for(self, cell: int, weights: Floats) -> Terms:
         """`weights` is one over the chance of drawing a given row of each cell."""
@@ -133,32 +150,47 @@ class Tally:
         if not weights.any():
             return self.guessed_total
         errors = np.nan_to_num(values) - self._top * self._guesses[self.part.cells[list(self._turns)]]
-        unlabelled = self.size - self._labelled.sum()
+        unlabelled = self.size - self.labelled
         return self.guessed_total + float(unlabelled * np.average(errors, weights=weights))
 
     def bounds(self) -> tuple[int, int]:
         if self._bounds is None:
-            low, high = self._betting_bounds() if self.budget is None else self._exact_bounds(self.budget)
+            low, high = (
+                self._open_bounds() if self.budget is None else self._exact_bounds(self.budget, self._risk)
+            )
             # Bounds can cross only when one of them has missed, and nothing says which.
             self._bounds = self._last_bounds = min(low, high), max(low, high)
         return self._bounds
 
-    def _betting_bounds(self) -> tuple[int, int]:
+    @property
+    def _span(self) -> range:
+        """The totals that the labels leave possible."""
+        known = int(self._totals.sum())
+        return range(known, known + self._top * (self.size - self.labelled) + 1)
+
+    def _open_bounds(self) -> tuple[int, int]:
+        """Without a budget. The hypergeometric law is for values of 0 and 1, so others only feed the bets."""
+        if not self._sampled or self._top > 1:
+            return self._betting_bounds(self._risk)
+        exact = self._exact_bounds(self._sampled, SAMPLE_RISK * self._risk)
+        low, high = self._betting_bounds((1 - SAMPLE_RISK) * self._risk)
+        return min(max(low, exact[0]), self._span[-1]), max(min(high, exact[1]), self._span[0])
+
+    def _betting_bounds(self, risk: float) -> tuple[int, int]:
         terms, values = np.array(self._terms).reshape(-1, len(NO_BET)), np.array(self._values)
-        known, missing = int(self._totals.sum()), np.isnan(values)
-        span = range(known, known + self._top * (self.size - int(self._labelled.sum())) + 1)
+        span, missing = self._span, np.isnan(values)
 
         def bound(side: Literal[-1, 1], worst: int, near: int) -> int:
-            return betting.bound(terms, np.where(missing, worst, values), side, self._risk, span, near)
+            return betting.bound(terms, np.where(missing, worst, values), side, risk, span, near)
 
         # Luck with the guesses must not rule out "all wrong" or "all right" before any label does.
         low = bound(1, 0, self._last_bounds[0]) if span[0] > 0 else 0
         high = bound(-1, self._top, self._last_bounds[1]) if span[-1] < self._top * self.size else span[-1]
         return low, high
 
-    def _exact_bounds(self, budget: int) -> tuple[int, int]:
-        """Each of the budget's rows that has no label yet counts against both bounds."""
-        hits = int(self._totals.sum())
-        misses = int(self._labelled.sum()) - hits
-        fewest_misses = least_count(misses, budget, self.size, self._risk)
-        return least_count(hits, budget, self.size, self._risk), self.size - fewest_misses
+    def _exact_bounds(self, draws: int, risk: float) -> tuple[int, int]:
+        """From the first `draws` rows. Each of them that has no label yet counts against both bounds."""
+        hits, misses = (self._values[:draws].count(value) for value in (1, 0))
+        return least_count(hits, draws, self.size, risk), self.size - least_count(
+            misses, draws, self.size, risk
+        )

@@ -1,25 +1,18 @@
 // The interval, the counts, and the word to stop.
 "use strict";
 
-const DIFFERENCE = "accuracy_difference";
 const exactly = (share) => `${Number((share * 100).toPrecision(6))}%`;
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
-const subjectOf = (status) => (status.measure === DIFFERENCE ? "accuracy of model A less that of B" : status.measure);
+const resultOf = (status) => `The ${status.subject} is between ${status.ends.join(" and ")}`;
 const settled = (status) => status.verdict === "deploy" || status.verdict === "reject";
 
-// Rounding outwards keeps the printed interval guaranteed.
-function endsOf(status) {
-  const ends = [Math.floor(status.low * 1000 + 1e-6), Math.ceil(status.high * 1000 - 1e-6)];
-  return ends.map((end) => `${(end / 10).toFixed(1)}%`).join(" and ");
-}
-
 function showInterval(status) {
-  const least = status.measure === DIFFERENCE ? -1 : 0;
-  const place = (value) => (100 * (value - least)) / (1 - least);
-  byId("interval").textContent = `The ${subjectOf(status)} is between ${endsOf(status)}`;
+  const [least, most] = status.bounds;
+  const place = (value) => (100 * (value - least)) / (most - least);
+  byId("interval").textContent = resultOf(status);
   Object.assign(byId("bar").style, { left: `${place(status.low)}%`, right: `${100 - place(status.high)}%` });
   byId("left-end").textContent = exactly(least);
-  byId("right-end").textContent = exactly(1);
+  byId("right-end").textContent = exactly(most);
   byId("mark").hidden = status.require === null;
   byId("mark").style.left = `${place(status.require)}%`;
   byId("mark").classList.toggle("late", place(status.require) > 50);
@@ -34,7 +27,7 @@ function outlook(status) {
 }
 
 function ending(status) {
-  const result = `The ${subjectOf(status)} is between ${endsOf(status)}`, required = `the required ${exactly(status.require)}`;
+  const result = resultOf(status), required = `the required ${exactly(status.require)}`;
   if (status.verdict === "deploy") return ["✓", "You can stop. The verdict is: deploy.", `${result}, which reaches ${required}.`];
   if (status.verdict === "reject") return ["✕", "You can stop. The verdict is: do not deploy.", `${result}, which falls short of ${required}.`];
   if (status.verdict === "label") return ["?", "No rows are left, and the verdict is still open.", `${result}, which spans ${required}.`];
