@@ -54,7 +54,7 @@ def statements_of(findings: Findings) -> tuple[list[Statement], list[Statement]]
     """Those that decide, the audit's first, and those that can only object.
 
     The estimate, the monitor and the comparison may be about different rows, so only the first decides.
-    Another's exact value joins it if it is about as many rows, or rejects.
+    Another joins it with a further metric, or with an exact value that is of as many rows or rejects.
     """
     compared = list(_compared(findings))
     known, doubtful = (compared, []) if len(compared) == 1 else ([], compared)
@@ -62,8 +62,9 @@ def statements_of(findings: Findings) -> tuple[list[Statement], list[Statement]]
     main, *others = [found for found in sources if found] or [[]]
     deciding, objecting = [*_audited(findings), *main], doubtful
     for one in (one for found in others for one in found):
-        joins = one.kind == "exact" and (one.rows == main[0].rows or one.verdict(findings) == "reject")
-        (deciding if joins else objecting).append(one)
+        further = all(one.metric != other.metric for other in main)
+        exact = one.kind == "exact" and (one.rows == main[0].rows or one.verdict(findings) == "reject")
+        (deciding if further or exact else objecting).append(one)
     return [replace(one, require=findings.requirement(one.metric)) for one in deciding], objecting
 
 

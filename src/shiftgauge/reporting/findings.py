@@ -40,7 +40,7 @@ class Findings:
 
     @property
     def paired(self) -> bool:
-        return self.audit is not None and "models" in self.audit
+        return self.audit is not None and self.audit["models"] is not None
 
     @cached_property
     def ranked(self) -> list[RankedModel]:

@@ -77,7 +77,10 @@ def _decision(findings: Findings, claims: Sequence[Statement], objections: list[
     if findings.paired:
         verdict, outcome, _ = paired_outcome(findings)
         return Decision(verdict, tuple(objections) * (verdict == "deploy"), basis=claims[0]), outcome
-    return Decision(None), "no requirement was set." if claims else "this report has no estimate on new data."
+    if not claims:
+        return Decision(None), "this report has no estimate on new data."
+    unset = "nothing here is about what is required." if findings.requirements else "no requirement was set."
+    return Decision(None), unset
 
 
 def _reason(metric: Metric, decision: Decision) -> str:
@@ -153,7 +156,7 @@ def _warnings(findings: Findings) -> Iterator[str]:
     if audit := findings.audit:
         if audit["place"] is None:
             yield (
-                "The audit cannot be tied to this model, since it is old or was started from a bare log. "
+                "The audit cannot be tied to this model: it is old, or was not started with this leaflet. "
                 "Make sure that it is this model's."
             )
         yield from (notice["message"] for notice in audit["warnings"])

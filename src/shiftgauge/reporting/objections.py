@@ -38,6 +38,10 @@ def objections_of(
         found += _of_monitor(findings, findings.history)
     if findings.audit:
         found += _of_audit(findings, deciding[0])
+    for metric, asked in findings.requirements.items():
+        if deciding and all(one.metric != metric for one in deciding):
+            required = f"{words.required(asked[-1], metric)} for the {words.metric_words(metric)}"
+            found.append(f"Nothing here shows whether it meets the requirement of {required}.")
     return found
 
 

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -11,8 +11,8 @@ from typing import Any, TypeVar
 from pydantic import TypeAdapter, ValidationError
 
 from shiftgauge.advice import Advice
-from shiftgauge.audit.base import BaseAudit
-from shiftgauge.audit.bounds.questions import DIFFERENCE
+from shiftgauge.audit import reuse
+from shiftgauge.audit.base import BaseAudit, metric_in
 from shiftgauge.comparison import Comparison
 from shiftgauge.core import limits
 from shiftgauge.core.classes import UNKNOWN, class_numbers, numbered
@@ -46,24 +46,21 @@ def estimate_of(given: Any, contents: LeafletContents) -> Estimate:
 
 
 def audit_of(given: Any, contents: LeafletContents) -> Mapping[str, Any]:
-    audit = _expected(BaseAudit, BaseAudit.load(given) if _is_path(given) else given, "Audit")
+    audit = reuse.opened(given)
     if audit.classes != numbered(len(contents.classes)):  # Unnamed columns are matched by their places.
         _check_classes("audit", audit.classes, contents)
-    summary = audit.summary() | {"place": None}
-    if summary["metric"] == DIFFERENCE:
-        summary["models"] = ["model A", "model B"]
-    return summary | {"measure": _audited_metric(summary, audit.classes, contents)}
+    summary = audit.summary()
+    return summary | {"place": reuse.place_of(audit, contents), "measure": _measure(audit, summary, contents)}
 
 
-def _audited_metric(summary: Mapping[str, Any], classes: Sequence[str], contents: LeafletContents) -> Metric:
-    task = contents.task
-    if summary["metric"] == DIFFERENCE:
+def _measure(audit: BaseAudit, summary: Mapping[str, Any], contents: LeafletContents) -> Metric:
+    """The audit's metric, in the leaflet's class names."""
+    task, theirs = contents.task, metric_in(audit)
+    if summary["models"]:
         first, second = map(quoted, summary["models"])
         title = f"{task.headline.title} of {first} less that of {second}"
-        meaning = f"above 0 when {first} is the better"
-        return replace(task.headline, kind=DIFFERENCE, title=title, meaning=meaning, bounds=(-1.0, 1.0))
-    theirs = task.metric(summary["metric"], classes)
-    if theirs.place is None or _same_classes(classes, contents):
+        return replace(theirs, title=title, meaning=f"above 0 when {first} is the better")
+    if theirs.place is None or _same_classes(audit.classes, contents):
         return task.metric(theirs.full_name, contents.classes)
     return task.metric(f"{theirs.kind}:{contents.classes[theirs.place]}", contents.classes)
 
@@ -109,9 +106,9 @@ def _is_path(given: Any) -> bool:
     return isinstance(given, str | PathLike)
 
 
-def _expected(kind: type[_Result], given: Any, name: str = "") -> _Result:
+def _expected(kind: type[_Result], given: Any) -> _Result:
     if not isinstance(given, kind):
-        raise InputError(f"Expected {name or kind.__name__}, or its file's path, got {type(given).__name__}.")
+        raise InputError(f"Expected {kind.__name__}, or its file's path, got {type(given).__name__}.")
     return given
 
 
