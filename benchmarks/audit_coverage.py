@@ -75,6 +75,10 @@ class Scenario:
     metric: str = "accuracy"
     budget: int | None = None
     paired: bool = False
+    sample: int = 0
+    """The size of the user's own sample, which comes first."""
+    slips: float = 0.0
+    """The share of that sample whose labels are wrong until the first draws are made."""
 
     def prepared(self):
         """A function from a seed to an audit, the labels, which rows are right, and the true value."""
@@ -107,34 +111,63 @@ SCENARIOS = {
     "precision": Scenario(metric="precision:0", batches=6),
     "recall": Scenario(metric="recall:0", labeller=corrects, batches=8),
     "paired": Scenario(paired=True, batches=6),
+    "a sample of 100, with that budget": Scenario(sample=100, budget=100, batches=0),
+    "a sample of 100, and no draw": Scenario(sample=100, batches=0),
+    "a sample of 30, then draws": Scenario(sample=30, labeller=right_first, batches=15),
+    "a sample of 30 that is corrected after the next draws": Scenario(sample=30, slips=0.5, batches=4),
+    "a sample of 30 within a budget of 60": Scenario(sample=30, budget=60, batches=3),
+    "precision, a sample of 90, then draws": Scenario(metric="precision:0", sample=90, batches=4),
+    "recall, a sample of 60, then draws": Scenario(
+        metric="recall:0", sample=60, labeller=corrects, batches=3
+    ),
+    "paired, a sample of 100, then draws": Scenario(paired=True, sample=100, batches=4),
 }
+
+
+def with_sample(audit, size, labels, right, seed, slips=0.0):
+    """The sample comes sorted with its right answers first, which must not matter."""
+    rows = np.random.default_rng([1, seed]).choice(len(labels), size, replace=False)
+    rows = rows[np.argsort(~right[rows], kind="stable")]
+    audit.record_sample(rows, (labels[rows] + (np.arange(size) < slips * size)) % CLASSES)
+    if slips:
+        rows = np.concatenate([rows, audit.draw(size)])
+        audit.record(rows, labels[rows])
+    return audit
 
 
 def miss_rate(scenario, runs):
     """The share of runs in which the interval left out the truth at any moment."""
     start, labels, right, truth = scenario.prepared()
 
-    def misses(audit):
+    def misses(seed):
+        audit = start(seed=seed)
+        if scenario.sample:
+            with_sample(audit, scenario.sample, labels, right, seed, scenario.slips)
+            if not audit.low <= truth <= audit.high:
+                return True
         for _ in range(scenario.batches):
             for _ in scenario.labeller(audit, audit.draw(10), labels, right):
                 if not audit.low <= truth <= audit.high:
                     return True
         return False
 
-    return np.mean([misses(start(seed=seed)) for seed in range(runs)])
+    return np.mean([misses(seed) for seed in range(runs)])
 
 
-def widths(runs, signal=1.5, **options):
-    """Of 200 labels, drawn 20 at a time, from a pool of 1,500 with an accuracy of 85%."""
+def widths(runs, signal=1.5, sample=0, **options):
+    """Of 200 labels, drawn 20 at a time after any sample, from a pool of 1,500 with an accuracy of 85%."""
     predictions, labels = simulated(1500, 0.85, signal)
 
-    def width(audit):
-        for _ in range(10):
+    def width(seed):
+        audit = Audit(predictions, seed, level=LEVEL, **options)
+        if sample:
+            with_sample(audit, sample, labels, predictions.decisions == labels, seed)
+        for _ in range((200 - sample) // 20):
             rows = audit.draw(20)
             audit.record(rows, labels[rows])
         return audit.high - audit.low
 
-    return np.array([width(Audit(predictions, seed, level=LEVEL, **options)) for seed in range(runs)])
+    return np.array([width(seed) for seed in range(runs)])
 
 
 def print_widths(runs):
@@ -145,6 +178,9 @@ def print_widths(runs):
         "predictions that point the wrong way": {"signal": -1.5},
         "good predictions, `require=0.8`": {"require": 0.8},
         "`budget=200`": {"budget": 200},
+        "a sample of 200": {"sample": 200},
+        "a sample of 200, `budget=200`": {"sample": 200, "budget": 200},
+        "a sample of 40, then draws": {"sample": 40},
     }.items():
         found = 100 * widths(runs, **options)
         print(f"| {name} | {found.mean():.1f} | {found.max():.1f} |", flush=True)

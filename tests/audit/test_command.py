@@ -10,7 +10,9 @@ from PIL import Image
 from sklearn.linear_model import LogisticRegression
 
 import shiftgauge as sg
+from shiftgauge.audit.reuse import place_of
 from shiftgauge.cli import main
+from shiftgauge.leaflet.leaflet import contents_of
 
 TRUTH = ["cat" if row % 10 else "dog" for row in range(300)]
 
@@ -209,3 +211,49 @@ def test_sheets_that_disagree_are_refused_in_either_order(run):
         Path(f"{name}.csv").write_text(f"row,label\n{row},{name}\n")
     for sheets in ("cat.csv dog.csv", "dog.csv cat.csv"):
         assert str(row) in run(f"record a {sheets}", 2) and not sg.Audit.load("a").labels
+
+
+def test_a_sample_of_ones_own_is_recorded_once_and_completed_by_sheets(run):
+    rows = np.random.default_rng(0).choice(300, 60, replace=False).tolist()
+    sample = {"row": rows, "label": ["", "", *(TRUTH[row] for row in rows[2:])], "skip": ["x"] + [""] * 59}
+    pd.DataFrame(sample).to_csv("own.csv", index=False)
+    run("start --predictions log.csv --require 0.7 -o a")
+    assert "never drawn" in run("record a own.csv", status=2)
+    result = run("record-sample a own.csv --json")
+    assert [result[key] for key in ("sampled", "labelled", "skipped", "pending")] == [60, 58, 1, 1]
+    assert result["verdict"] == "deploy" and "uniformly at random" in run("status a")
+    assert "before any draw" in run("record-sample a own.csv", status=2)
+    assert run("record a own.csv --json") == result
+    assert run("draw a -n 5 -o sheet.csv --json")["rows"][0] == rows[1]
+
+
+def test_a_paired_audit_calls_its_models_after_their_files(run):
+    Path("old").mkdir()
+    for name in ("old/log.csv", "rival.csv"):
+        pd.DataFrame({"p_cat": [0.3] * 300, "p_dog": 0.7}).to_csv(name, index=False)
+    for number, (options, names) in enumerate(
+        {
+            "rival.csv": ["log", "rival"],
+            "old/log.csv": ["log.csv", str(Path("old/log.csv"))],
+            "rival.csv --names new,old": ["new", "old"],
+        }.items()
+    ):
+        run(f"start --predictions log.csv --versus {options} -o a{number}")
+        assert run(f"status a{number} --json", status=4)["models"] == names
+    assert "--versus" in run("start --predictions log.csv --names new,old -o b", status=2)
+
+
+@pytest.mark.parametrize(
+    ("options", "place"),
+    [
+        ("own.leaflet", 0),
+        ("own.leaflet --no-check-model", None),
+        ("--versus log.csv --versus-leaflet own.leaflet", 1),
+    ],
+)
+def test_an_audit_vouches_for_a_leaflet_only_if_its_model_was_checked(run, options, place):
+    scores = sg.Predictions(probabilities=np.linspace(0.01, 0.6, 300), classes=["cat", "dog"])
+    leaflet = sg.fit_predictions(scores, TRUTH, budget=10)
+    leaflet.save("own.leaflet")
+    run(f"start {options} --predictions log.csv -o a")
+    assert place_of("a", contents_of(leaflet)) == place

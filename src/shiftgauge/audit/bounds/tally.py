@@ -51,7 +51,7 @@ class Tally:
         self._bounds: tuple[int, int] | None = None
 
     def holds(self, row: int) -> bool:
-        return 0 <= row < len(self.part.cells) and self.part.cells[row] != OUTSIDE
+        return 0 <= row < len(self.part.cells) and bool(self.part.cells[row] != OUTSIDE)
 
     def expect_sample(self, rows: int) -> None:
         """The first `rows` draws are the user's uniform sample, on top of any budget."""
