@@ -1,7 +1,6 @@
 """Ranking the shifts by how far they move the labelled data towards the new data."""
 
 from collections.abc import Iterable, Sequence
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -11,8 +10,8 @@ from shiftgauge.advice.opening import Scene, open_scene
 from shiftgauge.advice.result import Advice
 from shiftgauge.advice.search import Search
 from shiftgauge.core.arrays import Modality
+from shiftgauge.core.checks import whole
 from shiftgauge.core.errors import InputError, listed
-from shiftgauge.core.limits import check_seed
 from shiftgauge.core.notices import Notice
 from shiftgauge.core.scores import ScoreKind
 from shiftgauge.inference.labelled import DataOptions, ModelOptions
@@ -91,8 +90,7 @@ def advise(
     >>> advice.transform(x, rng).shape
     (100, 1, 32)
     """
-    _check_numbers(rows, seed)
-    rows, seed = int(rows), int(seed)
+    rows, seed = whole(rows, "rows", _FEWEST_ROWS, _MOST_ROWS), whole(seed, "seed", 0)
     reading = DataOptions(modality, label_column, text_column, skip_bad)
     options = ModelOptions.of(classes, score_kind, output, preprocessing_of(resize, mean, std))
     run = Run(skip_bad=skip_bad, batch_size=batch_size, device=device, progress=False)
@@ -113,14 +111,6 @@ def advise(
         recipe=recipe_of(search.trials, search.chosen),
         warnings=(*scene.notices, *_notices(search, closed)),
     )
-
-
-def _check_numbers(rows: object, seed: object) -> None:
-    if not isinstance(rows, Integral) or not _FEWEST_ROWS <= int(rows) <= _MOST_ROWS:
-        raise InputError(
-            f"Expected rows to be a whole number from {_FEWEST_ROWS} to {_MOST_ROWS:,}, got {rows!r}."
-        )
-    check_seed(seed)
 
 
 def _candidates(scene: Scene, asked: Iterable[str] | None) -> list[str]:

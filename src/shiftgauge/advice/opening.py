@@ -1,7 +1,6 @@
 """Opening the two sets of rows and the model, and looking at both for the first time."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,7 @@ from shiftgauge.inference.blocks import Sample
 from shiftgauge.inference.executors import Executor
 from shiftgauge.inference.labelled import DataOptions, ModelOptions, open_labelled, run_labelled, sampled
 from shiftgauge.inference.new_data import Run, as_in_fitting, with_channels
-from shiftgauge.inference.probes import TableProbes, probes_for
+from shiftgauge.inference.probes import probes_for
 from shiftgauge.inference.running import conversion_notices, observe_all
 from shiftgauge.inference.selection import Selection
 from shiftgauge.models.loading import resolved
@@ -90,23 +89,11 @@ def _open_new(
     """The new rows, in the form of the labelled rows `like`."""
     if x_new is None:
         raise InputError("Expected the new data as x_new, got None. Call advise(model, x, y, x_new).")
-    data, modality = reading.open(x_new, columns=column_kinds(like)), reading.modality
+    data = reading.open(x_new, columns=column_kinds(like))
     _check_count(data, "new")
     selection, sample = sampled(data, most, seed)
-    first, notices = sample.take(np.arange(1)), []
-    if modality in ("table", "signal") and first.shape[1] != like.shape[1]:
-        parts = "columns" if modality == "table" else "channels"
-        raise InputError(
-            f"The labelled data has {like.shape[1]} {parts}, but the new data has {first.shape[1]}. "
-            f"Give both the {parts} that the model reads."
-        )
-    if modality == "table" and isinstance(probes := probes_for(modality, like), TableProbes):
-        sample = sample.changed(partial(as_in_fitting, probes))
-    if modality == "image" and first[0].shape[2] != (channels := like[0].shape[2]):
-        sample = sample.changed(partial(with_channels, channels))
-        change = "turned grey" if channels == 1 else "given three channels"
-        notices.append(Notice("images_converted", f"The new images were {change}, like the labelled ones."))
-    return selection, sample, notices
+    probes, notices = probes_for(data.modality, like), list[Notice]()
+    return selection, with_channels(as_in_fitting(sample, probes), probes, notices), notices
 
 
 def _check_count(data: Dataset, which: str) -> None:

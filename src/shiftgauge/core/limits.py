@@ -1,7 +1,6 @@
 """The largest inputs that shiftgauge takes. docs/inputs.md lists them for users."""
 
-from numbers import Integral
-
+from shiftgauge.core.checks import whole
 from shiftgauge.core.errors import InputError
 
 CLASSES = 25_000
@@ -26,5 +25,4 @@ def refuse_above(count: int, limit: int, what: str, where: object) -> None:
 
 
 def check_seed(seed: object) -> None:
-    if not isinstance(seed, Integral) or int(seed) < 0:
-        raise InputError(f"Expected a seed that is a whole number, 0 or more, got {seed!r}.")
+    whole(seed, "seed", 0)

@@ -6,17 +6,18 @@ Data goes one way: `frames` takes a frame's inputs from its other columns, then 
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from shiftgauge.core import limits
 from shiftgauge.core.arrays import Modality
+from shiftgauge.core.checks import one_of
 from shiftgauge.core.errors import InputError, listed
 from shiftgauge.data.array_files import open_npy, open_npz
 from shiftgauge.data.columns import Columns, Kind, Wanted
 from shiftgauge.data.dataset import Dataset
 from shiftgauge.data.folders import open_folder
 from shiftgauge.data.frames import column_kinds, split_frame
-from shiftgauge.data.memory import HeldRows, as_batch, check_modality, is_frame, take
+from shiftgauge.data.memory import HeldRows, as_batch, is_frame, take
 from shiftgauge.data.paths import existing
 
 __all__ = ["Columns", "Dataset", "Kind", "as_batch", "column_kinds", "open_data", "take"]
@@ -50,7 +51,8 @@ def open_data(
     """
     if isinstance(x, Dataset):
         return x
-    check_modality(modality)
+    if modality is not None:
+        one_of(modality, "modality", get_args(Modality))
     if text_column and modality not in (None, "text"):
         raise InputError(f"A text column is named, but the modality is {modality!r}. Give only one of them.")
     wanted = Wanted(

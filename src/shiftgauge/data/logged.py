@@ -98,27 +98,55 @@ def read_predictions(
     limits.check_seed(seed)
     if max_rows is not None and max_rows < 1:
         raise InputError(f"Expected max_rows to be at least 1, got {max_rows}.")
-    table = _opened(source)
-    columns = find_columns(table.header, score_columns, score_kind, label_column, prediction_column)
-    extra_names = table.header.require(extras)
-    texts = [*columns.choices, *filter(None, [columns.label]), *extra_names]
-    scan = Scan(columns, extra_names, table.at, skip_bad)
-    kept = scan.run(table.chunks(columns.numbers, texts, skip_bad), max_rows, seed)
+    reader = LogReader(source, extras, skip_bad, score_columns, score_kind, label_column, prediction_column)
+    scan, table = reader.scan, reader.table
+    kept = scan.run(reader.chunks(), max_rows, seed)
     if scan.usable == 0:
         raise InputError(
             f"{table.header.where} has no {'usable ' if scan.skipped else ''}rows. Pass at least one."
         )
-    builder = _Builder(columns, scan, kept, table.header)
-    return Log(
-        builder.predictions(),
-        builder.labels(),
-        {asked: table.finished(kept["extra", name]) for asked, name in zip(extras, extra_names, strict=True)},
-        scan.usable,
-        scan.skipped,
-        kept[ROWS],
-        lone_column=len(columns.first.scores) == 1,
-        warnings=builder.warnings,
-    )
+    log = reader.log(kept)
+    return replace(log, extras={name: table.finished(values) for name, values in log.extras.items()})
+
+
+class LogReader:
+    """A table of predictions, whose `chunks` go through its `scan` and then become a `log`."""
+
+    def __init__(
+        self,
+        source: Any,
+        extras: Sequence[str],
+        skip_bad: bool,
+        score_columns: ScoreColumns | None = None,
+        score_kind: ScoreKind | None = None,
+        label_column: str | None = None,
+        prediction_column: str | None = None,
+    ) -> None:
+        self.table = table = _opened(source)
+        columns = find_columns(table.header, score_columns, score_kind, label_column, prediction_column)
+        self._extras = dict(zip(extras, table.header.require(extras), strict=True))
+        self.scan = Scan(columns, list(self._extras.values()), table.at, skip_bad)
+
+    def chunks(self) -> Iterator[Any]:
+        columns = self.scan.columns
+        texts = [*columns.choices, *filter(None, [columns.label]), *self.scan.extras]
+        return self.table.chunks(columns.numbers, texts, self.scan.skip_bad)
+
+    def log(self, kept: Arrays) -> Log:
+        scan = self.scan
+        builder = _Builder(scan.columns, scan, kept, self.table.header)
+        extras = {asked: kept["extra", name] for asked, name in self._extras.items()}
+        lone = len(scan.columns.first.scores) == 1
+        return Log(
+            builder.predictions(),
+            builder.labels(),
+            extras,
+            scan.usable,
+            scan.skipped,
+            kept[ROWS],
+            lone,
+            builder.warnings,
+        )
 
 
 class _FileLog:

@@ -3,14 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from os import PathLike
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from shiftgauge.core import limits
 from shiftgauge.core.arrays import Batch, Ints, Modality
-from shiftgauge.core.errors import InputError, listed
+from shiftgauge.core.checks import one_of
+from shiftgauge.core.errors import InputError
 from shiftgauge.data.pictures import Pixels, as_shown, gathered, on_white
 
 _FORMS = (
@@ -28,9 +29,9 @@ def as_batch(x: Any, modality: Modality | None = None) -> tuple[Modality, Batch]
     >>> modality, batch.shape
     ('image', (5, 8, 8, 1))
     """
-    check_modality(modality)
     x = _unwrapped(x)
-    modality = modality or _modality_of(x)
+    modality = _modality_of(x) if modality is None else modality
+    one_of(modality, "modality", _CHECKS)
     batch = _CHECKS[modality](x)
     limits.refuse_above(len(batch), limits.ROWS, "rows", "The data")
     return modality, batch
@@ -58,11 +59,6 @@ class HeldRows:
 def is_frame(x: Any) -> bool:
     """Whether `x` is a pandas or polars data frame, without importing either."""
     return any(kind.__name__ == "DataFrame" for kind in type(x).__mro__)
-
-
-def check_modality(modality: str | None) -> None:
-    if modality is not None and modality not in get_args(Modality):
-        raise InputError(f"Expected modality to be one of {listed(get_args(Modality))}, got {modality!r}.")
 
 
 def _unwrapped(x: Any) -> Any:

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from shiftgauge.core.arrays import Batch
+from shiftgauge.core.arrays import Batch, Ints
 from shiftgauge.core.errors import InputError
 
 Pixels: TypeAlias = NDArray[np.uint8]
@@ -60,6 +60,14 @@ def on_white(pixels: Pixels) -> Pixels:
         return pixels
     alpha = pixels[..., -1:].astype(np.uint16)
     return np.asarray((pixels[..., :-1] * alpha + 255 * (255 - alpha) + 127) // 255, dtype=np.uint8)
+
+
+def by_size(images: Sequence[Pixels]) -> list[Ints]:
+    """The rows of each shape."""
+    groups: dict[tuple[int, ...], list[int]] = {}
+    for row, image in enumerate(images):
+        groups.setdefault(image.shape, []).append(row)
+    return [np.array(rows) for rows in groups.values()]
 
 
 def gathered(images: Sequence[Pixels], channels: int) -> Batch:

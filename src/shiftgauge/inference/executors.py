@@ -8,12 +8,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
-from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from threadpoolctl import threadpool_limits
 
+from shiftgauge.core.checks import whole
 from shiftgauge.core.errors import InputError, require_extra
 from shiftgauge.models.base import Hardware
 
@@ -61,8 +61,7 @@ class Executor:
 @contextmanager
 def executor_for(model: Any, workers: int | None, client: Any, device: str | None) -> Iterator[Executor]:
     """By default threads are used where they pay: for ONNX, whose calls overlap, and to feed a GPU."""
-    if workers is not None and (not isinstance(workers, Integral) or workers < 1):
-        raise InputError(f"Expected at least 1 worker, got {workers!r}.")
+    workers = None if workers is None else whole(workers, "workers")
     if client is None:
         overlaps = isinstance(model, Path) or device not in (None, "cpu")
         yield Executor(workers or (min(cores(), _MOST_THREADS) if overlaps else 1), None, device)

@@ -84,10 +84,7 @@ def open_labelled(
     named = hasattr(x, "columns") or not hasattr(x, "shape")
     columns = dict.fromkeys(input_columns(model, x) or ()) if named else None
     data = reading.open(x, y, columns=columns, extras=extras)
-    if data.modality != "image" and options.preprocessing != Preprocessing():
-        raise InputError(
-            f"resize, mean and std are for images, but the data is {data.modality}. Leave them out."
-        )
+    options.preprocessing.check_modality(data.modality)
     return data
 
 

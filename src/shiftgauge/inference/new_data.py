@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from shiftgauge.core.arrays import Batch, Ints
-from shiftgauge.core.classes import class_numbers
 from shiftgauge.core.errors import InputError, listed
 from shiftgauge.core.notices import Notice
 from shiftgauge.data import Dataset, open_data
@@ -17,12 +16,11 @@ from shiftgauge.inference.blocks import Sample
 from shiftgauge.inference.column_profiles import category_notices
 from shiftgauge.inference.executors import Executor, executor_for
 from shiftgauge.inference.logs import Logged, named_labels
-from shiftgauge.inference.probes import ImageProbes, SignalProbes, TableProbes
-from shiftgauge.inference.running import conversion_notices, observe_all, recognised, setup_of
+from shiftgauge.inference.probes import ImageProbes, Probes, SignalProbes, TableProbes
+from shiftgauge.inference.running import conversion_notices, observe_all, recognised, same_classes, setup_of
 from shiftgauge.inference.selection import Selection, column_names, most_rows, named_or_given
 from shiftgauge.inference.setup import Fitted, Setup
 from shiftgauge.inference.vetting import contradiction_notices
-from shiftgauge.models.base import Model
 from shiftgauge.models.columns import pandas_copy
 from shiftgauge.models.hub import HubModel
 from shiftgauge.models.loading import resolved
@@ -74,18 +72,13 @@ def _run_with(
     sample = Sample.of(data.rows, selection.rows)
     if data.modality in ("table", "text"):  # Each read of a large table file is a pass over all of it.
         sample = sample.decoded()
-    _check_shape(setup, _first_rows(sample))
-    if isinstance(setup.probes, TableProbes):
-        sample = sample.changed(partial(as_in_fitting, setup.probes))
-    like = _first_rows(sample)
+    sample = as_in_fitting(sample, setup.probes)
+    like = sample.take(np.arange(min(len(sample), 8)))
     runner, notices = recognised(
         fitted, model, run.second_model, like, executor.hardware, run.batch_size, run.check_model
     )
-    if channels := _channels_to_restore(setup, runner.first.model, like):
-        sample = sample.changed(partial(with_channels, channels))
-        change = "turned grey" if channels == 1 else "given three channels"
-        message = f"Images were {change}, like the labelled ones. Check that deployment does the same."
-        notices.append(Notice("images_converted", message))
+    if not isinstance(runner.first.model, OnnxModel | HubModel):  # These two state their own channels.
+        sample = with_channels(sample, setup.probes, notices)
     predictions = runner.predictions(observe_all(runner, sample, executor, run.progress), run.skip_bad)
     notices += contradiction_notices(predictions)
     notices += conversion_notices(runner.first, setup.preprocessing, data.modality, like)
@@ -115,11 +108,22 @@ def open_new(setup: Setup, x: Any, extras: list[str], run: Run) -> Dataset:
     )
 
 
-def _first_rows(sample: Sample) -> Batch:
-    return sample.take(np.arange(min(len(sample), 8)))
+def as_in_fitting(sample: Sample, probes: Probes) -> Sample:
+    """New rows in the form of the labelled ones that `probes` follow. Refuses another width."""
+    if not isinstance(probes, TableProbes | SignalProbes):
+        return sample
+    count, parts = (
+        (len(probes.columns), "columns") if probes.modality == "table" else (len(probes.means), "channels")
+    )
+    if (found := sample.take(np.arange(1)).shape[1]) != count:
+        raise InputError(
+            f"The labelled data has {count} {parts}, but the new data has {found}. "
+            f"Give both the {parts} that the model reads."
+        )
+    return sample.changed(partial(_table_as_in_fitting, probes)) if probes.modality == "table" else sample
 
 
-def as_in_fitting(probes: TableProbes, table: Batch) -> Batch:
+def _table_as_in_fitting(probes: TableProbes, table: Batch) -> Batch:
     """A file always gives a frame with no categories, but the model may rely on an array, or on them."""
     if not probes.named:
         return np.asarray(table)
@@ -133,15 +137,17 @@ def as_in_fitting(probes: TableProbes, table: Batch) -> Batch:
     return table
 
 
-def _channels_to_restore(setup: Setup, model: Model, images: Batch) -> int | None:
-    """The labelled images' channel count, if the new ones differ and the model does not state its own."""
-    if not isinstance(setup.probes, ImageProbes) or isinstance(model, OnnxModel | HubModel):
-        return None
-    channels = setup.probes.shape[2]
-    return None if images[0].shape[2] == channels else channels
+def with_channels(sample: Sample, probes: Probes, notices: list[Notice]) -> Sample:
+    """New images with as many channels as the labelled ones. A change is added to `notices`."""
+    if not isinstance(probes, ImageProbes) or sample.take(np.arange(1))[0].shape[2] == probes.shape[2]:
+        return sample
+    change = "turned grey" if probes.shape[2] == 1 else "given three channels"
+    message = f"Images were {change}, like the labelled ones. Check that deployment does the same."
+    notices.append(Notice("images_converted", message))
+    return sample.changed(partial(_converted, probes.shape[2]))
 
 
-def with_channels(channels: int, images: Batch) -> Batch:
+def _converted(channels: int, images: Batch) -> Batch:
     changed = [converted(image, None, channels) for image in images]
     return changed if isinstance(images, list) else np.stack(changed)
 
@@ -149,21 +155,9 @@ def with_channels(channels: int, images: Batch) -> Batch:
 def _check_class_list(fitted: Fitted, data: Dataset) -> None:
     if data.classes is None or (not fitted.named and len(data.classes) == len(fitted.classes)):
         return
-    if sorted(class_numbers(data.classes, fitted.classes)) != list(range(len(fitted.classes))):
+    if not same_classes(data.classes, fitted.classes):
         raise InputError(
             f"The leaflet's classes are {listed(fitted.classes, 12)}, "
             f"but the new data lists {listed(data.classes, 12)}. "
             "If that is intended, pass check_model=False (--no-check-model)."
-        )
-
-
-def _check_shape(setup: Setup, like: Batch) -> None:
-    probes = setup.probes
-    if isinstance(probes, TableProbes) and like.shape[1] != len(probes.columns):
-        raise InputError(
-            f"The leaflet was fitted on {len(probes.columns)} columns, but the new data has {like.shape[1]}."
-        )
-    if isinstance(probes, SignalProbes) and like.shape[1] != len(probes.means):
-        raise InputError(
-            f"The leaflet was fitted on {len(probes.means)} channels, but the new data has {like.shape[1]}."
         )

@@ -111,7 +111,7 @@ def _with_names(
         if max(outputs.scores.shape[1], 2) == len(classifier.classes or ()):
             classifier.label_names = classifier.label_names_in(outputs, fingerprint.label_names)
     own, expected = classifier.model.classes or (), classifier.classes or ()
-    if only_numbers(classifier.model) and len(own) == len(expected) and not _same_classes(own, expected):
+    if only_numbers(classifier.model) and len(own) == len(expected) and not same_classes(own, expected):
         return replace(classifier, model=UnnamedModel(classifier.model))
     return classifier
 
@@ -149,7 +149,7 @@ def _trusted(classifier: Classifier, fingerprint: Fingerprint, probes: Batch, wh
         kind = fingerprint.likely_kind(outputs)
         classifier = replace(classifier, kind=kind, use_features=fingerprint.has_features_of(outputs))
     own, expected = classifier.model.classes, classifier.classes or ()
-    if own and len(own) == len(expected) and not _same_classes(own, expected):
+    if own and len(own) == len(expected) and not same_classes(own, expected):
         classifier = replace(classifier, model=UnnamedModel(classifier.model))
     _column_order(classifier, what)
     return classifier
@@ -164,7 +164,7 @@ def setup_of(fitted: Fitted) -> Setup:
     return fitted.setup
 
 
-def _same_classes(own: tuple[str, ...], expected: tuple[str, ...]) -> bool:
+def same_classes(own: tuple[str, ...], expected: tuple[str, ...]) -> bool:
     return sorted(class_numbers(own, expected)) == list(range(len(expected)))
 
 
@@ -172,7 +172,7 @@ def _column_order(classifier: Classifier, what: str) -> list[int] | None:
     own, expected = classifier.model.classes, classifier.classes or ()
     if own is None:
         return None
-    if not _same_classes(own, expected):
+    if not same_classes(own, expected):
         by_place = ", or read its columns by their places with check_model=False (--no-check-model)"
         raise InputError(
             f"The leaflet's classes are {listed(expected)}, but this {what}'s are {listed(own)}. "

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 
 from shiftgauge.core.arrays import Bools, Ints
+from shiftgauge.core.checks import whole
 from shiftgauge.core.classes import distinct_names
 from shiftgauge.core.errors import InputError, listed
 from shiftgauge.core.notices import Notice
@@ -20,9 +20,7 @@ _MOST_SCORES = 20_000_000
 
 def most_rows(classes: int, max_rows: int) -> int:
     """How many rows are read before sampling starts. With very many classes, memory sets the limit."""
-    if not isinstance(max_rows, Integral) or max_rows < 100:
-        raise InputError(f"Expected max_rows to be at least 100, got {max_rows!r}.")
-    return min(max_rows, _MOST_SCORES // classes)
+    return min(whole(max_rows, "max_rows", 100), _MOST_SCORES // classes)
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,10 @@ from numpy.typing import ArrayLike
 from pydantic import model_validator
 
 from shiftgauge.core.arrays import Floats, Ints
+from shiftgauge.core.checks import whole
 from shiftgauge.core.classes import UNKNOWN
 from shiftgauge.core.predictions import Predictions
-from shiftgauge.metrics.scored import Scores, check_bins, with_labels
+from shiftgauge.metrics.scored import Scores, with_labels
 from shiftgauge.storage.records import Record
 
 # What `Predictions` reads an exact 0 as.
@@ -44,7 +45,7 @@ def reliability(scores: Scores, labels: ArrayLike, bins: int = 10) -> Reliabilit
     >>> reliability([[0.25, 0.75], [0.75, 0.25]], [1, 1]).accuracy
     (0.5,)
     """
-    check_bins(bins)
+    whole(bins, "bins")
     return reliability_of(*with_labels(scores, labels), bins)
 
 

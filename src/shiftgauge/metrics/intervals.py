@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from shiftgauge.core.arrays import Floats
+from shiftgauge.core.checks import fraction
 from shiftgauge.core.errors import InputError
-from shiftgauge.estimation.verdicts import check_level
 from shiftgauge.metrics.scored import finite
 
 _ROUNDING = 1e-9
@@ -69,7 +69,7 @@ def interval_score(truth: ArrayLike, low: ArrayLike, high: ArrayLike, level: flo
     >>> interval_score([0.25], [0.5], [1.0], level=0.5)
     1.5
     """
-    check_level(level)
+    fraction(level, "level")
     truth, low, high = _alike(truth, low, high)
     outside = np.maximum(low - truth, 0) + np.maximum(truth - high, 0)
     return float((_widths(low, high) + 2 / (1 - level) * outside).mean())

@@ -1,6 +1,5 @@
 """Checking what the measures are given."""
 
-from numbers import Integral
 from typing import TypeAlias
 
 import numpy as np
@@ -44,8 +43,3 @@ def finite(values: ArrayLike) -> Floats:
     if not np.isfinite(array).all():
         raise InputError("Expected finite numbers, got NaN or infinity. Leave those values out.")
     return array
-
-
-def check_bins(bins: int) -> None:
-    if not isinstance(bins, Integral) or bins < 1:
-        raise InputError(f"Expected a whole number of bins from 1 up, got {bins!r}.")

@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from shiftgauge.core.arrays import Floats
-from shiftgauge.metrics.scored import Scores, check_bins, finite, predictions_of
+from shiftgauge.core.checks import whole
+from shiftgauge.metrics.scored import Scores, finite, predictions_of
 
 # A uniform row's entropy can exceed ln K by this much in floating point.
 _ROUNDING = 1e-12
@@ -26,7 +27,7 @@ def entropy_density(scores: Scores, bins: int = 20) -> tuple[Floats, Floats]:
     >>> entropy_density([[0.5, 0.5], [1.0, 0.0]], bins=2)[0].round(2).tolist()
     [1.44, 1.44]
     """
-    check_bins(bins)
+    whole(bins, "bins")
     predictions = predictions_of(scores)
     most = np.log(len(predictions.classes))
     return np.histogram(entropy(predictions).clip(0, most), bins, (0, most), density=True)

@@ -13,6 +13,7 @@ from shiftgauge.core.errors import InputError, listed
 from shiftgauge.core.predictions import Predictions
 from shiftgauge.core.scores import ScoreKind, normalised
 from shiftgauge.data.memory import take
+from shiftgauge.data.pictures import by_size
 from shiftgauge.models.base import Model, Outputs
 from shiftgauge.models.onnx import OnnxModel
 from shiftgauge.models.outputs import checked, in_row_order, joined
@@ -129,7 +130,7 @@ class Classifier:
             with turn:
                 outputs = checked(self.model(batch), len(batch))
         except MixedSizesError:
-            groups = _by_size(batch)
+            groups = by_size(batch)
             return in_row_order([self._call(take(batch, rows)) for rows in groups], groups)
         return outputs if self.use_features else outputs._replace(features=None)
 
@@ -145,13 +146,6 @@ def _unplaced(labels: Any, names: tuple[str, ...]) -> InputError:
         f"The model's label output holds {listed(distinct_names(labels)[0])}, but its score columns are "
         f"{listed(names)}. Fit with classes= (--classes), spelt as the model spells them."
     )
-
-
-def _by_size(images: Batch) -> list[Ints]:
-    groups: dict[tuple[int, ...], list[int]] = {}
-    for row, image in enumerate(images):
-        groups.setdefault(image.shape, []).append(row)
-    return [np.array(rows) for rows in groups.values()]
 
 
 def _out_of_memory(error: Exception) -> bool:

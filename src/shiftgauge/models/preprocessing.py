@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, PositiveFloat, PositiveInt, ValidationError
 
-from shiftgauge.core.arrays import Batch, Floats
+from shiftgauge.core.arrays import Batch, Floats, Modality
 from shiftgauge.core.errors import InputError
 from shiftgauge.storage.records import Record
 
@@ -42,6 +42,12 @@ class Preprocessing(Record):
         if any(shape != (*(size or shape[:2]), channels or shape[2]) for shape in shapes):
             images = [converted(image, size, channels) for image in images]
         return np.asarray(images)
+
+    def check_modality(self, modality: Modality) -> None:
+        if modality != "image" and self != Preprocessing():
+            raise InputError(
+                f"resize, mean and std are for images, but the data is {modality}. Leave them out."
+            )
 
     def check_channels(self, channels: int) -> None:
         for values in (self.mean, self.std):

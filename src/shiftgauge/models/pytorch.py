@@ -79,11 +79,7 @@ def placed(module: torch.nn.Module, device: str | None) -> torch.nn.Module:
     """The module itself or, if it is on another device, a copy, since `to` moves a module in place."""
     if device is None:
         return module
-    try:
-        target = torch.empty(0, device=device).device
-    except (RuntimeError, AssertionError, ImportError) as error:
-        cause = str(error).partition("\n")[0]
-        raise InputError(f"Cannot use the device {device!r}: {cause}. Leave it out, or try 'cpu'.") from error
+    target = device_named(device)
     return module if weight_of(module).device == target else copy.deepcopy(module).to(target)
 
 
@@ -95,32 +91,50 @@ def forward(
     pooled: Callable[[Any], Any] = lambda features: features,
 ) -> Outputs:
     """Run the module. Unless it returns features, they are the input of the last linear layer that ran."""
-    with torch.no_grad(), _observed(module) as last_input:
+    with evaluating(module), last_linear(module) as seen:
         outputs = unpack(module(**inputs) if isinstance(inputs, Mapping) else module(inputs), rows, output)
     outputs = checked(outputs._replace(features=pooled(outputs.features)), rows)
-    if outputs.features is None and last_input:
-        return checked(outputs._replace(features=pooled(last_input[0])), rows)
+    if outputs.features is None and seen:
+        return checked(outputs._replace(features=pooled(seen[1])), rows)
     return outputs
 
 
 @contextmanager
-def _observed(module: torch.nn.Module) -> Iterator[list[torch.Tensor]]:
-    last_input: list[torch.Tensor] = []
+def last_linear(network: torch.nn.Module) -> Iterator[list[Any]]:
+    """Within this, the list holds the last linear layer that ran and its input."""
+    seen: list[Any] = []
 
-    def remember(_layer: torch.nn.Module, inputs: tuple[torch.Tensor, ...]) -> None:
-        last_input[:] = inputs[:1]
+    def remember(layer: torch.nn.Module, inputs: tuple[torch.Tensor, ...]) -> None:
+        seen[:] = [layer, inputs[0]] if inputs else []
 
-    # Each part's own flag is set and put back, since some may be frozen. `eval()` would run overrides that
-    # cannot be undone, such as merging an adapter's weights, and an exported module refuses it.
-    training = [part for part in module.modules() if getattr(part, "training", False)]
-    linear = [part for part in module.modules() if isinstance(part, torch.nn.Linear)]
+    linear = [part for part in network.modules() if isinstance(part, torch.nn.Linear)]
     hooks = [part.register_forward_pre_hook(remember) for part in linear]
     try:
-        for part in training:
-            part.training = False
-        yield last_input
+        yield seen
     finally:
         for hook in hooks:
             hook.remove()
+
+
+@contextmanager
+def evaluating(network: torch.nn.Module) -> Iterator[None]:
+    """Without gradients, dropout or batch statistics. Each part gets its own mode back."""
+    # `eval()` would run overrides that cannot be undone, such as merging an adapter's weights, and an
+    # exported module refuses it.
+    training = [part for part in network.modules() if getattr(part, "training", False)]
+    try:
+        for part in training:
+            part.training = False
+        with torch.no_grad():
+            yield
+    finally:
         for part in training:
             part.training = True
+
+
+def device_named(name: str | torch.device) -> torch.device:
+    try:
+        return torch.empty(0, device=str(name)).device
+    except (RuntimeError, AssertionError, ImportError) as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"Cannot use the device {name!r}: {cause}. Leave it out, or try 'cpu'.") from error

@@ -13,9 +13,8 @@ from shiftgauge.core.classes import distinct_names
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.notices import Notice
 from shiftgauge.core.predictions import Predictions
-from shiftgauge.data.log_columns import find_columns
-from shiftgauge.data.log_rows import ROWS, Scan
-from shiftgauge.data.logged import Log, _Builder, _opened
+from shiftgauge.data.log_rows import ROWS
+from shiftgauge.data.logged import Log, LogReader
 from shiftgauge.inference.new_data import Run, open_new, run_model
 from shiftgauge.inference.running import setup_of
 from shiftgauge.leaflet.contents import LeafletContents
@@ -116,21 +115,15 @@ def _table_pieces(
     source: Any, classes: Sequence[str], beside: Beside, skip_bad: bool, **naming: Any
 ) -> Iterator[Piece]:
     """`read_predictions`, a chunk at a time."""
-    table = _opened(_zones_kept(source))
     label_column = beside.labels if isinstance(beside.labels, str) else None
-    columns = find_columns(table.header, label_column=label_column, **naming)
-    extras = dict(zip(beside.columns, table.header.require(beside.columns), strict=True))
-    texts = [*columns.choices, *filter(None, [columns.label]), *extras.values()]
-    scan, lone = Scan(columns, list(extras.values()), table.at, skip_bad), len(columns.first.scores) == 1
-    for chunk in table.chunks(columns.numbers, texts, skip_bad):
+    reader = LogReader(_zones_kept(source), beside.columns, skip_bad, label_column=label_column, **naming)
+    scan, table = reader.scan, reader.table
+    for chunk in reader.chunks():
         kept = scan.run([chunk], None, 0)
         if not len(rows := kept[ROWS]):
             continue
-        builder = _Builder(columns, scan, kept, table.header)
-        log = Log(builder.predictions(), builder.labels(), {}, len(rows), 0, rows, lone, builder.warnings)
-        log = log.aligned(classes)
-        found = {asked: kept["extra", name] for asked, name in extras.items()}
-        values = beside.of(rows, found, log.labels)
+        log = reader.log(kept).aligned(classes)
+        values = beside.of(rows, log.extras, log.labels)
         yield Piece(log.predictions, rows, scan.usable + scan.skipped, values, table.at, None, log.warnings)
     if scan.skipped and not scan.usable:
         raise InputError(f"{table.header.where} has no usable rows among {scan.skipped:,}. Check its scores.")

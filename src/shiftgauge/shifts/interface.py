@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from functools import partial
-from numbers import Integral
 from typing import Any, TypeVar, overload
 
 import numpy as np
 
 from shiftgauge.core.arrays import Modality
+from shiftgauge.core.checks import whole
 from shiftgauge.core.errors import InputError
 from shiftgauge.data.memory import as_batch
 from shiftgauge.shifts.custom import CheckedFunction, UserFunction
@@ -35,13 +35,10 @@ def apply(name: str, x: Any, severity: int = 3, seed: int = 0, *, modality: Moda
     >>> apply("truncation", ["one two three four five"], severity=3)
     ['one two']
     """
-    if not _is_whole(severity) or severity not in SEVERITIES:
-        raise InputError(f"Expected a severity of 1, 2, 3, 4 or 5, got {severity!r}.")
-    if not _is_whole(seed) or seed < 0:
-        raise InputError(f"Expected a seed that is a whole number, 0 or more, got {seed!r}.")
+    severity, seed = whole(severity, "severity", SEVERITIES[0], SEVERITIES[-1]), whole(seed, "seed", 0)
     modality, batch = as_batch(x, modality)
-    step = (shift_named(name, modality), int(severity))
-    return in_form_of(x, run([step], batch, int(seed), np.arange(len(batch))), modality)
+    step = (shift_named(name, modality), severity)
+    return in_form_of(x, run([step], batch, seed, np.arange(len(batch))), modality)
 
 
 @overload
@@ -70,7 +67,3 @@ def register(name: str, function: UserFunction | None = None, modality: Modality
         raise InputError(f"The name {name!r} is in use among the {modality} shifts. Choose another.")
     add(Shift(name, modality, CheckedFunction(name, modality, function), takes_batch=True))
     return function
-
-
-def _is_whole(number: object) -> bool:
-    return isinstance(number, Integral) and not isinstance(number, bool)

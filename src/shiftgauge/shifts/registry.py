@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import Any, TypeVar, get_args
 
 from shiftgauge.core.arrays import Batch, Ints, Modality
+from shiftgauge.core.checks import one_of
 from shiftgauge.core.errors import InputError, listed, require_extra
 from shiftgauge.shifts.draws import Draws
 
@@ -49,8 +50,7 @@ def shift(modality: Modality, *, mild: bool = False) -> Callable[[_Function], _F
 
 def shifts_of(modality: Modality) -> dict[str, Shift]:
     """A modality's shifts. They are loaded on first use, since those for images need PyTorch."""
-    if modality not in _SHIFTS:
-        raise InputError(f"Expected a modality among {listed(_SHIFTS)}, got {modality!r}.")
+    one_of(modality, "modality", _SHIFTS)
     if modality == "image":
         require_extra("torch", "torch", "Shifting images")
     import_module(f"shiftgauge.shifts.{modality}")

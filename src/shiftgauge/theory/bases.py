@@ -8,8 +8,9 @@ from scipy.spatial.distance import cdist, pdist
 from sklearn.cluster import KMeans
 
 from shiftgauge.core.arrays import Floats
+from shiftgauge.core.checks import positive
 from shiftgauge.core.errors import InputError
-from shiftgauge.theory.checks import numbers, positive, refuse_large_basis, whole
+from shiftgauge.theory.checks import numbers, refuse_large_basis, whole
 from shiftgauge.theory.estimators import Basis
 
 

@@ -1,15 +1,16 @@
 """Checks on what callers hand to the theory's functions."""
 
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
+from shiftgauge.core import checks
 from shiftgauge.core.arrays import Floats
-from shiftgauge.core.errors import InputError, listed
+from shiftgauge.core.checks import is_number
+from shiftgauge.core.errors import InputError
 
 MOST_ROWS = 10**18
 """The largest n in a formula."""
@@ -17,46 +18,14 @@ MOST_CELLS = 500_000_000
 """The largest table of basis functions, in rows × columns: 4 GB."""
 
 
-def _is_number(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool)
-
-
 def whole(value: Any, what: str, least: int = 1, most: float = MOST_ROWS) -> int:
     """1e6 counts as whole, since people write sizes that way."""
-    is_whole = _is_number(value) and (isinstance(value, Integral) or float(value).is_integer())
-    if not is_whole or not least <= value <= most:
-        span = f"of at least {least}" if most > MOST_ROWS else f"from {least} to {most:,}"
-        raise InputError(f"Expected {what} to be a whole number {span}, got {value!r}.")
-    return int(value)
+    return checks.whole(int(value) if is_number(value) and value % 1 == 0 else value, what, least, most)
 
 
 def capacity(value: Any, what: str) -> float:
     """A VC dimension or a number of cells. It may be infinite, or too large for a float."""
-    return math.inf if _is_number(value) and value > 1e300 else whole(value, what, most=math.inf)
-
-
-def within(value: Any, what: str, low: float = -math.inf, high: float = math.inf) -> float:
-    """A finite number in the closed range."""
-    if not _is_number(value) or not low <= value <= high or math.isinf(value):
-        raise InputError(f"Expected {what} to be a finite number from {low:g} to {high:g}, got {value!r}.")
-    return float(value)
-
-
-def positive(value: Any, what: str) -> float:
-    if not _is_number(value) or not 0 < value < math.inf:
-        raise InputError(f"Expected {what} to be a finite number above 0, got {value!r}.")
-    return float(value)
-
-
-def fraction(value: Any, what: str) -> float:
-    if not _is_number(value) or not 0 < value < 1:
-        raise InputError(f"Expected {what} to be strictly between 0 and 1, got {value!r}.")
-    return float(value)
-
-
-def one_of(value: Any, what: str, known: Collection[str]) -> None:
-    if not isinstance(value, str) or value not in known:
-        raise InputError(f"Expected {what} to be one of {listed(known)}, got {value!r}.")
+    return math.inf if is_number(value) and value > 1e300 else whole(value, what, most=math.inf)
 
 
 @contextmanager

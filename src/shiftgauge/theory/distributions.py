@@ -8,9 +8,10 @@ from numpy.typing import ArrayLike
 from scipy import special, stats
 
 from shiftgauge.core.arrays import Floats, Ints
+from shiftgauge.core.checks import between, one_of
 from shiftgauge.core.errors import InputError, listed
 from shiftgauge.core.predictions import Predictions
-from shiftgauge.theory.checks import generator, numbers, one_of, same_length, whole, within
+from shiftgauge.theory.checks import generator, numbers, same_length, whole
 
 Loss: TypeAlias = Literal["zero_one", "squared", "absolute", "cross_entropy"]
 Seed: TypeAlias = int | np.random.Generator
@@ -158,8 +159,8 @@ class NoisyFunction:
     def __init__(
         self, function: Callable[[Floats], ArrayLike], noise: float, low: float = 0.0, high: float = 1.0
     ) -> None:
-        self._function, self._noise = function, within(noise, "noise", 0)
-        self._low, self._high = within(low, "low"), within(high, "high")
+        self._function, self._noise = function, between(noise, "noise", 0)
+        self._low, self._high = between(low, "low"), between(high, "high")
         if low >= high:
             raise InputError(f"Expected low to be below high, got {low!r} and {high!r}.")
         self._points = np.linspace(low, high, 2**13 + 1)[1::2, None]

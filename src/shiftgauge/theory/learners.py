@@ -9,8 +9,9 @@ from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, SplineTransformer, StandardScaler
 
+from shiftgauge.core.checks import one_of
 from shiftgauge.theory.bases import FourierFeatures, HaarFeatures, RadialFeatures
-from shiftgauge.theory.checks import one_of, whole
+from shiftgauge.theory.checks import whole
 
 _BASES: dict[str, Callable[[int, int], list[Any]]] = {
     "polynomial": lambda size, _: [PolynomialFeatures(size, include_bias=False), StandardScaler()],

@@ -10,7 +10,7 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.utils import gen_batches
 
 from shiftgauge.core.arrays import Floats
-from shiftgauge.theory.checks import fraction, positive
+from shiftgauge.core.checks import fraction, positive
 from shiftgauge.theory.estimators import Classifier, Regressor
 
 _DISTANCES_AT_ONCE = 2**21

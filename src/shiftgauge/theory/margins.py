@@ -10,9 +10,10 @@ from numpy.typing import ArrayLike
 
 from shiftgauge.core import limits
 from shiftgauge.core.arrays import Floats
+from shiftgauge.core.checks import positive
 from shiftgauge.core.classes import class_names, encode
 from shiftgauge.core.errors import InputError, listed
-from shiftgauge.theory.checks import as_input_error, numbers, positive, same_length
+from shiftgauge.theory.checks import as_input_error, numbers, same_length
 
 _MOST_FEATURES = 20_000
 _DUAL_NORMS = {1: math.inf, 2: 2, math.inf: 1}

@@ -12,8 +12,7 @@ from scipy.ndimage import maximum_filter1d
 from scipy.special import logsumexp
 
 from shiftgauge.core.arrays import Floats
-from shiftgauge.estimation.verdicts import check_level
-from shiftgauge.theory.checks import positive, within
+from shiftgauge.core.checks import between, fraction, positive
 from shiftgauge.theory.scores import Score, ScoredSample
 
 _NEGLIGIBLE = 20.0  # In log mass, below the largest cell's.
@@ -31,7 +30,7 @@ class Posterior:
 
     def interval(self, level: float = 0.9) -> tuple[float, float]:
         """The central credible interval. It states a belief, and promises no coverage."""
-        check_level(level)
+        fraction(level, "level")
         cumulative = cumulative_trapezoid(self.density, self.grid, initial=0)
         low, high = np.interp([(1 - level) / 2, (1 + level) / 2], cumulative, self.grid)
         return float(low), float(high)
@@ -59,7 +58,7 @@ def score_posterior(
     (0.4, 0.05)
     """
     scale, prior_scale = positive(scale, "scale"), positive(prior_scale, "prior_scale")
-    prior_mean = within(prior_mean, "prior_mean")
+    prior_mean = between(prior_mean, "prior_mean")
     sample = ScoredSample(x, score, alpha, bandwidth)
 
     @cache

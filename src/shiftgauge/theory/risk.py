@@ -8,10 +8,11 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone
 from sklearn.metrics import mean_absolute_error, mean_squared_error, zero_one_loss
 
+from shiftgauge.core.checks import one_of
 from shiftgauge.core.classes import encode
 from shiftgauge.core.errors import InputError, listed
 from shiftgauge.core.predictions import Predictions
-from shiftgauge.theory.checks import numbers, one_of, same_length
+from shiftgauge.theory.checks import numbers, same_length
 from shiftgauge.theory.distributions import Distribution, Loss
 
 

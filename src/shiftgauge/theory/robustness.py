@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from shiftgauge.core.arrays import Floats
+from shiftgauge.core.checks import between, fraction, positive
 from shiftgauge.core.errors import InputError
 from shiftgauge.theory.bound import Bound
-from shiftgauge.theory.checks import as_input_error, capacity, fraction, numbers, positive, whole, within
+from shiftgauge.theory.checks import as_input_error, capacity, numbers, whole
 from shiftgauge.theory.margins import linear_margins, shaped_like
 
 
@@ -39,11 +40,11 @@ def robustness_bound(
     risk ≤ 0.1000 + 0.1081 = 0.2081, except with probability 0.05
     """
     n, cells, delta = whole(n, "n"), capacity(cells, "cells"), fraction(delta, "delta")
-    max_loss, variation = positive(max_loss, "max_loss"), within(variation, "variation", 0)
+    max_loss, variation = positive(max_loss, "max_loss"), between(variation, "variation", 0)
     share = 1.0 if robust_rows is None else whole(robust_rows, "robust_rows", least=0, most=n) / n
     root = math.sqrt((2 * cells * math.log(2) - 2 * math.log(delta)) / n)
     gap = share * variation + max_loss * (1 - share + root)
-    return Bound(within(training_risk, "training_risk", 0, max_loss), gap, delta, max_loss)
+    return Bound(between(training_risk, "training_risk", 0, max_loss), gap, delta, max_loss)
 
 
 def margin_bound(

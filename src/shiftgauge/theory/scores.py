@@ -10,8 +10,9 @@ from sklearn.neighbors import KernelDensity
 
 from shiftgauge.core import limits
 from shiftgauge.core.arrays import Floats
+from shiftgauge.core.checks import fraction, one_of, positive
 from shiftgauge.core.errors import InputError
-from shiftgauge.theory.checks import fraction, numbers, one_of, positive
+from shiftgauge.theory.checks import numbers
 
 Score: TypeAlias = Literal["log", "total_variation", "hellinger", "alpha"]
 

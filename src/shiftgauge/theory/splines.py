@@ -6,7 +6,8 @@ import numpy as np
 from scipy.optimize import brentq
 
 from shiftgauge.core.arrays import Floats
-from shiftgauge.theory.checks import positive, refuse_large_basis, whole
+from shiftgauge.core.checks import positive
+from shiftgauge.theory.checks import refuse_large_basis, whole
 from shiftgauge.theory.estimators import Regressor
 
 

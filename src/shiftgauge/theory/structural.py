@@ -14,9 +14,10 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metaestimators import available_if
 
 from shiftgauge.core.arrays import Floats
+from shiftgauge.core.checks import fraction
 from shiftgauge.core.errors import InputError
 from shiftgauge.theory.bound import Bound
-from shiftgauge.theory.checks import as_input_error, capacity, fraction, refuse_large_basis, whole
+from shiftgauge.theory.checks import as_input_error, capacity, refuse_large_basis, whole
 from shiftgauge.theory.estimators import Classifier
 from shiftgauge.theory.learners import make_classifier
 from shiftgauge.theory.vc import polynomial_dimension, vc_confidence

@@ -5,9 +5,10 @@ from bisect import bisect_left
 
 from scipy import stats
 
+from shiftgauge.core.checks import between, fraction
 from shiftgauge.core.errors import InputError
 from shiftgauge.theory.bound import Bound
-from shiftgauge.theory.checks import MOST_ROWS, capacity, fraction, whole, within
+from shiftgauge.theory.checks import MOST_ROWS, capacity, whole
 
 _MOST_HELD_OUT = 10**12  # Beyond it, SciPy's beta quantile is no longer reliable.
 
@@ -41,7 +42,7 @@ def vc_bound(training_error: float, h: float, n: int, epsilon: float = 0.05) -> 
     True
     """
     gap = vc_confidence(h, n, epsilon)
-    return Bound(within(training_error, "training_error", 0, 1), gap, float(epsilon))
+    return Bound(between(training_error, "training_error", 0, 1), gap, float(epsilon))
 
 
 def vc_rows_needed(h: float, gap: float, epsilon: float = 0.05) -> float:

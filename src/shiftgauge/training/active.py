@@ -8,16 +8,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from shiftgauge.core.arrays import Ints
+from shiftgauge.core.checks import one_of, whole
 from shiftgauge.core.classes import distinct_names
-from shiftgauge.core.errors import InputError, listed
+from shiftgauge.core.errors import InputError
 from shiftgauge.data import open_data, take
 from shiftgauge.metrics import entropy
 from shiftgauge.models.preprocessing import preprocessing_of
+from shiftgauge.models.pytorch import device_named
 from shiftgauge.training.bayes.flipout import Flipout
 from shiftgauge.training.bayes.layers import make_bayesian
 from shiftgauge.training.bayes.prior import InvariantPrior
 from shiftgauge.training.building import Blueprint, Network, check_fit, started
-from shiftgauge.training.checks import check_whole, device_named
 from shiftgauge.training.examples import Examples, label_column_of
 from shiftgauge.training.method import Method, Run
 from shiftgauge.training.recipe import classes_of, form_of, methods_of, train
@@ -63,8 +64,7 @@ def active_learning(
     >>> [len(each.rows) for each in rounds]
     [10, 20]
     """
-    if acquisition not in _ACQUISITIONS:
-        raise InputError(f"Expected acquisition to be one of {listed(_ACQUISITIONS)}, got {acquisition!r}.")
+    one_of(acquisition, "acquisition", _ACQUISITIONS)
     if not callable(label):
         raise InputError("Expected label to be a function of row numbers. For an array y, pass y.take.")
     if "checkpoint" in options:
@@ -72,8 +72,8 @@ def active_learning(
             "Each round trains afresh, so it has no checkpoint. Save each round's model instead."
         )
     for name, value in {"rounds": rounds, "start": start, "add": add}.items():
-        check_whole(name, value)
-    check_whole("seed", seed, 0)
+        whole(value, name)
+    whole(seed, "seed", 0)
     run, own = _unlabelled_run(pool, classes, network, seed, options)
     methods = [_with_learned_prior(each, run) for each in methods_of(method)]
     options |= {"network": own, "method": methods, "steps": steps, "classes": run.classes, "seed": seed}

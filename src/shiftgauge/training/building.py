@@ -9,11 +9,12 @@ from torch import Tensor, nn
 
 from shiftgauge.core.errors import InputError, listed
 from shiftgauge.models.preprocessing import Preprocessing
+from shiftgauge.models.pytorch import evaluating
 from shiftgauge.storage.records import Record
 from shiftgauge.training.averaging import Average, sampled
 from shiftgauge.training.bayes.layers import make_bayesian
 from shiftgauge.training.examples import Examples, Form
-from shiftgauge.training.networks import Small, Standardise, evaluating, logits_in, small_network
+from shiftgauge.training.networks import Small, Standardise, logits_in, small_network
 
 Network: TypeAlias = nn.Module | Callable[[], nn.Module] | None
 

@@ -34,8 +34,6 @@ class Form(RowForm):
             )
         if data.modality == "image":
             return cls(modality="image", shape=_image_shape(data, resize))
-        if resize:
-            raise InputError(f"resize is for images, but this is a {data.modality}. Leave it out.")
         first = data.rows.take(np.arange(1))
         columns = tuple(str(name) for name in first.columns) if is_frame(first) else None
         return cls(modality=data.modality, shape=first.shape[1:], columns=columns)

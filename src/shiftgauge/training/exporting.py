@@ -10,8 +10,9 @@ import torch
 from torch import Tensor, nn
 
 from shiftgauge.core.errors import InputError, require_extra
+from shiftgauge.models.pytorch import last_linear
 from shiftgauge.training.examples import Form
-from shiftgauge.training.networks import last_linear, logits_in
+from shiftgauge.training.networks import logits_in
 
 
 class _Exported(nn.Module):

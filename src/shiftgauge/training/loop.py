@@ -12,12 +12,13 @@ from torch.nn import functional
 
 from shiftgauge.core import progress
 from shiftgauge.core.arrays import Ints
+from shiftgauge.core.checks import between, one_of, positive, whole
 from shiftgauge.core.errors import InputError
+from shiftgauge.models.pytorch import evaluating
 from shiftgauge.storage.records import Record
-from shiftgauge.training.checks import check_number, check_whole
 from shiftgauge.training.examples import Examples
 from shiftgauge.training.method import ERM, Method, Run, Step
-from shiftgauge.training.networks import evaluating, logits_in
+from shiftgauge.training.networks import logits_in
 from shiftgauge.training.seeding import generator, seeded
 from shiftgauge.training.tensor_files import tensors_of
 
@@ -50,16 +51,15 @@ class Schedule:
     target_share: float
 
     def __post_init__(self) -> None:
-        check_whole("steps", self.steps)
-        check_whole("batch_size", self.batch_size, 2)
-        check_number("learning_rate", self.learning_rate, positive=True)
-        check_number("weight_decay", self.weight_decay)
-        check_whole("check_every", self.check_every)
-        check_number("target_share", self.target_share, 0.9, positive=True)
+        whole(self.steps, "steps")
+        whole(self.batch_size, "batch_size", 2)
+        positive(self.learning_rate, "learning_rate")
+        between(self.weight_decay, "weight_decay", 0)
+        whole(self.check_every, "check_every")
+        positive(self.target_share, "target_share", 0.9)
         if self.patience is not None:
-            check_whole("patience", self.patience)
-        if self.precision not in ("float32", "bfloat16"):
-            raise InputError(f"Expected precision to be 'float32' or 'bfloat16', got {self.precision!r}.")
+            whole(self.patience, "patience")
+        one_of(self.precision, "precision", ("float32", "bfloat16"))
 
     def rate(self, number: int) -> float:
         """A linear warm-up, then half a cosine."""

@@ -1,16 +1,15 @@
-"""The small built-in networks, and reading scores and features from any network."""
+"""The small built-in networks, and reading the scores from any network."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from shiftgauge.core.checks import between, whole
 from shiftgauge.core.errors import InputError
 from shiftgauge.storage.records import Record
-from shiftgauge.training.checks import check_number, check_whole
 
 _SMALLEST_SIDE = 4
 _SHORTEST_SIGNAL = 16
@@ -73,9 +72,9 @@ def small_network(
     >>> small_network((1, 28, 28), 10)(torch.zeros(2, 1, 28, 28)).shape
     torch.Size([2, 10])
     """
-    check_whole("classes", classes, 2)
-    check_whole("width", width)
-    check_number("dropout", dropout, 0.95)
+    whole(classes, "classes", 2)
+    whole(width, "width")
+    between(dropout, "dropout", 0, 0.95)
     if len(shape) not in (1, 2, 3):
         raise InputError(f"Expected a row's shape as (C, H, W), (channels, time) or (columns,), got {shape}.")
     features = 8 * width
@@ -133,34 +132,3 @@ def logits_in(output: Any) -> Tensor:
             "Expected the network to return its logits alone, first in a tuple, or under the name 'logits'."
         )
     return logits.float()
-
-
-@contextmanager
-def last_linear(network: nn.Module) -> Iterator[list[Any]]:
-    """Within this, the list holds the last linear layer that ran and its input."""
-    seen: list[Any] = []
-
-    def remember(layer: nn.Module, inputs: tuple[Tensor, ...]) -> None:
-        seen[:] = [layer, inputs[0]]
-
-    linear = [part for part in network.modules() if isinstance(part, nn.Linear)]
-    hooks = [part.register_forward_pre_hook(remember) for part in linear]
-    try:
-        yield seen
-    finally:
-        for hook in hooks:
-            hook.remove()
-
-
-@contextmanager
-def evaluating(network: nn.Module) -> Iterator[None]:
-    """Without gradients, dropout or batch statistics. Each part gets its own mode back."""
-    training = [part for part in network.modules() if part.training]
-    try:
-        for part in training:
-            part.training = False
-        with torch.no_grad():
-            yield
-    finally:
-        for part in training:
-            part.training = True

@@ -9,15 +9,16 @@ import numpy as np
 
 from shiftgauge.audit.leakage.trained_rows import TrainedRows, stages_of
 from shiftgauge.core.arrays import Modality
+from shiftgauge.core.checks import positive, whole
 from shiftgauge.core.classes import class_names
 from shiftgauge.core.errors import InputError, listed
 from shiftgauge.core.notices import Notice
 from shiftgauge.data import Dataset, open_data
 from shiftgauge.models.preprocessing import Preprocessing, preprocessing_of
+from shiftgauge.models.pytorch import device_named
 from shiftgauge.storage.files import PathLike
 from shiftgauge.training.bayes.flipout import Flipout
 from shiftgauge.training.building import Blueprint, Network
-from shiftgauge.training.checks import check_number, check_whole, device_named
 from shiftgauge.training.examples import (
     Examples,
     Form,
@@ -96,8 +97,8 @@ def train(
     >>> train([[0.0], [1.0]] * 8, ["low", "high"] * 8, steps=20).accuracy([[0.1], [0.9]], ["low", "high"])
     1.0
     """
-    check_whole("seed", seed, 0)
-    check_whole("members", members)
+    whole(seed, "seed", 0)
+    whole(members, "members")
     schedule = Schedule(
         steps, batch_size, learning_rate, weight_decay, precision, check_every, patience, target_share
     )
@@ -149,15 +150,9 @@ def methods_of(method: Any) -> list[Method]:
 
 
 def form_of(data: Dataset, preprocessing: Preprocessing) -> Form:
-    if data.modality != "image" and preprocessing != Preprocessing():
-        raise InputError(f"resize, mean and std are for images, not {data.modality} data. Leave them out.")
+    preprocessing.check_modality(data.modality)
     form = Form.of(data, preprocessing.resize)
-    if any(
-        values and len(values) not in (1, form.shape[0]) for values in (preprocessing.mean, preprocessing.std)
-    ):
-        raise InputError(
-            f"The images have {form.shape[0]} channels, so give mean and std as many values, or 1."
-        )
+    preprocessing.check_channels(form.shape[0])
     return form
 
 
@@ -171,7 +166,7 @@ def classes_of(classes: Sequence[Any] | None, data: Dataset, labels: Any) -> tup
 
 
 def _split(examples: Examples, share: float, seed: int) -> tuple[Examples, Examples]:
-    check_number("validation, as a share of the rows,", share, 0.5, positive=True)
+    positive(share, "validation, as a share of the rows,", 0.5)
     if len(examples) < 2:
         raise InputError("One row is too few to hold any out. Pass more, or give validation=(x, y).")
     order, held = generator(seed, "split").permutation(len(examples)), max(1, round(share * len(examples)))

@@ -5,10 +5,10 @@ from typing import Any, Literal, TypeAlias, get_args
 import numpy as np
 from scipy.ndimage import convolve1d
 
-from shiftgauge.applications.checks import check_number
 from shiftgauge.applications.echograms.echogram import Echogram, in_chunks
 from shiftgauge.core.arrays import Bools, Floats, Ints
-from shiftgauge.core.errors import InputError, listed
+from shiftgauge.core.checks import between, one_of
+from shiftgauge.core.errors import InputError
 from shiftgauge.storage.records import Record
 
 Method: TypeAlias = Literal["edge", "steepest"]
@@ -25,11 +25,10 @@ class Detector(Record):
 
     @classmethod
     def of(cls, method: Any = "edge", threshold: float = -45.0, min_depth: float | None = None) -> "Detector":
-        if method not in get_args(Method):
-            raise InputError(f"Expected a method among {listed(get_args(Method))}, got {method!r}.")
-        check_number("threshold, in dB,", threshold, -150, 50)
+        one_of(method, "method", get_args(Method))
+        between(threshold, "threshold, in dB,", -150, 50)
         if min_depth is not None:
-            check_number("min_depth, in metres,", min_depth, 0, 12_000)
+            between(min_depth, "min_depth, in metres,", 0, 12_000)
         return cls(method=method, threshold=threshold, min_depth=min_depth)
 
     def line(self, echogram: Echogram) -> Floats:

@@ -7,7 +7,8 @@ import numpy as np
 from scipy.special import logit
 
 from shiftgauge.core.arrays import Bools, Floats
-from shiftgauge.core.errors import InputError, listed, require_extra
+from shiftgauge.core.checks import one_of
+from shiftgauge.core.errors import require_extra
 from shiftgauge.storage import records
 from shiftgauge.storage.arrays import Array
 
@@ -43,8 +44,7 @@ SETTINGS: dict[Kind, dict[str, Setting]] = {
 
 
 def thesis_settings(kind: Kind) -> dict[str, float]:
-    if kind not in SETTINGS:
-        raise InputError(f"Expected a model among {listed(SETTINGS)}, got {kind!r}.")
+    one_of(kind, "model", SETTINGS)
     return {name: setting.thesis for name, setting in SETTINGS[kind].items()}
 
 

@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from shiftgauge.applications.checks import check_count, check_number, check_seed
 from shiftgauge.applications.echograms.blocks import FOLDS, blocks_of, folds, learnable
 from shiftgauge.applications.echograms.classifiers import Classifier, Kind, thesis_settings
 from shiftgauge.applications.echograms.pings import Pings, joined
 from shiftgauge.applications.echograms.reviewer import Reviewer, ReviewerRecord, calibrated
 from shiftgauge.applications.echograms.scoring import Scores
 from shiftgauge.core.arrays import Bools, Floats
+from shiftgauge.core.checks import between, whole
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.progress import steps
 
@@ -35,8 +35,8 @@ def train(
         trials: Of Bayesian tuning. With 0, the settings are the thesis's.
     """
     settings = thesis_settings(model)
-    check_count("trials", trials, 0, 10_000)
-    check_seed(seed)
+    whole(trials, "trials", 0, 10_000)
+    whole(seed, "seed", 0, 2**31 - 1)
     known = learnable(joined(pings))
     if trials:
         from shiftgauge.applications.echograms.tuning import tuned
@@ -88,9 +88,9 @@ def learning_curve(
     A smaller share's blocks are among a larger one's. The models are not calibrated.
     """
     settings = thesis_settings(model)
-    check_seed(seed)
+    whole(seed, "seed", 0, 2**31 - 1)
     for share in shares:
-        check_number("each share", share, 0.01, 1)
+        between(share, "each share", 0.01, 1)
     known = learnable(joined(pings))
     blocks, curve = blocks_of(len(known)), {}
     for share in steps(shares, len(shares), f"Learning curve of {model}", progress):

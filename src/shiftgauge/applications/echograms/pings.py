@@ -7,11 +7,11 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from shiftgauge.applications.checks import check_number
 from shiftgauge.applications.echograms.bottom import Detector, Method
 from shiftgauge.applications.echograms.echogram import SILENCE, Echogram, line_depths
 from shiftgauge.applications.echograms.lines import Line
 from shiftgauge.core.arrays import Bools, Floats, Ints
+from shiftgauge.core.checks import between
 from shiftgauge.core.errors import InputError
 from shiftgauge.storage.records import Record
 
@@ -103,7 +103,7 @@ def prepare(
         line: The automatic line, in the same forms. By default that of `detect_bottom`, whose options follow.
         tolerance: In metres.
     """
-    check_number("tolerance, in metres,", tolerance, 0.001, 1000)
+    between(tolerance, "tolerance, in metres,", 0.001, 1000)
     detector = Detector.of(method, threshold, min_depth)
     preparation = Preparation(detector=detector, given_line=line is not None, tolerance=tolerance)
     pings, _ = prepared(echogram, preparation, line)

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import numpy as np
 
-from shiftgauge.applications.checks import check_number
 from shiftgauge.applications.echograms.echogram import Echogram
 from shiftgauge.applications.echograms.echoview import read_export
 from shiftgauge.applications.echograms.netcdf import read_netcdf
 from shiftgauge.core import limits
+from shiftgauge.core.checks import between
 from shiftgauge.core.errors import InputError, listed
 from shiftgauge.data.paths import blamed_on, existing, refuse_large_zip, within
 from shiftgauge.storage.files import PathLike
@@ -24,7 +24,7 @@ def read_echogram(path: PathLike, *, frequency: float | None = None, depth_offse
         depth_offset: Metres to add to the samples' depths, such as the transducer's draft where a file
             holds ranges.
     """
-    check_number("depth_offset, in metres,", depth_offset, -12_000, 12_000)
+    between(depth_offset, "depth_offset, in metres,", -12_000, 12_000)
     file = existing(path)
     kind = file.suffix.lower()
     if file.is_dir() or kind not in (".csv", ".tsv", ".txt", ".npz", *_NETCDF):

@@ -7,7 +7,6 @@ import numpy as np
 from scipy.special import expit
 
 import shiftgauge as sg
-from shiftgauge.applications.checks import check_number
 from shiftgauge.applications.echograms.blocks import blocks_of
 from shiftgauge.applications.echograms.classifiers import Classifier
 from shiftgauge.applications.echograms.echogram import Echogram
@@ -16,6 +15,7 @@ from shiftgauge.applications.echograms.review import Review
 from shiftgauge.applications.echograms.scoring import CATCH, Scores, cut_off
 from shiftgauge.applications.echograms.stretches import stretches_of
 from shiftgauge.core.arrays import Floats
+from shiftgauge.core.checks import between
 from shiftgauge.storage import records
 from shiftgauge.storage.arrays import Array
 from shiftgauge.storage.files import PathLike
@@ -135,7 +135,7 @@ class Reviewer:
     def _cut_off(self, catch: float | None) -> float:
         if catch is None:
             return 0.5
-        check_number("catch, a share such as 0.9,", catch, 0.01, 1)
+        between(catch, "catch, a share such as 0.9,", 0.01, 1)
         return cut_off(self._contents.held_out_chances, self._contents.held_out_bad > 0, catch)
 
     def _decided(self, chances: Floats, catch: float | None) -> "sg.Predictions":

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from shiftgauge.applications.checks import check_count, check_number, check_seed
 from shiftgauge.applications.handwriting import model
 from shiftgauge.applications.handwriting.strokes import END, Character
 from shiftgauge.core import progress as bars
+from shiftgauge.core.checks import between, whole
 from shiftgauge.core.errors import InputError, listed, require_extra
 
 if TYPE_CHECKING:
@@ -45,11 +45,11 @@ def train(
     >>> [sample.letter for sample in train(ticks, steps=2).sample(2)]
     ['v', 'v']
     """
-    check_number("stretch", stretch, 0, 0.9)
-    check_count("steps", steps, 1, 1_000_000)
-    check_count("points", points, 2, model.MOST_POINTS)
-    check_count("hidden", hidden, 2, model.MOST_HIDDEN)
-    check_seed(seed)
+    between(stretch, "stretch", 0, 0.9)
+    whole(steps, "steps", 1, 1_000_000)
+    whole(points, "points", 2, model.MOST_POINTS)
+    whole(hidden, "hidden", 2, model.MOST_HIDDEN)
+    whole(seed, "seed", 0, 2**31 - 1)
     examples = examples_of(list(characters), letter)
     unscaled = model.sequences(examples, points)
     scale = float(unscaled[unscaled[..., END] == 0][:, :2].std())

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Annotated
 import numpy as np
 from pydantic import Field
 
-from shiftgauge.applications.checks import check_count, check_number, check_seed
 from shiftgauge.applications.handwriting.strokes import END, Character, boxed, resampled
 from shiftgauge.core.arrays import Floats
+from shiftgauge.core.checks import between, whole
 from shiftgauge.core.errors import InputError, require_extra
 from shiftgauge.storage import records
 from shiftgauge.storage.arrays import Array
@@ -87,7 +87,7 @@ class LetterModel:
             prior: Draw the codes from N(0, I), as Ha and Eck do. By default each comes from the posterior
                 of a random training example, since few examples leave much of the prior unlearned.
         """
-        check_count("count", count, 1, 10_000)
+        whole(count, "count", 1, 10_000)
         generator, stored = _generator(seed), self._contents
         import torch
 
@@ -112,7 +112,7 @@ class LetterModel:
         It is the importance-weighted bound log mean_k p(x | z_k) p(z_k) / q(z_k | x), with `draws` codes
         from the encoder. In expectation that lies below the true value, and nears it as `draws` grows.
         """
-        check_count("draws", draws, 1, 10_000)
+        whole(draws, "draws", 1, 10_000)
         generator = _generator(seed)
         rows = self._rows(characters)
         bounds = np.array([self._network.evidence(one, draws, generator) for one in rows])
@@ -130,14 +130,14 @@ class LetterModel:
         return scaled(sequences(characters, self._contents.points), self._contents.scale)
 
     def _write(self, codes: "Tensor", temperature: float, generator: "Generator") -> list[Character]:
-        check_number("temperature", temperature, 0, 5)
+        between(temperature, "temperature", 0, 5)
         written = self._network.write(codes, self._contents.longest, temperature, generator).numpy()
         written[..., :2] *= self._contents.scale
         return [Character.from_stroke5(rows, self.letter, "model") for rows in written]
 
 
 def _generator(seed: int) -> "Generator":
-    check_seed(seed)
+    whole(seed, "seed", 0, 2**31 - 1)
     require_extra("torch", "train", "A handwriting model")
     import torch
 

@@ -1,6 +1,5 @@
 """Running image shifts on arrays and tensors, a chunk at a time."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,6 +9,7 @@ from torch import Tensor
 
 from shiftgauge.core.arrays import Batch, Ints
 from shiftgauge.core.errors import InputError
+from shiftgauge.data.pictures import by_size
 from shiftgauge.shifts.draws import Draws
 from shiftgauge.shifts.driver import Step
 from shiftgauge.shifts.image.ops.pictures import PictureShift
@@ -28,11 +28,8 @@ def run(steps: Sequence[Step], batch: Batch, seed: int, rows: Ints) -> Batch:
         return run_tensor(steps, batch.permute(0, 3, 1, 2), seed, rows).permute(0, 2, 3, 1)
     if isinstance(batch, np.ndarray):
         return _run_array(steps, batch, seed, rows)
-    places_by_shape = defaultdict(list)
-    for place, image in enumerate(batch):
-        places_by_shape[image.shape].append(place)
     shifted = list(batch)
-    for places in places_by_shape.values():
+    for places in by_size(batch):
         group = _run_array(steps, np.stack([batch[place] for place in places]), seed, rows[places])
         for place, image in zip(places, group, strict=True):
             shifted[place] = image

@@ -6,10 +6,10 @@ from typing import ClassVar
 import torch
 from torch import Tensor
 
+from shiftgauge.core.checks import between, positive, whole
 from shiftgauge.core.errors import InputError
 from shiftgauge.training.bayes.layers import gaussians_of, kl_divergence, make_bayesian
 from shiftgauge.training.bayes.prior import InvariantPrior, LearnedPrior
-from shiftgauge.training.checks import check_number, check_whole
 from shiftgauge.training.method import Method, Run, Step
 
 
@@ -34,9 +34,9 @@ class Flipout(Method):
     decays: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
-        check_number("prior_std", self.prior_std, positive=True)
-        check_number("kl_weight", self.kl_weight)
-        check_whole("samples", self.samples)
+        positive(self.prior_std, "prior_std")
+        between(self.kl_weight, "kl_weight", 0)
+        whole(self.samples, "samples")
         if not isinstance(self.prior, InvariantPrior | LearnedPrior | None):
             raise InputError(f"Expected prior to be an InvariantPrior or None, got {self.prior!r}.")
 

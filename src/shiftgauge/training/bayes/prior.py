@@ -10,10 +10,10 @@ import torch
 from torch import Tensor, nn
 
 from shiftgauge.core import progress
+from shiftgauge.core.checks import positive, whole
 from shiftgauge.data import take
 from shiftgauge.training.averaging import DROPOUTS
 from shiftgauge.training.bayes.layers import FlipoutLayer, gaussians_of
-from shiftgauge.training.checks import check_number, check_whole
 from shiftgauge.training.loop import check_finite
 from shiftgauge.training.method import Run
 from shiftgauge.training.methods.augment import as_transform, transformed
@@ -76,11 +76,11 @@ class InvariantPrior:
     def __post_init__(self) -> None:
         object.__setattr__(self, "transform", as_transform(self.transform))
         for name in ("rows", "copies", "steps"):
-            check_whole(name, getattr(self, name))
+            whole(getattr(self, name), name)
 
     def learn(self, run: Run, widest: float) -> LearnedPrior:
         """Start from the run's Bayesian network, and leave it as it is."""
-        check_number("prior_std", widest, positive=True)
+        positive(widest, "prior_std")
         network = copy.deepcopy(run.network).train().requires_grad_(False)
         for part in network.modules():
             part.training = not isinstance(part, DROPOUTS)

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from shiftgauge.core.arrays import Batch
+from shiftgauge.core.checks import between, whole
 from shiftgauge.core.errors import InputError
 from shiftgauge.storage.files import PathLike
-from shiftgauge.training.checks import check_number, check_whole
 from shiftgauge.training.method import Method, Run
 from shiftgauge.training.methods.augment import Augment
 from shiftgauge.training.style.encoder import DEFAULT
@@ -33,8 +33,8 @@ class AdaIN(Method):
 
     def __post_init__(self) -> None:
         strength_range(self.strength)
-        check_number("share", self.share, 1)
-        check_whole("steps", self.steps)
+        between(self.share, "share", 0, 1)
+        whole(self.steps, "steps")
 
     def prepare(self, run: Run) -> None:
         if run.form.modality != "image":

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from shiftgauge.core.arrays import Batch, Modality
+from shiftgauge.core.checks import between, whole
 from shiftgauge.core.errors import InputError
 from shiftgauge.data import as_batch, take
 from shiftgauge.shifts import driver
 from shiftgauge.shifts.registry import SEVERITIES, Shift, shift_named
-from shiftgauge.training.checks import check_number, check_whole
 from shiftgauge.training.examples import MOST_IMAGE_BYTES, Examples, Form, joined
 from shiftgauge.training.method import Method, Run, Transform
 from shiftgauge.training.seeding import generator
@@ -101,8 +101,8 @@ class Augment(Method):
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "transform", as_transform(self.transform))
-        check_number("probability", self.probability, 1)
-        check_number("share", self.share, 1)
+        between(self.probability, "probability", 0, 1)
+        between(self.share, "share", 0, 1)
 
     def shift(self, rows: Batch, run: Run, rng: np.random.Generator) -> Batch:
         # The batch is in random order, so its first rows are a random share.
@@ -128,7 +128,7 @@ class OfflineAugment(Method):
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "transform", as_transform(self.transform))
-        check_whole("factor", self.factor)
+        whole(self.factor, "factor")
 
     def prepare(self, run: Run) -> None:
         source, rng = run.examples, generator(run.seed, "offline")

@@ -9,10 +9,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from shiftgauge.core.checks import between, positive, whole
 from shiftgauge.data import take
 from shiftgauge.shifts.image.ops.pixels import constant
 from shiftgauge.shifts.registry import shifts_of
-from shiftgauge.training.checks import check_number, check_whole
 from shiftgauge.training.method import Method, Step
 from shiftgauge.training.methods.augment import RandomShifts, as_transform, transformed
 from shiftgauge.training.methods.augmix_operations import operated
@@ -47,9 +47,9 @@ class AugMix(Method):
     operations: Any = None
 
     def __post_init__(self) -> None:
-        check_number("severity", self.severity, 10, positive=True)
-        check_whole("chains", self.chains)
-        check_number("consistency", self.consistency)
+        positive(self.severity, "severity", 10)
+        whole(self.chains, "chains")
+        between(self.consistency, "consistency", 0)
         if self.operations is not None:
             object.__setattr__(self, "operations", as_transform(self.operations))
 

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+from shiftgauge.core.checks import positive, whole
 from shiftgauge.core.errors import InputError
 from shiftgauge.training.averaging import DROPOUTS
-from shiftgauge.training.checks import check_number, check_whole
 from shiftgauge.training.method import Method, Run
 
 _USUAL_RATE = 0.3
@@ -25,9 +25,9 @@ class MCDropout(Method):
     samples: int = 10
 
     def __post_init__(self) -> None:
-        check_whole("samples", self.samples)
+        whole(self.samples, "samples")
         if self.rate is not None:
-            check_number("rate", self.rate, 0.95, positive=True)
+            positive(self.rate, "rate", 0.95)
 
     def prepare(self, run: Run) -> None:
         layers = [part for part in run.network.modules() if isinstance(part, DROPOUTS)]

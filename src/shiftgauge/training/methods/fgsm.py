@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from shiftgauge.training.checks import check_number
+from shiftgauge.core.checks import positive
 from shiftgauge.training.method import Method, Run, Step
 from shiftgauge.training.networks import moments
 
@@ -30,7 +30,7 @@ class FGSM(Method):
     epsilon: float = 8 / 255
 
     def __post_init__(self) -> None:
-        check_number("epsilon, a share of the pixels' range such as 8/255,", self.epsilon, 1, positive=True)
+        positive(self.epsilon, "epsilon, a share of the pixels' range such as 8/255,", 1)
 
     def prepare(self, run: Run) -> None:
         images = run.form.modality == "image"

@@ -7,10 +7,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from shiftgauge.core.checks import between
 from shiftgauge.core.errors import InputError
-from shiftgauge.training.checks import check_number
+from shiftgauge.models.pytorch import evaluating, last_linear
 from shiftgauge.training.method import Method, Run, Step
-from shiftgauge.training.networks import evaluating, last_linear, logits_in
+from shiftgauge.training.networks import logits_in
 
 _MOST_COVARIANCES = 2**26
 
@@ -52,7 +53,7 @@ class ISDA(Method):
     strength: float = 0.5
 
     def __post_init__(self) -> None:
-        check_number("strength", self.strength)
+        between(self.strength, "strength", 0)
 
     def prepare(self, run: Run) -> None:
         with evaluating(run.network), last_linear(run.network) as seen:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from torch import Tensor
 from torch.nn import functional
 
-from shiftgauge.training.checks import check_number
+from shiftgauge.core.checks import positive
 from shiftgauge.training.method import Method, Step
 
 
@@ -22,7 +22,7 @@ class Mixup(Method):
     alpha: float = 0.2
 
     def __post_init__(self) -> None:
-        check_number("alpha", self.alpha, positive=True)
+        positive(self.alpha, "alpha")
 
     def loss(self, step: Step) -> Tensor:
         share, partners = step.rng.beta(self.alpha, self.alpha), step.rng.permutation(len(step.labels))

@@ -11,11 +11,12 @@ from torch.nn import functional
 
 from shiftgauge.core import progress as bars
 from shiftgauge.core.arrays import Batch
+from shiftgauge.core.checks import between, whole
 from shiftgauge.core.errors import InputError
 from shiftgauge.data import as_batch, open_data
+from shiftgauge.models.pytorch import device_named
 from shiftgauge.shifts.image.ops.pixels import luminance, to_bytes
 from shiftgauge.storage.files import PathLike
-from shiftgauge.training.checks import check_number, check_whole, device_named
 from shiftgauge.training.examples import Form
 from shiftgauge.training.loop import check_finite
 from shiftgauge.training.networks import Standardise
@@ -91,8 +92,8 @@ class StyleTransfer:
         seed: int = 0,
         progress: bool | None = None,
     ):
-        check_whole("steps", steps, 0)
-        check_whole("seed", seed, 0)
+        whole(steps, "steps", 0)
+        whole(seed, "seed", 0)
         self._strength, self._device = strength_range(strength), device_named(device)
         data = open_data(content, modality="image")
         height, width = data.rows.take(np.arange(1))[0].shape[:2]
@@ -173,7 +174,7 @@ class StyleTransfer:
 def strength_range(strength: Any) -> tuple[float, float]:
     ends = list(strength) if isinstance(strength, tuple | list) and len(strength) == 2 else [strength] * 2
     for end in ends:
-        check_number("strength", end, 1)
+        between(end, "strength", 0, 1)
     return min(ends), max(ends)
 
 
