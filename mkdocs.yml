@@ -56,3 +56,4 @@ nav:
       - measures.md
       - leaflet.md
       - reference.md
+      - upgrading.md

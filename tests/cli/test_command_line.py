@@ -11,7 +11,7 @@ from scipy.special import softmax
 from shiftgauge.cli import main
 from tests.simulation import draw, stripes
 
-DIGITS = Path(__file__).parents[2] / "shared" / "benchmark" / "digits"
+DIGITS = Path(__file__).parents[3] / "shared" / "benchmark" / "digits"
 
 
 @pytest.fixture
