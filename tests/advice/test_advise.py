@@ -178,7 +178,7 @@ def test_the_seed_fixes_the_advice_whatever_the_batch_size():
         ({"shifts": ["lowpass"]}, "Close matches: 'low_pass'"),
         ({"shifts": []}, "at least one shift"),
         ({"rows": 5}, "from 32 to 2,000"),
-        ({"seed": -1}, "0 or more"),
+        ({"seed": -1}, "at least 0"),
         ({"resize": 8}, "are for images"),
     ],
 )

@@ -64,7 +64,8 @@ def test_an_adapter_keeps_the_contract(adapter, modality, tmp_path):
     top = classifier.outputs(x).scores.argmax(axis=1)
     labels = np.where(np.arange(len(x)) < 6, (top + 1) % 2, top)
 
-    leaflet = samples.fitted(model, x, labels)
+    names = classifier.model.classes
+    leaflet = samples.fitted(model, x, np.take(names, labels) if names else labels)
     assert leaflet.source_accuracy == pytest.approx((labels == top).mean())
     result = leaflet.estimate(model, x)
     assert result.low <= leaflet.source_accuracy <= result.high

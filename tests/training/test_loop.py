@@ -191,7 +191,7 @@ X, Y = table(60)
         ({"method": training.Augment(lambda batch, rng: batch[1:])}, "rows like those it got"),
         ({"method": training.Augment("subpopulation")}, "part them from their labels"),
         ({"steps": 0}, "steps to be a whole number"),
-        ({"learning_rate": float("nan")}, "learning_rate to be a number"),
+        ({"learning_rate": float("nan")}, "learning_rate to be a finite number"),
         ({"device": "abacus"}, "Cannot use the device"),
         ({"resize": 8}, "are for images"),
         ({"checkpoint": "nowhere/run"}, "no folder"),
