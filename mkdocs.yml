@@ -28,6 +28,7 @@ nav:
   - Guides:
       - estimate.md
       - metrics.md
+      - verdicts.md
       - audit.md
       - labelling.md
       - compare.md

@@ -24,6 +24,12 @@ def scored(classes, rows, seed, **shift):
     return sg.Predictions(logits=logits, classes=classes), np.array(classes)[labels]
 
 
+def labels_at(predictions, accuracy):
+    """Labels by which a model of two classes has this accuracy, however sure it looks."""
+    wrong = np.arange(len(predictions)) >= round(accuracy * len(predictions))
+    return np.array(predictions.classes)[predictions.decisions ^ np.random.default_rng(0).permutation(wrong)]
+
+
 @cache
 def leaflet_of(classes=PETS, seed=0, **shift):
     return sg.fit_predictions(*scored(classes, 600, seed, **shift), budget=12)

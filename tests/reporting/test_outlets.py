@@ -123,8 +123,11 @@ def test_mlflow_gets_the_numbers_and_the_page_in_a_local_store(run, tmp_path, mo
     assert logged.data.metrics["shiftgauge.estimate.low"] == estimate.low
     assert logged.data.metrics["shiftgauge.estimate.metric.low"] == estimate.metrics["recall"].low
     assert mlflow.artifacts.load_text(f"{logged.info.artifact_uri}/shiftgauge/report.html") == report.html
+    qualified = sg.report(leaflet_of(), estimate=estimate_of(require=0.6), history=monitor_of(falls=True))
     with mlflow.start_run() as active:
-        assert report.log_to_mlflow() == active.info.run_id == mlflow.active_run().info.run_id
+        assert qualified.log_to_mlflow() == active.info.run_id == mlflow.active_run().info.run_id
+    tags = mlflow.get_run(active.info.run_id).data.tags
+    assert tags["shiftgauge.verdict"] == "alarm" and "Alarm in July" in tags["shiftgauge.reservations"]
     with pytest.raises(sg.InputError, match="Cannot log to MLflow"):
         report.log_to_mlflow("no-such-run")
     status, out = run("model.leaflet --mlflow")

@@ -35,7 +35,7 @@ def _log(findings: Findings, view: Mapping[str, Any], files: Mapping[str, str], 
         client = mlflow.MlflowClient()
         for name, value in _numbers(findings, view):
             client.log_metric(run_id, f"shiftgauge.{name}", value)
-        for name, text in _tags(findings, view):
+        for name, text in tags_of(findings, view):
             client.set_tag(run_id, f"shiftgauge.{name}", clipped(text, _LONGEST_TAG))
         for name, text in files.items():
             client.log_text(run_id, text, f"shiftgauge/{name}")
@@ -71,7 +71,7 @@ def _numbers(findings: Findings, view: Mapping[str, Any]) -> Iterator[tuple[str,
         yield "monitor.alarms", len(findings.history.alarms)
 
 
-def _tags(findings: Findings, view: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+def tags_of(findings: Findings, view: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     yield "version", __version__
     yield "verdict", view["headline"].tone
     yield "headline", view["headline"].title
