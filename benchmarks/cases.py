@@ -1,4 +1,4 @@
-"""The natural-shift benchmark, with each source's leaflets and each target's predictions.
+"""The benchmark of severe shifts, with each source's leaflets and each target's predictions.
 
     python -m benchmarks.cases [FAMILY ...]
 
@@ -22,7 +22,7 @@ from pathlib import Path
 import numpy as np
 
 import shiftgauge as sg
-from shiftgauge.core.classes import encode
+from shiftgauge.core.classes import UNKNOWN, encode
 from shiftgauge.models.base import Hardware
 from shiftgauge.models.onnx import OnnxModel
 from shiftgauge.models.preprocessing import Preprocessing
@@ -76,7 +76,18 @@ class Domain:
 
     @property
     def shares(self):
-        return np.bincount(self.labels, minlength=len(self.predictions.classes)) / len(self.labels)
+        counts = np.bincount(self.labels[self.labels != UNKNOWN], minlength=len(self.predictions.classes))
+        return counts / counts.sum()
+
+    @property
+    def names(self):
+        """The labels as a user has them."""
+        return np.array([*self.predictions.classes, "another class"])[self.labels]
+
+    def flagging(self, place, threshold):
+        """With one of two classes decided above a probability."""
+        decisions = np.where(self.predictions.probabilities[:, place] > threshold, place, 1 - place)
+        return Domain(self.name, self.predictions._with(decisions=decisions, decided=True), self.labels)
 
     def take(self, rows):
         return Domain(self.name, self.predictions.take(rows), self.labels[rows])
@@ -91,6 +102,7 @@ class Domain:
 
 @dataclass
 class Case:
+    benchmark = "severe"
     family: str
     modality: str
     model: str
@@ -128,8 +140,7 @@ class Case:
     def logged_leaflet(self):
         """Fitted on the scores alone."""
         source = self.domain(self.source)
-        labels = np.array(source.predictions.classes)[source.labels]
-        return self.cached_leaflet("scores", lambda: sg.fit_predictions(source.given("scores"), labels))
+        return self.cached_leaflet("scores", lambda: sg.fit_predictions(source.given("scores"), source.names))
 
     def domain(self, name):
         """The source or one of its targets."""
@@ -140,11 +151,17 @@ class Case:
             found = self.leaflet.predict(self.models[0], x, second_model=self.models[1])
             parts = {"logits": found.log_probabilities, "second": found.second.log_probabilities}
             parts |= {"features": found.features, "views": found.views, "labels": encode(y, classes)[0]}
+            if found.decided:
+                parts |= {"decisions": found.decisions, "second decisions": found.second.decisions}
             path.parent.mkdir(parents=True, exist_ok=True)
-            np.savez(path, **parts)
+            np.savez(path, **{name: part for name, part in parts.items() if part is not None})
         parts = dict(np.load(path))
-        labels, second = parts.pop("labels"), sg.Predictions(logits=parts.pop("second"))
+        labels = parts.pop("labels")
+        second = sg.Predictions(logits=parts.pop("second"), decisions=parts.pop("second decisions", None))
         return Domain(name, sg.Predictions(**parts, second=second).aligned(classes), labels)
+
+    def other_kinds(self):
+        return ()
 
     @cached_property
     def domains(self):

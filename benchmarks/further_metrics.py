@@ -23,6 +23,7 @@ from unittest import mock
 
 import numpy as np
 import pandas as pd
+from shiftgauge.estimation.further_metrics import FurtherMetrics, Widths
 from sklearn.metrics import confusion_matrix, roc_auc_score
 
 from benchmarks import learn
@@ -30,7 +31,6 @@ from benchmarks.cases import CACHE, cases
 from benchmarks.readings import TITLES, assess, readings
 from benchmarks.tables import by_family, show
 from shiftgauge.estimation import learned
-from shiftgauge.estimation.further_metrics import FurtherMetrics, Widths
 
 _LEVEL = 0.9
 _TIERS = ("pair", "scores", "pair+shares", "scores+shares")

@@ -1,7 +1,7 @@
-"""The signals of every benchmark pair under every tier of evidence, as one cached table.
+"""The explanations of every pair of both benchmarks, under every tier of evidence, as one cached table.
 
-Beside each target as it is ("real"), the table has the target resampled to class shares from a
-Dirichlet(2) ("reshared") and 50 of its rows ("small"). Delete `.cache/readings` after changing a signal.
+Beside each target as it is ("real"), the same tables give further pairs, which stay with their family.
+Delete `.cache/readings` after changing a signal.
 """
 
 import zlib
@@ -10,67 +10,99 @@ from dataclasses import asdict, fields
 import numpy as np
 import pandas as pd
 
-from benchmarks.cases import CACHE, cases
+import shiftgauge as sg
+from benchmarks import cases as severe
+from benchmarks import everyday
+from benchmarks.cases import CACHE
 from shiftgauge.core.sampling import with_shares
 from shiftgauge.estimation.assessment import Assessment
 from shiftgauge.estimation.explanations import Explanations
+from shiftgauge.leaflet.leaflet import contents_of
+from shiftgauge.stress.budget import FEWEST_TESTS
 
-TIERS = ("pair", "model", "scores", "pair+shares", "model+shares", "scores+shares")
 TITLES = {
+    "scores": "Logged scores",
+    "model": "The model",
     "pair": "The model and a second one",
-    "model": "The model alone",
-    "scores": "Logged scores alone",
-    "pair+shares": "Both models and the class shares",
-    "model+shares": "The model and the class shares",
     "scores+shares": "Logged scores and the class shares",
+    "model+shares": "The model and the class shares",
+    "pair+shares": "Both models and the class shares",
 }
+_LOGS = ("scores", "scores+shares")
 
 
-def assess(case, domain, tier):
+def cases(families=None):
+    return everyday.cases(families) + severe.cases(families)
+
+
+def assess(case, domain, tier, leaflet=None, **more):
     """The product's own reading of a target. Its labels only give the class shares, where those are known."""
     base, known, _ = tier.partition("+")
-    leaflet = case.logged_leaflet if base == "scores" else case.leaflet
-    return Assessment(leaflet._contents, domain.given(base), domain.shares if known else None)
+    leaflet = leaflet or (case.logged_leaflet if base == "scores" else case.leaflet)
+    return Assessment(contents_of(leaflet), domain.given(base), domain.shares if known else None, **more)
 
 
-def _variants(domain):
-    rng, count = np.random.default_rng(zlib.crc32(domain.name.encode())), len(domain.labels)
-    shares = rng.dirichlet(np.full(len(domain.shares), 2.0))
-    yield "real", domain
-    yield "reshared", domain.take(with_shares(domain.labels, shares, count // 2, rng))
-    yield "small", domain.take(rng.choice(count, 50, replace=False))
+def quick_leaflet(source):
+    """A log's stress tests do not enter the default estimate, so the fewest will do."""
+    return sg.fit_predictions(source.given("scores"), source.names, budget=FEWEST_TESTS, progress=False)
+
+
+def _pairs(case):
+    """Each as its variant, its leaflet if not the case's own, its target, and the tiers to read it in."""
+    rng = np.random.default_rng(zlib.crc32(f"{case.family} {case.source}".encode()))
+    source = case.domain(case.source)
+    one_half, other_half = np.array_split(rng.permutation(len(source.labels)), 2)
+    yield "no shift", quick_leaflet(source.take(one_half)), source.take(other_half), _LOGS
+    small = quick_leaflet(source.take(one_half[:200]))
+    for target in case.domains:
+        count, known = len(target.labels), target.take(target.labels >= 0)
+        shares = known.shares * rng.gamma(3, size=len(known.shares))
+        yield "real", None, target, TITLES
+        yield "few rows", None, target.take(rng.permutation(count)[:60]), _LOGS
+        yield "small source", small, target, ["scores"]
+        yield "other shares", None, known.take(with_shares(known.labels, shares, count // 2, rng)), _LOGS
+    for _, (other_source, *targets) in case.other_kinds():
+        leaflet = quick_leaflet(other_source)
+        yield from (("other model", leaflet, target, _LOGS) for target in targets)
+    if len(source.shares) == 2:
+        rule = int(source.shares.argmin()), 0.5 if getattr(case, "threshold", None) else 0.3
+        leaflet = quick_leaflet(source.flagging(*rule))
+        yield from (("other threshold", leaflet, one.flagging(*rule), ["scores"]) for one in case.domains)
 
 
 def _rows(case):
-    for target in case.domains:
-        for variant, domain in _variants(target):
-            for tier in TIERS:
-                assessment = assess(case, domain, tier)
-                evidence = assessment.evidence
-                yield {
-                    "family": case.family,
-                    "source": case.source,
-                    "target": domain.name,
-                    "variant": variant,
-                    "tier": tier,
-                    "truth": domain.accuracy,
-                    **{f"signal {name}": value for name, value in evidence.signals.items()},
-                    **{f"source {name}": evidence.source_signals[name] for name in evidence.signals},
-                    **asdict(assessment.accounts),
-                }
+    for variant, leaflet, domain, tiers in _pairs(case):
+        for tier in tiers:
+            assessment = assess(case, domain, tier, leaflet)
+            evidence, (least, most) = assessment.evidence, assessment.bounds
+            yield {
+                **{name: getattr(case, name) for name in ("benchmark", "family", "source")},
+                "target": domain.name,
+                "variant": variant,
+                "tier": tier,
+                "truth": domain.accuracy,
+                "blind": assessment.is_blind,
+                "stuck": assessment.is_stuck,
+                "least": least,
+                "most": most,
+                **{f"signal {name}": value for name, value in evidence.signals.items()},
+                **{f"source {name}": evidence.source_signals[name] for name in evidence.signals},
+                **asdict(assessment.explanations),
+            }
+
+
+def readings_of(case):
+    path = CACHE / "readings" / f"{case.family}-{case.source}.parquet"
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        pd.DataFrame(_rows(case)).to_parquet(path)
+    return pd.read_parquet(path)
 
 
 def readings(families=None):
-    tables = []
-    for case in cases(families):
-        path = CACHE / "readings" / f"{case.family}-{case.source}.parquet"
-        if not path.exists():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            pd.DataFrame(_rows(case)).to_parquet(path)
-        tables.append(pd.read_parquet(path))
-    return pd.concat(tables, ignore_index=True)
+    return pd.concat(map(readings_of, cases(families)), ignore_index=True)
 
 
-def accounts_in(table):
+def explanations_in(table):
     """The table's rows as one `Explanations` of arrays."""
     return Explanations(**{field.name: table[field.name].to_numpy() for field in fields(Explanations)})

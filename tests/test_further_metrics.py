@@ -3,12 +3,12 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from shiftgauge.tasks.classification.roc import Ranking
 from sklearn import metrics as scored
 
 import shiftgauge as sg
 from shiftgauge.cli import main
 from shiftgauge.tasks.classification.costs import costs_of
-from shiftgauge.tasks.classification.roc import Ranking
 
 CLASSES = ("zebra", "ant", "moth")
 COSTS = np.array([[0, 1, 2], [5, 0, 1], [10, 3, 0]])

@@ -17,25 +17,32 @@ from shiftgauge.core.arrays import Ints
 
 _SIDE = 16
 _REQUIRE = 0.9
-_PRINTED = 1000
+_PRINTED, _LABELS = 1000, 25
 
 
 @dataclass(frozen=True)
 class Story:
     leaflet: sg.Leaflet
     estimate: sg.Estimate
+    with_labels: sg.Estimate
     true_accuracy: float
     folder: Path
     report: Path
 
     def __str__(self) -> str:
-        inside = self.estimate.low <= self.true_accuracy <= self.estimate.high
+        first, second = (
+            "inside" if found.low <= self.true_accuracy <= found.high else "outside"
+            for found in (self.estimate, self.with_labels)
+        )
         return (
             "1. A small network learned handwritten digits, "
             f"and was stress-tested on others.\n\n{self.leaflet}\n\n"
             f"2. It then met printed digits, with no labels.\n\n{self.estimate}\n\n"
-            f"3. The labels, revealed: its true accuracy on them is {self.true_accuracy:.1%}, "
-            f"{'inside' if inside else 'outside'} the interval.\n\n"
+            f"3. Then {_LABELS} random rows were labelled.\n\n{self.with_labels}\n\n"
+            f"4. All the labels, revealed: its true accuracy on them is {self.true_accuracy:.1%}, "
+            f"{first} the first interval and {second} the second.\n\n"
+            "The estimator learned from shifts between sets of digits, these handwritten ones among them, so "
+            "this shows the workflow and is no test of it.\n"
             f"The leaflet is {self.folder / 'digits.leaflet'}\n"
             f"The report is {self.report}. Open it in a browser."
         )
@@ -90,7 +97,11 @@ def run_demo(folder: Path, seed: int, progress: bool) -> Story:
 
     x_new, hidden_labels = printed_digits(_PRINTED, rng)
     estimate = leaflet.estimate(model, x_new, require=_REQUIRE, progress=progress)
+    some = {int(row): hidden_labels[row] for row in rng.choice(_PRINTED, _LABELS, replace=False)}
+    with_labels = leaflet.estimate(model, x_new, labels=some, require=_REQUIRE, progress=progress)
     page = folder / "report.html"
     title = "A reader of handwritten digits, on printed ones"
-    sg.report(leaflet, estimate=estimate, examples=x_new, title=title).save(page)
-    return Story(leaflet, estimate, float(model.score(_flat(x_new), hidden_labels)), folder, page)
+    sg.report(leaflet, estimate=with_labels, examples=x_new, title=title).save(page)
+    return Story(
+        leaflet, estimate, with_labels, float(model.score(_flat(x_new), hidden_labels)), folder, page
+    )

@@ -5,14 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from shiftgauge.audit.base import BaseAudit, counts_from_one, models_in, pool_in
+from shiftgauge.audit.base import BaseAudit, counts_from_one, metric_in, models_in, pool_in
 from shiftgauge.audit.identity import Traits
 from shiftgauge.audit.pool import OUTSIDE
 from shiftgauge.core.arrays import Ints
 from shiftgauge.core.classes import class_numbers
 from shiftgauge.core.errors import InputError, listed
 from shiftgauge.core.predictions import Predictions
+from shiftgauge.estimation.verdicts import Claim
 from shiftgauge.leaflet.contents import LeafletContents
+from shiftgauge.tasks.base import Metric
 
 # A rerun may flip a few near ties. This is a share of the decisions outside the commonest class.
 _FLIPPED = 0.01
@@ -77,3 +79,12 @@ def labels_for(audit: Any, predictions: Predictions, rows: Ints, *, paired: bool
         )
     names = {name: predictions.classes[place] for name, place in zip(classes, places, strict=True)}
     return {row: names.get(label, label) for row, label in audit.labels.items()}
+
+
+def claims_for(audit: BaseAudit, metric: Metric, rows: int, level: float) -> list[Claim]:
+    """The audit's guarantee, if it is about this metric on all of these rows, and at least as sure."""
+    found = audit.summary()
+    if metric_in(audit).full_name != metric.full_name or found["level"] < level:
+        return []
+    whole = np.sum(pool_in(audit).decisions[0] != OUTSIDE) == rows
+    return [Claim(audit.low, audit.high, "guaranteed", found["require"])] if whole else []

@@ -18,6 +18,7 @@ from shiftgauge.cli import (
     monitor,
     report,
     seabed,
+    site,
     train,
 )
 from shiftgauge.cli.common import BAD_INPUT
@@ -32,6 +33,7 @@ for _command in (
     *(monitor.monitor, report.report, advise.advise, train.train),
 ):
     app.command()(_command)
+app.command("add-site")(site.add_site)
 app.add_typer(audit.app, name="audit")
 app.add_typer(seabed.app, name="seabed")
 app.add_typer(handwriting.app, name="handwriting")

@@ -16,9 +16,9 @@ def demo(
     quiet: common.Quiet = False,
     as_json: common.AsJson = False,
 ) -> None:
-    """Train on handwritten digits, estimate on printed ones, reveal the truth, and write a report."""
+    """Train on handwritten digits, estimate on printed ones with no labels, then 25, and show the truth."""
     from shiftgauge.demo import run_demo
 
     story = run_demo(output, seed, progress=not quiet)
     fields = {**story.estimate.to_dict(), "true_accuracy": story.true_accuracy, "report": str(story.report)}
-    common.finish(story, fields, as_json)
+    common.finish(story, fields | {"with_labels": story.with_labels.to_dict()}, as_json)

@@ -1,5 +1,7 @@
 """shiftgauge estimate"""
 
+import shlex
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,15 +12,23 @@ from shiftgauge.cli import common
 from shiftgauge.cli.common import option
 from shiftgauge.core import limits
 
+Labels = Annotated[
+    str | None,
+    option("A partly filled column of the data, or a sheet of `row` and `label`.", metavar="COLUMN|SHEET"),
+]
+LabelColumn = Annotated[str | None, option("The same as --labels COLUMN.", metavar="COLUMN")]
+Audit = Annotated[Path | None, option("An audit of these rows, whose labels are used.")]
+
 
 def estimate(
     leaflet_path: common.LeafletPath,
-    new_data: Annotated[
-        Path | None, typer.Argument(help="The new data. Any labels in it are ignored.")
-    ] = None,
+    new_data: Annotated[Path | None, typer.Argument(help="The new data.")] = None,
     model: common.Model = None,
     second_model: common.SecondModel = None,
     predictions: common.PredictionsPath = None,
+    labels: Labels = None,
+    label_column: LabelColumn = None,
+    audit: Audit = None,
     require: common.Require = None,
     level: common.Level = 0.9,
     metric: common.Metric = "accuracy",
@@ -28,6 +38,9 @@ def estimate(
     by: Annotated[
         str | None, option("Also estimate for each value of this column.", metavar="COLUMN")
     ] = None,
+    gate_segments: Annotated[
+        bool, option("Exit as the worst segment's verdict does, if that is graver.", "--gate-segments")
+    ] = False,
     class_shares: Annotated[
         str | None, option("The new data's class shares, if known: cat=0.3,dog=0.7.")
     ] = None,
@@ -49,13 +62,17 @@ def estimate(
     quiet: common.Quiet = False,
     as_json: common.AsJson = False,
 ) -> None:
-    """Estimate the accuracy on new, unlabelled data, with an interval and a verdict."""
-    leaflet = sg.load(leaflet_path)
+    """Estimate the accuracy on new data, with few labels or none, with an interval and a verdict."""
+    from shiftgauge.estimation.verdicts import gravest
+
+    if gate_segments and (by is None or require is None):
+        raise sg.InputError("--gate-segments needs segments and a requirement. Add --by and --require.")
+    leaflet, labels = sg.load(leaflet_path), one_of(labels, label_column)
     shares = common.shares(class_shares)
     shared = common.given(
         level=level, require=require, metric=metric, class_shares=shares, groups=groups, max_rows=max_rows
     )
-    shared |= common.given(costs=costs, segments=by)
+    shared |= common.given(costs=costs, segments=by, labels=labels, audit=audit)
     for_model = common.given(
         model=model,
         second_model=second_model,
@@ -69,7 +86,8 @@ def estimate(
     with common.clean_output():
         if predictions is not None and new_data is None:
             common.refuse_given("with --predictions", scheduler=scheduler, **for_model)
-            for_log |= {"max_rows": max_rows} if by is None else _whole_log(by, groups)
+            whole = by or labels or audit
+            for_log |= whole_log(labels, by, groups) if whole else {"max_rows": max_rows}
             log = common.read_log(predictions, score_columns, groups, skip_bad=skip_bad, **for_log)
             result = leaflet.estimate_predictions(log, **shared)
         elif predictions is None and new_data is not None and model is not None:
@@ -81,9 +99,43 @@ def estimate(
             raise sg.InputError(
                 "Expected either NEW_DATA and --model, or --predictions. See shiftgauge estimate --help."
             )
-    common.finish(result, result.to_dict(), as_json, result.verdict)
+    data = ["--predictions", predictions] if predictions else [new_data, "--model", model]
+    reading = common.given(
+        text_column=text_column,
+        prediction_column=prediction_column,
+        score_columns=score_columns,
+        score_kind=score_kind,
+    )
+    result = _with_command(result, [leaflet_path, *data], reading, audit)
+    gating = [segment.verdict for segment in result.segments if gate_segments]
+    common.finish(result, result.to_dict(), as_json, gravest([result.verdict, *gating]))
 
 
-def _whole_log(by: str, groups: str | None) -> dict[str, Any]:
-    """Every row is read, since a sample could lose a rare segment."""
-    return {"max_rows": limits.ROWS, "extras": list({by, groups or by})}
+def one_of(labels: str | None, label_column: str | None) -> str | None:
+    if labels is not None:
+        common.refuse_given("with --labels", label_column=label_column)
+    return labels or label_column
+
+
+def whole_log(labels: str | None, *columns: str | None) -> dict[str, Any]:
+    """Every row is read, since a sample could lose a label or a rare segment."""
+    from shiftgauge.leaflet.given_labels import column_named
+
+    extras = list(dict.fromkeys(filter(None, columns)))
+    return {"max_rows": limits.ROWS, "extras": extras, "label_column": column_named(labels)}
+
+
+def _with_command(
+    result: "sg.Estimate", data: list[object], reading: dict[str, Any], audit: Path | None
+) -> "sg.Estimate":
+    """With this run's own files in the command that draws the rows to label."""
+    from shiftgauge.estimation.next_steps import labelling_command
+
+    options = [word for name, value in reading.items() for word in (f"--{name.replace('_', '-')}", value)]
+    start = None if audit else shlex.join(map(str, [*data, *options]))
+    name = shlex.quote(str(audit or "new.audit"))
+    steps = (
+        replace(step, command=labelling_command(step.labels, start, name)) if step.labels else step
+        for step in result.next_steps
+    )
+    return replace(result, next_steps=tuple(steps))

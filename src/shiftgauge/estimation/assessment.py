@@ -1,50 +1,89 @@
-"""Reading new predictions against a leaflet."""
+"""Reading new predictions against a leaflet: from signals to a belief, and with any labels to outcomes."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-from scipy.optimize import brentq
-from scipy.special import expit, logit
 
-from shiftgauge.core.arrays import Floats, Ints
-from shiftgauge.core.classes import UNKNOWN, class_numbers, name_of
-from shiftgauge.core.errors import InputError, listed
+from shiftgauge.core.arrays import Bools, Floats, Ints
+from shiftgauge.core.errors import InputError
 from shiftgauge.core.predictions import Predictions
 from shiftgauge.estimation import learned, linear, sites, thesis
-from shiftgauge.estimation.evidence import Evidence, Interval
+from shiftgauge.estimation.evidence import Evidence
 from shiftgauge.estimation.explanations import Explanations, explanations_of, judges
+from shiftgauge.estimation.labelled import Labelled, worth_of
+from shiftgauge.estimation.learned import Coefficients
+from shiftgauge.estimation.summary import SourceSummary
 from shiftgauge.inference import grouping
-from shiftgauge.leaflet.contents import LeafletContents
+from shiftgauge.tasks.belief import Belief
+from shiftgauge.tasks.classification.outcomes import Outcomes
+from shiftgauge.tasks.classification.outlook import Outlook
+from shiftgauge.tasks.classification.rows import RowModel
 from shiftgauge.tasks.classification.signals import Reading, measure
 
 FEWEST_NEW_ROWS = 10
+# The model's confidence is the same everywhere if it varies by less than this.
+_NO_VARIETY = 0.005
+# The model is stuck if under this share of the other decisions is left, and this many were expected.
+_DECISIONS_LEFT, _DECISIONS_EXPECTED = 0.02, 10
+# Given class shares are taken to be right to about this much.
+_SHARES_SLACK = 0.01
 
 
 @dataclass(frozen=True)
 class Assessment:
-    contents: LeafletContents
+    contents: SourceSummary
     predictions: Predictions
     """With their columns in the leaflet's order."""
     class_shares: Floats | None = None
     groups: Ints | None = None
+    total: int | None = None
+    """How many rows the predictions stand for, if they are a sample."""
+    uniform: Bools | None = None
+    """Which of them are that sample, if others were read for their labels."""
+    labelled: Labelled = field(default_factory=Labelled.none)
+    segments: Ints | None = None
+    coefficients_for: Callable[[bool], Coefficients] = learned.shipped
+    """By whether the class shares are known. Benchmarks pass coefficients that leave a family out."""
 
     def __post_init__(self) -> None:
-        if len(self.predictions) < FEWEST_NEW_ROWS:
+        if len(self.sample) < FEWEST_NEW_ROWS and not (self.is_exact and len(self.sample)):
             raise InputError(
-                f"An estimate needs at least {FEWEST_NEW_ROWS} new rows, got {len(self.predictions)}. "
+                f"An estimate needs at least {FEWEST_NEW_ROWS} new rows, got {len(self.sample)}. "
                 "200 or more give a useful interval. With so few, label them all."
             )
 
+    @property
+    def rows(self) -> int:
+        return self.total or len(self.predictions)
+
+    @property
+    def is_exact(self) -> bool:
+        return len(self.labelled.rows) == self.rows
+
+    @cached_property
+    def in_sample(self) -> Bools:
+        return np.ones(len(self.predictions), dtype=bool) if self.uniform is None else self.uniform
+
+    @cached_property
+    def sample(self) -> Predictions:
+        return self.predictions if self.in_sample.all() else self.predictions.take(self.in_sample)
+
+    @cached_property
+    def sizes(self) -> Floats:
+        """How many of all the rows each prediction stands for. A labelled row stands for itself."""
+        standing_in = self.in_sample.copy()
+        standing_in[self.labelled.rows] = False
+        return np.asarray(1 + standing_in * (self.rows - len(self.predictions)) / max(standing_in.sum(), 1))
+
     @cached_property
     def reading(self) -> Reading:
-        return Reading(self.contents.reference, self.predictions, self.class_shares)
+        return Reading(self.contents.reference, self.sample, self.class_shares)
 
     @cached_property
     def evidence(self) -> Evidence:
-        source, shares = self.contents.source, self.class_shares
+        source = self.contents.source
         return Evidence(
             source_accuracy=source.accuracy,
             source_signals=source.signals,
@@ -54,49 +93,137 @@ class Assessment:
             source_rows=self.contents.independent_rows,
             rows=self._independent_rows(),
             model_stressed=self.contents.setup is not None,
-            shares_known=shares is not None,
-            by_chance=0 if shares is None else float(shares[self.predictions.decisions].mean()),
+            skill=self.contents.reference.profile.skill,
+            shares_known=self.class_shares is not None,
         )
 
     @cached_property
-    def accounts(self) -> Explanations:
+    def explanations(self) -> Explanations:
         return explanations_of(self.evidence)
 
-    def interval(self, level: float) -> Interval:
-        """The accuracy, by the leaflet's method."""
+    @property
+    def coefficients(self) -> Coefficients:
+        return self.coefficients_for(self.class_shares is not None)
+
+    @cached_property
+    def decided(self) -> Floats:
+        """Each class's share of the decisions."""
+        return np.bincount(self.sample.decisions, minlength=len(self.sample.classes)) / len(self.sample)
+
+    @property
+    def is_blind(self) -> bool:
+        """One-hot or constant scores do not tell an easy row from a hard one."""
+        return bool(np.ptp(np.exp(self.sample.log_probabilities.max(axis=1))) < _NO_VARIETY)
+
+    @property
+    def is_stuck(self) -> bool:
+        """Whether the model gives one answer to all but a trace of the rows, unlike before."""
+        if self.class_shares is None:
+            others = 1 - self.contents.source.signals["top_share"]
+        else:
+            others = 1 - self.class_shares[self.decided.argmax()]
+        expected = others * len(self.sample) >= _DECISIONS_EXPECTED
+        return bool(expected and 1 - self.decided.max() <= _DECISIONS_LEFT * others)
+
+    def belief(self, level: float = learned.LEARNED_LEVEL) -> Belief:
+        """About the accuracy, before any label. The other methods give only an interval at one level."""
         if self.contents.method == "linear":
-            return linear.estimate(self.evidence, level)
+            return Belief.through(linear.estimate(self.evidence, level), level)
         if self.contents.method == "thesis":
-            return thesis.estimate(self.evidence, level, self._distance(), self.contents.seed)
-        coefficients = learned.shipped()[learned.tier_of(self.evidence)]
-        correction = sites.correction(sites.site_accounts(self.evidence), self.accounts, coefficients)
-        return learned.estimate(self.accounts, coefficients, level, *correction)
+            interval = thesis.estimate(self.evidence, level, self._distance(), self.contents.seed)
+            return Belief.through(interval, level)
+        return self._default_belief
+
+    @cached_property
+    def _default_belief(self) -> Belief:
+        belief = learned.belief(self.explanations, self.coefficients)
+        belief = sites.corrected(belief, self.explanations, self.evidence, self.coefficients)
+        if self.is_blind or self.is_stuck:
+            belief = belief.reaching(0, 1 if self.is_blind else belief.centre)
+        return belief.within(*self.bounds)
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """What accuracies these decisions can have in the given class shares."""
+        if (shares := self.class_shares) is None:
+            return 0.0, 1.0
+        least, most = (self.decided + shares).max() - 1, np.minimum(self.decided, shares).sum()
+        return float(max(least - _SHARES_SLACK, 0)), float(min(most + _SHARES_SLACK, 1))
 
     @cached_property
     def blended_posterior(self) -> Floats:
-        """Each row's class probabilities under the two accounts, weighed by their chances."""
-        drifted = np.mean([getattr(self.reading, name) for name in judges(self.evidence)], axis=0)
-        chance = self.accounts.drift_chance
-        return np.asarray(chance * drifted + (1 - chance) * self.reading.label_shifted)
+        """Each row's class probabilities under the explanations, weighed as the estimate weighs them."""
+        reading, weights = self.reading, learned.weights(self.explanations, self.coefficients)
+        clustered = np.mean([getattr(reading, name) for name in judges(self.evidence)], axis=0)
+        posteriors = reading.calibrated, reading.label_shifted, reading.matched, clustered
+        blend = reading.unlifted(sum(weight * one for weight, one in zip(weights, posteriors, strict=True)))
+        if self.in_sample.all():
+            return blend
+        everywhere = self._row_by_row.calibrated.copy()
+        everywhere[self.in_sample] = blend
+        return everywhere
 
-    def posterior(self, accuracy: float) -> Floats:
-        """The blended posterior, with every decision's odds scaled alike so that it implies `accuracy`."""
-        posterior = self.blended_posterior + 1e-9
-        chosen = np.arange(len(posterior)), self.predictions.decisions
-        odds = logit(posterior[chosen].clip(1e-6, 1 - 1e-6))
-        aim = float(np.clip(accuracy, 1e-6, 1 - 1e-6))
-        right = expit(odds + brentq(lambda tilt: expit(odds + tilt).mean() - aim, -40, 40))
-        posterior[chosen] = 0
-        posterior *= ((1 - right) / posterior.sum(axis=1))[:, None]
-        posterior[chosen] = right
-        return posterior
+    @cached_property
+    def _row_by_row(self) -> Reading:
+        return self.reading if self.in_sample.all() else Reading(self.contents.reference, self.predictions)
+
+    @cached_property
+    def confidences(self) -> Floats:
+        """The calibrated chance that each decision is right."""
+        return self._row_by_row.chosen(self._row_by_row.calibrated)
+
+    @cached_property
+    def row_model(self) -> RowModel:
+        return RowModel(
+            self.predictions,
+            self.blended_posterior,
+            self.confidences,
+            self.in_sample,
+            self.sizes,
+            self.labelled.rows,
+            self.labelled.labels,
+        )
+
+    @cached_property
+    def worth(self) -> float:
+        """How much of an independent row each label is."""
+        rows, decisions = self.labelled.rows, self.predictions.decisions
+        if len(rows) == 0 or self.is_exact:
+            return 1.0
+        traits = self.confidences, (decisions == np.bincount(decisions[rows]).argmax()).astype(float)
+        return worth_of(
+            rows, traits, [one for one in (self.groups, self.segments) if one is not None], self.sizes
+        )
+
+    def outcomes(self, level: float = learned.LEARNED_LEVEL, costs: Floats | None = None) -> Outcomes:
+        """What may be true of the rows, given the labels."""
+        outlook = self.outlook.model_copy(update={"belief": self.belief(level)})
+        return self.row_model.outcomes(outlook, self.worth, costs)
+
+    @property
+    def places(self) -> Ints:
+        """Each row's cell in `outlook`."""
+        return self.row_model.places
+
+    @cached_property
+    def outlook(self) -> Outlook:
+        reference = self.contents.reference
+        return Outlook(
+            belief=self.belief(),
+            cells=self.row_model.cells,
+            source_counts=np.array(reference.class_counts) * self.contents.independent_rows / reference.rows,
+            shares=self.class_shares,
+            crowding=self.rows / self.evidence.rows,
+            spread=self.coefficients.spread,
+        )
 
     def _independent_rows(self) -> float:
         if self.groups is None:
-            return len(self.predictions)
+            return len(self.sample)
         # Without labels, how alike a group's confidences are stands in for how alike its mistakes are.
-        alike = grouping.correlation(self.reading.chosen(self.reading.matched), self.groups)
-        return grouping.independent_rows(self.groups, max(alike, self.contents.group_correlation))
+        groups = self.groups[self.in_sample]
+        alike = grouping.correlation(self.reading.chosen(self.reading.matched), groups)
+        return grouping.independent_rows(groups, max(alike, self.contents.group_correlation))
 
     def _distance(self) -> thesis.Distance:
         distance = self.contents.distance or ("gde" if "gde" in self.evidence.signals else "atc")
@@ -104,40 +231,3 @@ class Assessment:
             lacking = "the second model" if distance == "gde" else "the model's features"
             raise InputError(f"This leaflet estimates from the distance {distance!r}, which needs {lacking}.")
         return distance
-
-
-def shares_of(given: Any, classes: tuple[str, ...]) -> Floats | None:
-    """Class shares from a mapping by name, where a class left out has none, or from a list in class order."""
-    if given is None:
-        return None
-    try:
-        shares = (
-            _by_name(dict(given.items()), classes)
-            if hasattr(given, "items")
-            else np.asarray(given, dtype=float)
-        )
-    except (TypeError, ValueError) as error:
-        raise InputError(f"Cannot read the class shares: {error}") from None
-    if (
-        shares.shape != (len(classes),)
-        or not np.isfinite(shares).all()
-        or shares.min() < 0
-        or shares.sum() == 0
-    ):
-        raise InputError(
-            f"Expected a share of 0 or more for each of {listed(classes)}, got {listed(shares.ravel())}."
-        )
-    counts = np.array_equal(shares, shares.round())
-    if not counts and min(abs(shares.sum() - 1), abs(shares.sum() / 100 - 1)) > 0.03:
-        raise InputError(
-            f"Expected class shares that sum to 1, or counts, but they sum to {shares.sum():.3g}."
-        )
-    return np.asarray(shares / shares.sum())
-
-
-def _by_name(given: Mapping[Any, Any], classes: tuple[str, ...]) -> Floats:
-    names = [name_of(name) for name in given]
-    places = class_numbers(names, classes)
-    if UNKNOWN in places:
-        raise InputError(f"there is no class {names[places.index(UNKNOWN)]!r} among {listed(classes)}.")
-    return np.bincount(places, np.array(list(given.values()), dtype=float), len(classes)).astype(float)

@@ -1,75 +1,76 @@
-"""From an assessment to the result that the user sees: verdict, warnings and next steps."""
+"""From an assessment to the result that the user sees: metrics, verdict, warnings and next steps."""
 
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from shiftgauge.core.arrays import Floats
 from shiftgauge.core.errors import listed
 from shiftgauge.core.notices import Notice
-from shiftgauge.estimation import learned
+from shiftgauge.estimation import cautions
 from shiftgauge.estimation.assessment import Assessment
-from shiftgauge.estimation.further_metrics import FurtherMetrics
-from shiftgauge.estimation.metric_steps import metric_steps
-from shiftgauge.estimation.neighbours import Placement, place
-from shiftgauge.estimation.question import Question
-from shiftgauge.estimation.result import Estimate, MetricEstimate, Segment
-from shiftgauge.estimation.segments import Split, estimate_segments
+from shiftgauge.estimation.neighbours import place
+from shiftgauge.estimation.next_steps import label_free_steps, labels_step
+from shiftgauge.estimation.question import Question, claims_of
+from shiftgauge.estimation.result import Estimate, MetricEstimate, estimates
+from shiftgauge.estimation.segments import estimate_segments
+from shiftgauge.estimation.verdicts import Claim, decide
+from shiftgauge.inference.splits import Split
 from shiftgauge.stress.summaries import entropy_counts
-from shiftgauge.tasks.classification.confusion import named_cells
+from shiftgauge.tasks.classification.outcomes import Outcomes
 from shiftgauge.tasks.classification.signals import SIGNALS
 
-__all__ = ["Question", "answer"]
-
-_FEW_ROWS = 100
 _INPUT_NAMES = {"features": "the model's features", "second": "a second model", "views": "the model's views"}
 _ABOUT_THE_FIT_ALONE = ("shifts_skipped", "rows_skipped", "rows_sampled", "images_converted")
-_CONFLICTING_SHARES = 0.1
-_EXPECTED_ROWS = 5
+_MOST_FULL_CLASSES, _CELLS_KEPT = 50, 4
 
 
 def answer(
     assessment: Assessment,
     question: Question,
-    rows: int,
-    notices: Sequence[Notice],
+    notices: Sequence[Notice] = (),
     split: Split | None = None,
+    audited: Sequence[Claim] = (),
 ) -> Estimate:
-    """`rows` counts all the new rows, of which the assessment may have read a sample."""
-    contents, evidence = assessment.contents, assessment.evidence
-    question = question.about(contents.classes)
-    interval, placement = assessment.interval(question.level), place(evidence)
-    further = FurtherMetrics(assessment, interval, question.level)
-    metrics = further.estimates(question.costs)
-    asked = metrics[question.metric]
-    verdict = question.verdict(asked)
+    """`audited` is what an audit of the same rows guarantees of the question's metric."""
+    contents, evidence, metric = assessment.contents, assessment.evidence, question.metric
+    outcomes = assessment.outcomes(question.level, question.costs)
+    metrics = _metrics(assessment, outcomes, question)
+    asked, headline = metrics[metric.name], metrics[contents.task.headline.name].interval
+    assert headline is not None
+    segments = () if split is None else estimate_segments(assessment, outcomes, question, split)
+    claims = [*claims_of(asked, assessment.is_exact), *audited]
+    parts = {one.name: claim for one in segments for claim in claims_of(one.metrics[metric.name], False)}
+    decision = decide(metric, claims, question.require, segments=parts)
     steps = []
-    if verdict == "label" and asked.interval is not None:
-        steps = metric_steps(assessment, question, asked.interval, further.table, rows)
-    shares = further.table.sum(axis=1) if assessment.class_shares is None else assessment.class_shares
-    segments = () if split is None else estimate_segments(assessment, question, split, _segment_notices)
-    inherited = [notice for notice in contents.warnings if notice.code not in _ABOUT_THE_FIT_ALONE]
+    if decision.verdict == "label" and decision.require is not None and asked.interval is not None:
+        steps = label_free_steps(assessment, metric, asked.interval, question.level)
+        steps.append(labels_step(assessment, outcomes, metric, question.level, decision.require))
+    table, placement = outcomes.table(), place(evidence)
+    shares = (
+        table.sum(axis=1) / assessment.rows if assessment.class_shares is None else assessment.class_shares
+    )
     return Estimate(
-        accuracy=interval.value,
-        low=interval.low,
-        high=interval.high,
+        *headline,
         level=question.level,
-        metric=question.metric,
-        require=question.require,
-        verdict=verdict,
+        metric=metric.name,
+        require=decision.require,
+        verdict=decision.verdict,
         metrics=metrics,
         warnings=(
-            *_asked_notices(question.metric, asked, segments),
-            *_data_notices(assessment, placement),
-            *_method_notices(assessment, question),
+            *_asked_notices(metric.name, asked, decision.rejected_segments),
+            *cautions.label_notices(assessment),
+            *cautions.data_notices(assessment, placement),
+            *cautions.method_notices(assessment, question.level),
             *notices,
             *(split.notices if split else ()),
-            *inherited,
+            *(notice for notice in contents.warnings if notice.code not in _ABOUT_THE_FIT_ALONE),
         ),
         next_steps=tuple(steps),
         source_accuracy=contents.source.accuracy,
-        rows=rows,
+        rows=assessment.rows,
         class_shares=dict(zip(contents.classes, shares.tolist(), strict=True)),
-        drift_chance=assessment.accounts.drift_chance,
+        drift_chance=assessment.explanations.drift_chance,
         resembles=tuple(test.name for test in placement.nearest),
         signals=dict(evidence.signals),
         missing_signals={
@@ -77,80 +78,42 @@ def answer(
             for name, signal in SIGNALS.items()
             if signal.needs and name not in evidence.signals
         },
-        entropy_counts=entropy_counts(assessment.predictions),
+        entropy_counts=entropy_counts(assessment.sample),
         method=contents.method,
-        confusion=named_cells(further.table * rows, contents.classes),
+        confusion=_named_cells(table, contents.classes),
         segments=segments,
+        labels_used=len(assessment.labelled.rows),
+        exact=assessment.is_exact,
+        basis=decision.basis.kind if decision.basis else None,
+        reservations=decision.reservations,
     )
 
 
-def _asked_notices(metric: str, asked: MetricEstimate, segments: Sequence[Segment]) -> Iterator[Notice]:
+def _metrics(assessment: Assessment, outcomes: Outcomes, question: Question) -> dict[str, MetricEstimate]:
+    task, classes = assessment.contents.task, assessment.contents.classes
+    usable = [one for one in task.metrics(classes) if question.costs is not None or not one.needs_costs]
+    found = estimates(outcomes, usable, question.level)
+    if not len(assessment.labelled.rows):  # The draws only approximate this.
+        found[task.headline.name] = MetricEstimate(
+            *assessment.belief(question.level).interval(question.level)
+        )
+    return found
+
+
+def _asked_notices(metric: str, asked: MetricEstimate, rejected: Sequence[str]) -> Iterator[Notice]:
     if asked.undefined:
         yield Notice("metric_undefined", f"{metric} is undefined on these rows. {asked.undefined}")
-    if rejected := [segment.name for segment in segments if segment.verdict == "reject"]:
+    if rejected:
         yield Notice("segment_rejected", f"These segments miss the requirement: {listed(rejected)}.")
 
 
-def _segment_notices(part: Assessment) -> Iterator[Notice]:
-    return _data_notices(part, place(part.evidence))
-
-
-def _data_notices(assessment: Assessment, placement: Placement) -> Iterator[Notice]:
-    predictions, accounts, reading = assessment.predictions, assessment.accounts, assessment.reading
-    decided = np.bincount(predictions.decisions, minlength=len(predictions.classes))
-    if accounts.stuck:
-        yield Notice(
-            "stuck_model",
-            f"The model answers {predictions.classes[decided.argmax()]!r} for {accounts.top_share:.0%} of "
-            "the rows. "
-            "If the new data really is nearly all that class, say so with class_shares= (--class-shares).",
-        )
-    elif (
-        unseen := np.flatnonzero((decided == 0) & (reading.shares * len(predictions) >= _EXPECTED_ROWS))
-    ).size:
-        names = listed(predictions.classes[number] for number in unseen)
-        yield Notice("class_never_predicted", f"No new row is given the class {names}.")
-    if placement.outside:
-        yield Notice(
-            "outside_stress_tests",
-            "The new data lies outside everything that the stress test saw, so trust the estimate less. "
-            f"It is nearest to {listed(test.name for test in placement.nearest)}.",
-        )
-    if (
-        reading.shares_known
-        and accounts.share_change > _CONFLICTING_SHARES
-        and reading.mixture.misfit < 2 * reading.mixture.noise
-    ):
-        yield Notice(
-            "class_shares_conflict",
-            "The scores look like healthy data in other class shares than the given ones. Check the shares.",
-        )
-    if np.ptp(predictions.log_probabilities.max(axis=1)) < 1e-9:
-        yield Notice(
-            "constant_confidence", "Every new row has the same confidence, so it says nothing of mistakes."
-        )
-    if accounts.rows < _FEW_ROWS:
-        yield Notice(
-            "few_new_rows",
-            f"Only {accounts.rows:.0f} independent new rows were given, so the interval is wide.",
-        )
-
-
-def _method_notices(assessment: Assessment, question: Question) -> Iterator[Notice]:
-    contents = assessment.contents
-    if lost := [name for name in contents.source.signals if name not in assessment.evidence.signals]:
-        yield Notice(
-            "signals_left_out", f"The leaflet could use {listed(lost, 12)}, but their inputs were not given."
-        )
-    if contents.method != "default":
-        yield Notice(
-            "uncalibrated_interval",
-            f"The {contents.method} method sizes its interval on stress tests alone, "
-            "and real shifts often fall outside.",
-        )
-    elif question.level > learned.HIGHEST_SUPPORTED_LEVEL:
-        yield Notice(
-            "level_unsupported",
-            f"The width was learned from too few real shifts to support a level above "
-            f"{learned.HIGHEST_SUPPORTED_LEVEL:g}. For such a claim, run an audit.",
-        )
+def _named_cells(counts: Floats, classes: Sequence[str]) -> dict[str, dict[str, float]]:
+    """True class, then decided class. With many classes, only the diagonal and each row's largest cells."""
+    if len(classes) <= _MOST_FULL_CLASSES:
+        kept = np.ones(counts.shape, dtype=bool)
+    else:
+        kept = (counts > np.sort(counts, axis=1)[:, [-_CELLS_KEPT - 1]]) | np.eye(len(classes), dtype=bool)
+    return {
+        name: {classes[given]: float(counts[true, given]) for given in np.flatnonzero(kept[true]).tolist()}
+        for true, name in enumerate(classes)
+    }

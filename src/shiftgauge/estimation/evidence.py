@@ -1,13 +1,13 @@
-"""What a regressor works from, and what it returns."""
+"""What a method works from: the signals of the source, of its stress tests and of the new data."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
 from shiftgauge.core.arrays import Floats
-from shiftgauge.stress.summaries import StressTest as StressTest
+from shiftgauge.stress.summaries import StressTest
 
 
 @dataclass(frozen=True)
@@ -23,8 +23,9 @@ class Evidence:
     """This and `source_rows` count independent rows, which are fewer where rows come in groups."""
     model_stressed: bool
     """False if the stress tests were made from logged scores."""
+    skill: float
+    """How much of a source row's class its scores tell, from 0 to 1."""
     shares_known: bool = False
-    by_chance: float = 0.0
 
     def of_kind(self, *kinds: str) -> list[StressTest]:
         return [test for test in self.tests if test.kind in kinds]
@@ -34,19 +35,12 @@ class Evidence:
         values = np.array([[reading[name] for name in names] for reading in readings])
         return np.asarray(values.reshape(-1, len(names)) - [self.source_signals[name] for name in names])
 
+    def change(self, *names: str) -> float:
+        """The new data's mean change in these signals."""
+        return float(self.changes(names, [self.signals]).mean())
 
-def sampling_variance(accuracy: float, *sizes: float) -> float:
-    """The noise of sets of these sizes. Three imagined rows on each side keep it positive at 0 and 1."""
-    shares = [(accuracy * size + 3) / (size + 6) for size in sizes]
+
+def sampling_variance(accuracy: Any, *sizes: Any) -> Any:
+    """The noise of sets of these sizes. Two imagined rows on each side keep it positive at 0 and 1."""
+    shares = [(accuracy * size + 2) / (size + 4) for size in sizes]
     return sum(share * (1 - share) / size for share, size in zip(shares, sizes, strict=True))
-
-
-class Interval(NamedTuple):
-    value: float
-    low: float
-    high: float
-
-    @classmethod
-    def around(cls, value: float, below: float, above: float) -> "Interval":
-        value = float(np.clip(value, 0, 1))
-        return cls(value, max(0.0, value - float(below)), min(1.0, value + float(above)))

@@ -3,8 +3,9 @@
 import numpy as np
 from scipy.special import ndtri
 
-from shiftgauge.estimation.evidence import Evidence, Interval, sampling_variance
+from shiftgauge.estimation.evidence import Evidence, sampling_variance
 from shiftgauge.estimation.neighbours import standardised
+from shiftgauge.tasks.belief import Interval
 
 _RIDGE = 1.0
 

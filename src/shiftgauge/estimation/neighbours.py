@@ -7,10 +7,19 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from shiftgauge.core.arrays import Floats
-from shiftgauge.estimation.evidence import Evidence, StressTest
+from shiftgauge.estimation.evidence import Evidence
+from shiftgauge.stress.summaries import StressTest
 
 # These describe the sample or repeat another signal, so they would only blur the picture.
-_NOT_COORDINATES = ("doc", "misfit_noise", "label_shift_noise", "top_share", "top_excess")
+_NOT_COORDINATES = (
+    "doc",
+    "expected",
+    "reweighted",
+    "misfit_noise",
+    "label_shift_noise",
+    "top_share",
+    "top_excess",
+)
 _UNBOUNDED = ("frechet", "otdd")
 _RIDGE = 0.5
 _RESEMBLED = 3
@@ -36,10 +45,11 @@ def smoothed_value(evidence: Evidence, tests: Sequence[StressTest], values: Floa
     """Kernel ridge regression of one value for each test. Far from all the tests it fades to 0."""
     if not tests:
         return 0.0
+    from sklearn.kernel_ridge import KernelRidge  # Slow to import, and a log's leaflet does not need it.
+
     known, new = standardised(evidence, tests)
-    points = np.vstack([known, new.clip(known.min(axis=0), known.max(axis=0))])
-    kernel = np.exp(-cdist(points, known, "sqeuclidean") / (2 * known.shape[1]))
-    return float(kernel[-1] @ np.linalg.solve(kernel[:-1] + _RIDGE * np.eye(len(known)), values))
+    ridge = KernelRidge(alpha=_RIDGE, kernel="rbf", gamma=1 / (2 * known.shape[1])).fit(known, values)
+    return float(ridge.predict(new.clip(known.min(axis=0), known.max(axis=0))[None])[0])
 
 
 class Placement(NamedTuple):
@@ -50,6 +60,7 @@ class Placement(NamedTuple):
 
 def place(evidence: Evidence) -> Placement:
     tests = evidence.of_kind("shift", "crossed", "site")
+    tests = [test for test in tests if test.signals.keys() >= evidence.signals.keys()]
     known, new = standardised(evidence, tests)
     distances = np.linalg.norm(known - new, axis=1)
     among = cdist(known, known) + np.diag(np.full(len(known), np.inf))

@@ -1,65 +1,97 @@
 """What would narrow an interval that is too wide to decide."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 
-from scipy.special import ndtri
+import numpy as np
+from scipy.special import ndtri, softmax
 
+from shiftgauge.core.arrays import Floats
 from shiftgauge.estimation import learned
-from shiftgauge.estimation.evidence import Interval, sampling_variance
+from shiftgauge.estimation.assessment import Assessment
 from shiftgauge.estimation.explanations import Explanations
 from shiftgauge.estimation.result import NextStep
+from shiftgauge.tasks.base import Metric
+from shiftgauge.tasks.belief import Interval
+from shiftgauge.tasks.classification.outcomes import Outcomes, quantiles
 
-_WORTH_NAMING = 0.005
 _MORE = 10
-_CLOSEST_GAP = 0.03
-# An interval that stays valid whenever labelling stops needs about this many times the labels of a fixed one.
-_ANYTIME_COST = 2.0
+# A step must take this share off the width.
+_WORTH_NAMING = 0.1
+_PROBABLY = 0.7
+_ROUND_COUNTS = np.outer(10 ** np.arange(1, 8), [1, 1.5, 2, 3, 4, 5, 7]).ravel().astype(int)
+_CHANCES = (np.arange(200) + 0.5) / 200
 
 
-def next_steps(
-    accounts: Explanations, tier: str, interval: Interval, level: float, require: float, rows: int
+def label_free_steps(
+    assessment: Assessment, metric: Metric, interval: Interval, level: float
 ) -> list[NextStep]:
-    """Each label-free option with the width that it would give, narrowest first, and then labelling."""
+    """The narrowest first. A metric's interval is taken to narrow in step with the accuracy's."""
+    if assessment.contents.method != "default" or len(assessment.labelled.rows):
+        return []
+    if assessment.is_blind or assessment.is_stuck:
+        return []
 
-    def width(supposed: Explanations, supposed_tier: str) -> float:
-        found = learned.estimate(supposed, learned.shipped()[supposed_tier], level)
-        return found.high - found.low
+    def width(supposed: Explanations, shares_known: bool) -> float:
+        _, low, high = learned.belief(supposed, assessment.coefficients_for(shares_known)).interval(level)
+        return high - low
 
-    base, plus, shares = tier.partition("+")
-    more_rows = replace(accounts, rows=_MORE * accounts.rows)
-    more_source = replace(
-        accounts, source_rows=_MORE * accounts.source_rows, recall_noise=accounts.recall_noise / _MORE**0.5
-    )
-    options = {
-        "more_rows": (f"{_MORE} times the new rows", width(more_rows, tier)),
-        "more_source_rows": (f"a fit on {_MORE} times the labelled rows", width(more_source, tier)),
-    }
-    if not shares:
-        options["class_shares"] = ("the new data's class shares", width(accounts, f"{base}+shares"))
-    if base == "scores":
-        options["model"] = ("the model itself to stress", width(accounts, f"model{plus}{shares}"))
-    if base == "model":
-        options["second_model"] = ("a second model", width(accounts, f"pair{plus}{shares}"))
-    now, supposed_now = interval.high - interval.low, width(accounts, tier)
-    steps = [
-        NextStep(
-            code,
-            f"With {what}, the interval would be about {now * new / supposed_now * 100:.0f} points wide.",
-            now * new / supposed_now,
-        )
-        for code, (what, new) in options.items()
-        if new < supposed_now - _WORTH_NAMING
-    ]
-    return [*sorted(steps, key=lambda step: step.width), labels_step(interval, level, require, rows)]
+    now, steps = width(assessment.explanations, assessment.class_shares is not None), []
+    for code, what, supposed, shares_known in _options(assessment):
+        if (ratio := width(supposed, shares_known) / now) < 1 - _WORTH_NAMING:
+            new = ratio * (interval.high - interval.low)
+            shown = f"{new * 100:.0f} points" if metric.is_share else f"{new:.2g}"
+            steps.append(NextStep(code, f"With {what}, the interval would be about {shown} wide.", new))
+    return sorted(steps, key=lambda step: step.width)
 
 
-def labels_step(interval: Interval, level: float, require: float, rows: int) -> NextStep:
-    # The truth is only known to lie in the interval, so plan for a typical distance from the requirement.
-    gap = max(abs(interval.value - require), (interval.high - interval.low) / 4, _CLOSEST_GAP)
-    needed = _ANYTIME_COST * ndtri((1 + level) / 2) ** 2 * 100 * sampling_variance(require, 100) / gap**2
-    labels = min(rows, 10 * math.ceil(needed / (1 + needed / rows) / 10))
-    message = (
-        f"An audit would probably settle it with about {labels:,} labels, and its interval is guaranteed."
-    )
-    return NextStep("labels", message, 2 * gap, labels)
+def _options(assessment: Assessment) -> Iterator[tuple[str, str, Explanations, bool]]:
+    now, known = assessment.explanations, assessment.class_shares is not None
+    yield "more_rows", f"{_MORE} times the new rows", replace(now, rows=_MORE * now.rows), known
+    more_source = replace(now, source_rows=_MORE * now.source_rows)
+    yield "more_source_rows", f"a fit on {_MORE} times the labelled rows", more_source, known
+    if not known:
+        yield "class_shares", "the new data's class shares", now, True
+    if not now.stressed:
+        yield "model", "the model itself to stress", replace(now, stressed=True), known
+
+
+def labels_step(
+    assessment: Assessment, outcomes: Outcomes, metric: Metric, level: float, require: float
+) -> NextStep:
+    """The fewest further labels of random rows after which the verdict is probably closed."""
+    free = assessment.rows - len(assessment.labelled.rows)
+    truths = quantiles(outcomes.values([metric]), outcomes.weights, _CHANCES.tolist())[:, 0]
+    alone = assessment.outlook.sampling_alone(outcomes).values([metric])
+    # The noise of one label, from that of all the rows. What is labelled already adds none.
+    noise = float(np.nanstd(alone)) * math.sqrt(assessment.rows) * free / assessment.rows + 1e-9
+    labels, width = free, 0.0
+    for count in _ROUND_COUNTS[free > _ROUND_COUNTS].tolist():
+        settled, then = _after(truths, noise * math.sqrt(1 / count - 1 / free), level, require)
+        if settled >= _PROBABLY:
+            labels, width = count, then
+            break
+    more = " more" if len(assessment.labelled.rows) else ""
+    how_many = f"About {labels:,}{more} labels would probably"
+    how_many = how_many if labels < free else f"It may take all {free:,}{more} labels to"
+    message = f"{how_many} settle it. Draw them, fill in the sheet, and pass it as the labels:"
+    return NextStep("labels", message, width, labels, labelling_command(labels))
+
+
+def labelling_command(
+    labels: int, start: str | None = "LEAFLET --predictions NEW", audit: str = "new.audit"
+) -> str:
+    """`start` has the arguments that start an audit, unless there is one."""
+    draw = f"shiftgauge audit draw {audit} -n {labels} -o sheet.csv"
+    return draw if start is None else f"shiftgauge audit start {start} -o {audit} && {draw}"
+
+
+def _after(truths: Floats, noise: float, level: float, require: float) -> tuple[float, float]:
+    """For equally likely truths and a measurement of them: the chance of a verdict, and the mean width."""
+    # The golden ratio spreads the measurement's errors evenly over the truths.
+    errors = ndtri((np.arange(1, len(truths) + 1) * (math.sqrt(5) - 1) / 2) % 1)
+    beliefs = softmax(-(((truths + noise * errors)[:, None] - truths) ** 2) / (2 * noise**2), axis=1)
+    below, tail = beliefs.cumsum(axis=1), (1 - level) / 2
+    low, high = (truths[(below >= chance).argmax(axis=1)] for chance in (tail, 1 - tail))
+    return float(np.mean((low >= require) | (high < require))), float(np.mean(high - low))

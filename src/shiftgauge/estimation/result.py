@@ -1,15 +1,18 @@
 """What an estimate says."""
 
 import json
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
-from importlib import import_module
 from typing import Any
 
+from shiftgauge.core.notebook import ShownInNotebooks
 from shiftgauge.core.notices import Notice
-from shiftgauge.estimation.evidence import Interval
-from shiftgauge.estimation.verdicts import Verdict
-from shiftgauge.tasks.classification.metric_names import COST, shown
+from shiftgauge.estimation.verdicts import Kind, Verdict, worded
+from shiftgauge.tasks import CLASSIFICATION
+from shiftgauge.tasks.base import Metric
+from shiftgauge.tasks.belief import Interval
+from shiftgauge.tasks.classification.outcomes import Outcomes
 
 _SEGMENTS_SHOWN = 20
 
@@ -35,8 +38,17 @@ class MetricEstimate:
     def text(self, metric: str) -> str:
         if self.interval is None:
             return f"no value. {self.undefined}"
-        value, low, high = (shown(number, metric) for number in self.interval)
-        return f"{value} ({low} to {high})"
+        value, low, high = map(CLASSIFICATION.general(metric).shown, self.interval)
+        return value if self.low == self.high else f"{value} ({low} to {high})"
+
+
+def estimates(outcomes: Outcomes, metrics: Sequence[Metric], level: float) -> dict[str, MetricEstimate]:
+    return {
+        metric.name: MetricEstimate.lacking(metric.undefined)
+        if math.isnan(found[0])
+        else MetricEstimate(*found)
+        for metric, found in zip(metrics, outcomes.intervals(metrics, level).tolist(), strict=True)
+    }
 
 
 @dataclass(frozen=True)
@@ -52,6 +64,7 @@ class Segment:
     metrics: Mapping[str, MetricEstimate]
     """The accuracy, and the metric that the verdict is about."""
     warnings: tuple[Notice, ...]
+    labels_used: int = 0
 
 
 @dataclass(frozen=True)
@@ -59,15 +72,16 @@ class NextStep:
     """Something that would help to close an open verdict."""
 
     code: str
-    """ "class_shares", "model", "second_model", "more_rows", "more_source_rows" or "labels"."""
+    """ "class_shares", "model", "more_rows", "more_source_rows" or "labels"."""
     message: str
     width: float
     """About how wide the interval would then be."""
     labels: int | None = None
+    command: str | None = None
 
 
 @dataclass(frozen=True)
-class Estimate:
+class Estimate(ShownInNotebooks):
     accuracy: float
     low: float
     high: float
@@ -80,7 +94,7 @@ class Estimate:
     metrics: Mapping[str, MetricEstimate]
     warnings: tuple[Notice, ...]
     next_steps: tuple[NextStep, ...]
-    """When the verdict is "label", what would narrow the interval, the most useful first."""
+    """When the verdict is "label", what would narrow the interval. The labels that would settle it are last."""
     source_accuracy: float
     rows: int
     class_shares: Mapping[str, float]
@@ -98,41 +112,60 @@ class Estimate:
     """Expected rows by true, then decided class. Above 50 classes, only each true class's largest cells."""
     segments: tuple[Segment, ...] = ()
     """The worst first, and last those that have no estimate."""
+    labels_used: int = 0
+    exact: bool = False
+    """Whether every row has a label, so that every value is measured and not estimated."""
+    basis: Kind | None = None
+    """What the verdict rests on: the "exact" value, an audit's "guaranteed" interval, or this one."""
+    reservations: tuple[str, ...] = ()
+    """What qualifies a "deploy", such as a segment that is rejected."""
+
+    @property
+    def value(self) -> float:
+        """The task's own metric, which `low` and `high` bound."""
+        return self.accuracy
 
     def to_dict(self) -> dict[str, Any]:
         """The fields as plain JSON values."""
-        plain: dict[str, Any] = json.loads(json.dumps(asdict(self)))
+        plain: dict[str, Any] = json.loads(json.dumps({"value": self.value} | asdict(self)))
         return plain
 
     def __str__(self) -> str:
+        further = dict.fromkeys(name for name in (self.metric, "cost") if name in self.metrics)
+        further.pop("accuracy", None)
         lines = [
-            f"Estimated accuracy  {self.accuracy:.1%} on {self.rows:,} rows "
-            f"({self.source_accuracy:.1%} on the labelled data)",
-            f"{self.level * 100:g}% interval".ljust(20) + f"{self.low:.1%} to {self.high:.1%} (empirical)",
-            *(f"{name:<19} {self.metrics[name].text(name)}" for name in self._further_shown()),
+            *self._value_lines(),
+            *(f"{name:<19} {self.metrics[name].text(name)}" for name in further),
             f"Most resembles      {'; '.join(self.resembles)}",
         ]
         if self.missing_signals:
             lines.append(f"Signals left out    {', '.join(self.missing_signals)}")
         if self.verdict is not None:
-            lines.append(f"Verdict             {self.verdict}: {self._reason(self.verdict)}")
-        lines += [f"  - {step.message}" for step in self.next_steps]
+            lines.append(f"Verdict             {worded(self.verdict, self.reservations)}: {self._reason()}")
+        lines += [f"  - {sentence}" for sentence in self.reservations]
+        for step in self.next_steps:
+            lines += [f"  - {step.message}", *([f"    {step.command}"] if step.command else [])]
         lines += self._segment_lines()
         return "\n".join(lines + [f"Warning: {notice.message}" for notice in self.warnings])
 
-    def _repr_html_(self) -> str:
-        # A notebook calls this. The report is a later layer, so it is looked up only then.
-        return str(import_module("shiftgauge.reporting.notebook").result_html(estimate=self))
+    def _value_lines(self) -> list[str]:
+        value = f"{self.accuracy:.1%} on {self.rows:,} rows ({self.source_accuracy:.1%} on the labelled data)"
+        if self.exact:
+            return [f"Accuracy            {value}", "Labels used         all of them, so the value is exact"]
+        return [
+            f"Estimated accuracy  {value}",
+            f"{self.level * 100:g}% interval".ljust(20) + f"{self.low:.1%} to {self.high:.1%} (empirical)",
+            *([f"Labels used         {self.labels_used:,}"] if self.labels_used else []),
+        ]
 
-    def _further_shown(self) -> list[str]:
-        wanted = dict.fromkeys([self.metric, COST])
-        return [name for name in wanted if name != "accuracy" and name in self.metrics]
-
-    def _reason(self, verdict: Verdict) -> str:
-        assert self.require is not None
-        reason = (_COST_REASONS if self.metric == COST else _REASONS)[verdict]
+    def _reason(self) -> str:
+        assert self.require is not None and self.verdict is not None
+        metric = CLASSIFICATION.general(self.metric)
+        reason = _REASONS[self.verdict][not metric.higher_is_better].format(_BASES[self.basis or "empirical"])
+        if self.verdict == "label":
+            reason = f"{'with these' if self.labels_used else 'without'} labels, {reason}"
         about = "" if self.metric == "accuracy" else f"for {self.metric}, "
-        return f"{about}{reason} {shown(self.require, self.metric)}"
+        return f"{about}{reason} {metric.shown(self.require)}"
 
     def _segment_lines(self) -> list[str]:
         if not self.segments:
@@ -149,13 +182,14 @@ class Estimate:
         return lines
 
 
-_REASONS = {
-    "deploy": "the whole interval reaches",
-    "reject": "the whole interval is below",
-    "label": "without labels, cannot tell whether it reaches",
+_BASES = {
+    "exact": "the exact value",
+    "guaranteed": "the audit's guaranteed interval",
+    "empirical": "the whole interval",
 }
-_COST_REASONS = {
-    "deploy": "the whole interval is at most",
-    "reject": "the whole interval is above",
-    "label": "without labels, cannot tell whether it stays within",
+# Where higher is better, and where lower is.
+_REASONS = {
+    "deploy": ("{} reaches", "{} is at most"),
+    "reject": ("{} is below", "{} is above"),
+    "label": ("cannot tell whether it reaches", "cannot tell whether it stays within"),
 }

@@ -1,113 +1,133 @@
 """An estimate for each value of a column, such as site or device."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
-from shiftgauge.core.arrays import Ints
-from shiftgauge.core.errors import InputError, listed
+from shiftgauge.core.arrays import Floats, Ints
 from shiftgauge.core.notices import Notice
-from shiftgauge.data.spellings import gist, joined_names, share
 from shiftgauge.estimation.assessment import FEWEST_NEW_ROWS, Assessment
-from shiftgauge.estimation.evidence import Interval
-from shiftgauge.estimation.further_metrics import FurtherMetrics
-from shiftgauge.estimation.question import Question
-from shiftgauge.estimation.result import MetricEstimate, Segment
-from shiftgauge.inference.selection import Selection
-from shiftgauge.tasks.classification.metric_names import COST
+from shiftgauge.estimation.cautions import data_notices
+from shiftgauge.estimation.neighbours import place
+from shiftgauge.estimation.question import Question, claims_of
+from shiftgauge.estimation.result import MetricEstimate, Segment, estimates
+from shiftgauge.estimation.verdicts import decide
+from shiftgauge.inference.splits import Split
+from shiftgauge.tasks.base import Metric
+from shiftgauge.tasks.classification.cells import log_odds, tilted
+from shiftgauge.tasks.classification.outcomes import Outcomes, quantiles
 
-MISSING = "(missing)"
-_MOST_SEGMENTS = 1000
-
-
-@dataclass(frozen=True)
-class Split:
-    names: list[str]
-    sizes: Ints
-    """How many of all the new rows each segment has."""
-    numbers: Ints
-    """The segment of each row that was read."""
-    notices: tuple[Notice, ...]
-
-    @classmethod
-    def of(cls, values: Any, selection: Selection) -> Self:
-        names, numbers = joined_names(values, "segments")
-        if len(numbers) != selection.given:
-            raise InputError(
-                f"Expected a segment for each of the {selection.given:,} rows, got {len(numbers):,}."
-            )
-        if len(names) > _MOST_SEGMENTS:
-            raise InputError(
-                f"Expected at most {_MOST_SEGMENTS:,} segments, got {len(names):,} different values. "
-                "Put them into bands, or use a coarser column."
-            )
-        read = numbers[selection.rows]
-        counts = np.bincount(numbers if len(read) < selection.total else read, minlength=len(names))
-        sizes = np.rint(counts * selection.total / counts.sum()).astype(np.intp)
-        notices = _respelt_notices(names, sizes, getattr(values, "name", None))
-        return cls([name or MISSING for name in names], sizes, read, tuple(notices))
+# A segment of this many rows takes half its value from its own scores.
+_ROWS_TO_STAND_ALONE = 50
 
 
-def _respelt_notices(names: list[str], sizes: Ints, column: object) -> Iterator[Notice]:
-    alike: dict[str, list[int]] = {}
-    for place, name in enumerate(names):
-        alike.setdefault(gist(name), []).append(place)
-    if doubtful := [place for places in alike.values() if len(places) > 1 for place in places]:
-        where = f" of column {column!r}" if column else ""
-        yield Notice(
-            "segments_respelt",
-            f"The segments {listed(names[place] for place in doubtful)}{where}, with "
-            f"{share(sizes[doubtful].sum(), sizes.sum())} of the rows, may be spellings of the same. "
-            "They are kept apart. To join them, spell them alike.",
-        )
+class _Part(NamedTuple):
+    """A segment's rows, and what is believed of them."""
+
+    assessment: Assessment
+    outcomes: Outcomes
+
+    @property
+    def free(self) -> float:
+        return float(self.outcomes.tally.free.sum())
+
+    @property
+    def right(self) -> Floats:
+        """In each outcome, the share of its unlabelled rows that are right."""
+        return np.asarray(self.outcomes.right @ self.outcomes.tally.free / self.free)
 
 
 def estimate_segments(
-    whole: Assessment, question: Question, split: Split, notices_of: Callable[[Assessment], Iterable[Notice]]
+    whole: Assessment, outcomes: Outcomes, question: Question, split: Split
 ) -> tuple[Segment, ...]:
-    overall = whole.interval(question.level)
-    right = whole.reading.chosen(whole.posterior(overall.value))
-    segments = []
-    for number, (name, size) in enumerate(zip(split.names, split.sizes.tolist(), strict=True)):
-        rows = np.flatnonzero(split.numbers == number)
-        if len(rows) < FEWEST_NEW_ROWS:
-            segments.append(_too_small(name, size, len(rows), question))
-            continue
-        # Class shares given for the whole say nothing of a part's.
-        groups = None if whole.groups is None else whole.groups[rows]
-        part = Assessment(whole.contents, whole.predictions.take(rows), None, groups)
-        accuracy = _with_the_whole(part.interval(question.level), overall, float(right[rows].mean()))
-        metrics = _metrics(part, accuracy, question)
-        verdict = question.verdict(metrics[question.metric])
-        segments.append(Segment(name, size, *accuracy, verdict, metrics, tuple(notices_of(part))))
+    posterior = whole.row_model.expected(outcomes, pinned=False)
+    members = [np.flatnonzero(split.numbers == number) for number in range(len(split.names))]
+    parts = {
+        name: _part(whole, posterior, rows, size, question.costs)
+        for name, rows, size in zip(split.names, members, split.sizes.tolist(), strict=True)
+        if _is_enough(whole, rows, size)
+    }
+    # The rows of the segments that are too small count as the whole expects.
+    covered = np.isin(np.array(split.names)[split.numbers], list(parts))
+    covered[whole.labelled.rows] = False
+    if covered.any():
+        right = posterior[np.arange(len(posterior)), whole.predictions.decisions]
+        parts |= _adding_up(parts, float(np.average(right[covered], weights=whole.sizes[covered])))
+    segments = [
+        _segment(name, parts[name], question)
+        if name in parts
+        else _too_small(name, size, len(rows), question)
+        for name, rows, size in zip(split.names, members, split.sizes.tolist(), strict=True)
+    ]
     return tuple(sorted(segments, key=lambda segment: _worst_first(segment, question.metric)))
 
 
-def _with_the_whole(alone: Interval, overall: Interval, as_part: float) -> Interval:
-    """Read alone, a segment's lopsided decisions look like mistakes. In the whole, others may offset them."""
-    within = Interval.around(as_part, overall.value - overall.low, overall.high - overall.value)
-    return Interval(alone.value, min(alone.low, within.low), max(alone.high, within.high))
+def _is_enough(whole: Assessment, rows: Ints, size: int) -> bool:
+    sampled = whole.in_sample[rows].sum()
+    return bool(sampled >= FEWEST_NEW_ROWS or (sampled and np.isin(rows, whole.labelled.rows).sum() == size))
 
 
-def _metrics(part: Assessment, accuracy: Interval, question: Question) -> dict[str, MetricEstimate]:
-    metrics = {"accuracy": MetricEstimate(*accuracy)}
-    if question.metric != "accuracy":
-        further = FurtherMetrics(part, accuracy, question.level).estimates(question.costs)
-        metrics[question.metric] = further[question.metric]
-    return metrics
+def _part(whole: Assessment, posterior: Floats, rows: Ints, size: int, costs: Floats | None) -> _Part:
+    """Its own scores find one broken site among sound ones, and the whole's steady a small segment."""
+    part = replace(
+        whole,
+        predictions=whole.predictions.take(rows),
+        class_shares=None,  # Those of the whole say nothing of a part's.
+        groups=None if whole.groups is None else whole.groups[rows],
+        total=max(size, len(rows)),
+        segments=None,
+        uniform=whole.in_sample[rows],
+        labelled=whole.labelled.among(rows, len(posterior)),
+    )
+    model = replace(part.row_model, posterior=posterior[rows])
+    as_part = float(np.average(expit(model.cells.odds), weights=model.cells.sizes))
+    alone = part.belief()
+    centre = as_part + (alone.centre - as_part) * len(rows) / (len(rows) + _ROWS_TO_STAND_ALONE)
+    _, low, high = alone.but(noise=0).interval(0.9)
+    overall, least, most = whole.belief().but(noise=0).interval(0.9)
+    belief = alone.but(centre=centre).reaching(
+        min(low, as_part + least - overall), max(high, as_part + most - overall)
+    )
+    outlook = part.outlook.model_copy(update={"belief": belief, "cells": model.cells})
+    return _Part(part, model.outcomes(outlook, part.worth, costs))
+
+
+def _adding_up(parts: dict[str, _Part], right: float) -> dict[str, _Part]:
+    """The segments are moved until they add up to the whole, and the least certain move furthest."""
+    unsure = {name: part for name, part in parts.items() if part.free}
+    values = np.array([part.right[0] for part in unsure.values()]).clip(1e-4, 1 - 1e-4)
+    ends = [quantiles(part.right[:, None], part.outcomes.weights, [0.05, 0.95]) for part in unsure.values()]
+    doubts = (np.ptp(ends, axis=(1, 2)) + 1e-3) / np.sqrt(values * (1 - values))
+    sizes = np.array([part.free for part in unsure.values()])
+    moved = expit(tilted(log_odds(values)[None], sizes, np.array([right]), doubts / doubts.mean())[0])
+    return {
+        name: part._replace(outcomes=part.outcomes.expecting(value))
+        for (name, part), value in zip(unsure.items(), moved.tolist(), strict=True)
+    }
+
+
+def _segment(name: str, part: _Part, question: Question) -> Segment:
+    assessment, headline = part.assessment, part.assessment.contents.task.headline
+    metrics = estimates(part.outcomes, [headline, question.metric], question.level)
+    claims = claims_of(metrics[question.metric.name], assessment.is_exact)
+    verdict, found = decide(question.metric, claims, question.require).verdict, metrics[headline.name]
+    notices = tuple(data_notices(assessment, place(assessment.evidence)))
+    labels = len(assessment.labelled.rows)
+    return Segment(
+        name, assessment.rows, found.value, found.low, found.high, verdict, metrics, notices, labels
+    )
 
 
 def _too_small(name: str, size: int, read: int, question: Question) -> Segment:
     remedy = "Label them all." if size < FEWEST_NEW_ROWS else f"The sample has {read}, so raise max_rows."
     message = f"Too small: an estimate needs {FEWEST_NEW_ROWS} rows. {remedy}"
-    lacking = MetricEstimate.lacking(message)
-    metrics = dict.fromkeys(["accuracy", question.metric], lacking)
-    notices = (Notice("segment_too_small", message),)
-    return Segment(name, size, None, None, None, question.verdict(lacking), metrics, notices)
+    metrics = dict.fromkeys(["accuracy", question.metric.name], MetricEstimate.lacking(message))
+    verdict = decide(question.metric, [], question.require).verdict
+    return Segment(name, size, None, None, None, verdict, metrics, (Notice("segment_too_small", message),))
 
 
-def _worst_first(segment: Segment, metric: str) -> tuple[float, str]:
-    value = segment.metrics[metric].value
-    return np.inf if value is None else -value if metric == COST else value, segment.name
+def _worst_first(segment: Segment, metric: Metric) -> tuple[float, str]:
+    value = segment.metrics[metric.name].value
+    return np.inf if value is None else metric.goodness(value), segment.name

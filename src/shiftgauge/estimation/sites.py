@@ -1,60 +1,62 @@
 """Correcting the default estimate by how it fares on the user's own labelled sites and groups.
 
-Errors are taken in units of the interval's learned deviation. Part of each is common to all of one
-user's sites, and that part is estimated and removed. What is left rescales the width.
+The estimate's errors are taken to be jointly normal, in units of their learned deviations. Any two of one
+user's sites share a little of their error, and two whose scores have moved alike share most of it.
 """
 
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.spatial.distance import cdist
 
+from shiftgauge.core.arrays import Floats
 from shiftgauge.estimation import learned
-from shiftgauge.estimation.evidence import Evidence, StressTest, sampling_variance
+from shiftgauge.estimation.evidence import Evidence, sampling_variance
 from shiftgauge.estimation.explanations import Explanations, explanations_of
 from shiftgauge.estimation.learned import Coefficients
+from shiftgauge.stress.summaries import StressTest
+from shiftgauge.tasks.belief import Belief
 
-_COMMON_SHARE = 0.3
+_SHARED_BY_ALL, _SHARED_IF_ALIKE = 0.3, 0.65
+# Two sites are alike if they are about this far apart, as a share of how far they are from the source.
+_ALIKE = 0.25
 # The benchmark's width counts for as much as this many of the user's sites.
 _PRIOR_SITES = 6.0
+# The deviation of a Student variable is √3 times its scale, but its bulk is narrower.
+_DEVIATION_PER_SCALE = 1.4
 
 
-class Correction(NamedTuple):
-    offset: float = 0.0
-    scale: float = 1.0
-
-
-def _deviation(accounts: Explanations, coefficients: Coefficients) -> float:
-    reach = (coefficients.below + coefficients.above) / 2 * learned.doubt(accounts, coefficients)
-    return float(max(reach / ndtri((1 + learned.LEARNED_LEVEL) / 2), 0.01))
-
-
-def site_accounts(evidence: Evidence) -> list[tuple[StressTest, Explanations]]:
-    """Each labelled site and group, read as if it were the new data."""
-
-    def read(site: StressTest) -> Explanations:
-        signals = {name: site.signals[name] for name in evidence.signals}
-        return explanations_of(
-            replace(evidence, signals=signals, rows=site.rows, shares_known=False, by_chance=0)
-        )
-
-    return [(site, read(site)) for site in evidence.of_kind("site", "group")]
-
-
-def correction(
-    sites: list[tuple[StressTest, Explanations]], accounts: Explanations, coefficients: Coefficients
-) -> Correction:
+def corrected(belief: Belief, own: Explanations, evidence: Evidence, coefficients: Coefficients) -> Belief:
+    sites = [(site, read) for site in evidence.of_kind("site", "group") if (read := _read(site, evidence))]
     if not sites:
-        return Correction()
-    wanted = _deviation(accounts, coefficients)
-    deviations = np.array([_deviation(read, coefficients) for _, read in sites])
-    noises = np.array([sampling_variance(site.accuracy, site.rows) for site, _ in sites])
-    errors = np.array([site.accuracy - learned.centre(read, coefficients) for site, read in sites])
-    units = errors / np.sqrt(deviations**2 + noises)
-    # A small site says little, and a calm one says little about a stormy one.
-    weights = deviations**2 / (deviations**2 + noises) * np.minimum(1, deviations / wanted) ** 2
-    precision = weights.sum() + (1 - _COMMON_SHARE) / _COMMON_SHARE
-    common = weights @ units / precision
-    scatter = (_PRIOR_SITES + weights @ (units - common) ** 2) / (_PRIOR_SITES + weights.sum())
-    return Correction(float(common * wanted), float(np.sqrt(scatter)))
+        return belief
+    beliefs = [learned.belief(read, coefficients) for _, read in sites]
+    errors = np.array([site.accuracy - found.centre for (site, _), found in zip(sites, beliefs, strict=True)])
+    noises = [site.doubt**2 + sampling_variance(site.accuracy, site.rows) for site, _ in sites]
+    deviations = np.array([_DEVIATION_PER_SCALE * (one.below + one.above) / 2 for one in (*beliefs, belief)])
+    covariance = _correlations([*(read for _, read in sites), own], deviations) * np.outer(*[deviations] * 2)
+    among, with_new = covariance[:-1, :-1] + np.diag(noises), covariance[-1, :-1]
+    weights, surprises = np.linalg.solve(among, np.column_stack([with_new, errors])).T
+    left = 1 - weights @ with_new / covariance[-1, -1]
+    scale = float(np.sqrt(left * (_PRIOR_SITES + errors @ surprises) / (_PRIOR_SITES + len(sites))))
+    centre = float(np.clip(belief.centre + weights @ errors, 0, 1))
+    return belief.but(centre=centre, below=belief.below * scale, above=belief.above * scale)
+
+
+def _read(site: StressTest, evidence: Evidence) -> Explanations | None:
+    """A site as if it were the new data, and so with its class shares if theirs are known."""
+    stored = site.signals_in_shares if evidence.shares_known else site.signals
+    signals = {name: stored[name] for name in evidence.signals if name in stored}
+    return explanations_of(replace(evidence, signals=signals, rows=site.rows)) if signals else None
+
+
+def _correlations(sites: list[Explanations], deviations: Floats) -> Floats:
+    moves = np.array([site.moves for site in sites])
+    lengths = np.linalg.norm(moves, axis=1) + 1e-9
+    # Directions and log lengths, so that nearness is relative to the size of the shift.
+    places = np.column_stack([moves / lengths[:, None], np.log(lengths)])
+    alike = np.exp(-cdist(places, places, "sqeuclidean") / (2 * _ALIKE**2))
+    # A calm site says little about a stormy one.
+    as_stormy = np.minimum.outer(deviations, deviations) / np.maximum.outer(deviations, deviations)
+    own = (1 - _SHARED_BY_ALL - _SHARED_IF_ALIKE) * np.eye(len(sites))
+    return np.asarray(_SHARED_BY_ALL * as_stormy + _SHARED_IF_ALIKE * alike + own)

@@ -14,7 +14,9 @@ import numpy as np
 from scipy.special import expit, ndtri
 
 from shiftgauge.core.arrays import Floats
-from shiftgauge.estimation.evidence import Evidence, Interval, StressTest
+from shiftgauge.estimation.evidence import Evidence
+from shiftgauge.stress.summaries import StressTest
+from shiftgauge.tasks.belief import Interval
 
 Distance: TypeAlias = Literal["gde", "atc", "h_distance", "otdd"]
 

@@ -5,9 +5,9 @@ from typing import Any
 
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.progress import steps
+from shiftgauge.estimation.summary import Method
 from shiftgauge.estimation.thesis import Distance
 from shiftgauge.inference.logs import MAX_LOGGED_ROWS, open_logged
-from shiftgauge.leaflet.contents import Method
 from shiftgauge.leaflet.leaflet import Leaflet
 from shiftgauge.leaflet.source import Choices, LabelledSource
 from shiftgauge.stress.budget import FEWEST_TESTS, budget_of

@@ -7,6 +7,7 @@ from shiftgauge.core.arrays import Modality
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.scores import ScoreKind
 from shiftgauge.data import column_kinds
+from shiftgauge.estimation.summary import Method
 from shiftgauge.estimation.thesis import Distance
 from shiftgauge.inference.executors import executor_for
 from shiftgauge.inference.labelled import (
@@ -21,7 +22,6 @@ from shiftgauge.inference.new_data import Run
 from shiftgauge.inference.running import conversion_notices
 from shiftgauge.inference.selection import column_names, most_rows, named_or_given
 from shiftgauge.inference.setup import Setup
-from shiftgauge.leaflet.contents import Method
 from shiftgauge.leaflet.leaflet import MAX_ROWS, Leaflet
 from shiftgauge.leaflet.source import Choices, LabelledSource
 from shiftgauge.models.loading import resolved

@@ -1,35 +1,39 @@
 """The leaflet: what the stress test learned about a model, and the way to read new data against it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from scipy.special import expit
 
 from shiftgauge.core.arrays import Floats
 from shiftgauge.core.errors import InputError, listed
+from shiftgauge.core.notebook import ShownInNotebooks
 from shiftgauge.core.notices import Notice
 from shiftgauge.core.predictions import Predictions
-from shiftgauge.estimation.assessment import Assessment, shares_of
+from shiftgauge.estimation.assessment import Assessment
 from shiftgauge.estimation.estimating import answer
 from shiftgauge.estimation.question import Question
 from shiftgauge.estimation.result import Estimate
-from shiftgauge.estimation.segments import Split
 from shiftgauge.inference.logs import MAX_LOGGED_ROWS, Logged, open_logged
 from shiftgauge.inference.new_data import Run, run_model
 from shiftgauge.inference.running import setup_of
 from shiftgauge.inference.segment_values import data_with_segments, segments_in_log
+from shiftgauge.inference.selection import Selection
+from shiftgauge.inference.splits import Split
+from shiftgauge.leaflet import sites
 from shiftgauge.leaflet.contents import LeafletContents
+from shiftgauge.leaflet.given_labels import GivenLabels
 from shiftgauge.models.preprocessing import preprocessing_of
 from shiftgauge.storage import records
 from shiftgauge.storage.files import PathLike
-from shiftgauge.tasks.classification.costs import costs_of
+from shiftgauge.tasks.classification.shares import shares_of
 
 MAX_ROWS = 20_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Leaflet:
+class Leaflet(ShownInNotebooks):
     """Made by `fit`, `fit_predictions` or `load`. It holds summaries, and no rows of the labelled data."""
 
     _contents: LeafletContents
@@ -54,6 +58,8 @@ class Leaflet:
         model: Any,
         x_new: Any,
         *,
+        labels: Any = None,
+        audit: Any = None,
         second_model: Any = None,
         level: float = 0.9,
         require: float | None = None,
@@ -75,9 +81,13 @@ class Leaflet:
         client: Any = None,
         progress: bool | None = None,
     ) -> Estimate:
-        """Estimate the model's accuracy on new data. Any labels that it has are ignored.
+        """Estimate the model's accuracy on new data, with whatever labels there are.
 
         Args:
+            labels: Of some or all rows: a mapping from row number to label, a column with blanks, the name
+                of such a column in the data, or a sheet's path. The rows may be random, or chosen by their
+                scores, but not by their true class.
+            audit: An audit of these rows, or its path. Its labels are used, and its guarantee comes first.
             level: The interval's two-sided level.
             require: The least acceptable value of `metric`. Without it there is no verdict.
                 For "cost", lower is better, and this is the most acceptable mean cost of a row.
@@ -92,18 +102,23 @@ class Leaflet:
 
         The other arguments are those of `fit`.
         """
-        question = Question(level, require, metric, costs_of(costs, self.classes)).about(self.classes)
-        shares = shares_of(class_shares, self.classes)
+        question = Question.of(self._contents, level, require, metric, costs)
+        shares, given = (
+            shares_of(class_shares, self.classes),
+            GivenLabels.of(labels, audit, x_new, self.classes),
+        )
         self._check_preprocessing(resize=resize, mean=mean, std=std)
-        run = Run.among(locals())
+        run = replace(Run.among(locals()), keep=given.rows, label_column=given.column)
         x_new, segments = data_with_segments(self._contents, x_new, segments, groups, run)
         new, notices = run_model(self._contents, model, x_new, groups, run)
-        return self._answer(new, question, shares, notices, segments)
+        return self._answer(new, given, question, shares, segments, notices)
 
     def estimate_predictions(
         self,
         logged: Any,
         *,
+        labels: Any = None,
+        audit: Any = None,
         level: float = 0.9,
         require: float | None = None,
         metric: str = "accuracy",
@@ -114,11 +129,45 @@ class Leaflet:
         max_rows: int = MAX_LOGGED_ROWS,
     ) -> Estimate:
         """As `estimate`, from `Predictions`, a predictions table, or what `read_predictions` gave."""
-        question = Question(level, require, metric, costs_of(costs, self.classes)).about(self.classes)
-        shares = shares_of(class_shares, self.classes)
-        logged, segments = segments_in_log(logged, segments, groups)
-        new = open_logged(logged, None, groups, max_rows, self._contents.seed, self.classes)
-        return self._answer(new, question, shares, [], segments)
+        question = Question.of(self._contents, level, require, metric, costs)
+        shares, given = (
+            shares_of(class_shares, self.classes),
+            GivenLabels.of(labels, audit, logged, self.classes),
+        )
+        logged, segments = segments_in_log(logged, segments, groups, given.column)
+        return self._answer(self._opened(logged, given, groups, max_rows), given, question, shares, segments)
+
+    def with_site(
+        self,
+        predictions: Any,
+        y: Any = None,
+        *,
+        name: str,
+        audit: Any = None,
+        model: Any = None,
+        second_model: Any = None,
+        text_column: str | None = None,
+        batch_size: int | None = None,
+        device: str | None = None,
+        progress: bool | None = None,
+    ) -> "Leaflet":
+        """A new leaflet that also knows how the estimate fared at another site or period. Monitors go on.
+
+        Args:
+            predictions: For that site's rows, as `estimate_predictions` takes them. With `model`, the rows.
+            y: Their labels, of all or some rows, in any form that `labels=` takes. By default, their own.
+            audit: An audit of those rows, or its path, in place of `y`.
+
+        The other arguments are those of `estimate`.
+        """
+        run = Run.among(locals())
+        given = GivenLabels.of(y, audit, predictions, self.classes, own=y is None and audit is None)
+        if model is None:
+            new = self._opened(predictions, given, None, MAX_LOGGED_ROWS)
+        else:
+            run = replace(run, keep=given.rows, label_column=given.column)
+            new = run_model(self._contents, model, predictions, None, run)[0]
+        return Leaflet(sites.with_site(self._contents, name, *self._assessed(new, given)))
 
     def predict(
         self,
@@ -138,30 +187,57 @@ class Leaflet:
         run = Run.among(locals())
         return self._decided(run_model(self._contents, model, x, None, run)[0].predictions)
 
-    def posterior(self, predictions: Predictions, *, class_shares: Any = None) -> Floats:
-        """The label-free probability of each row's true class, with the columns in the order of `classes`."""
-        shares = shares_of(class_shares, self.classes)
-        assessment = Assessment(self._contents, self._decided(predictions), shares)
-        return assessment.posterior(assessment.interval(Question.level).value)
+    def posterior(self, predictions: Predictions, *, class_shares: Any = None, labels: Any = None) -> Floats:
+        """The probability of each row's true class, with the columns in the order of `classes`.
+
+        These agree with the estimate: the mean probability of the decisions is its accuracy.
+        """
+        given = GivenLabels.of(labels, None, predictions, self.classes)
+        selection = Selection.whole(len(predictions) + predictions.skipped).after(predictions)
+        new = Logged(predictions, selection, None, None)
+        assessment = self._assessed(new, given, shares_of(class_shares, self.classes))[0]
+        return assessment.row_model.expected(assessment.outcomes())
 
     def _decided(self, predictions: Predictions) -> Predictions:
         """In the leaflet's class order, and at its threshold if they have no decisions of their own."""
         return self._contents.deciding.applied(predictions.aligned(self.classes))
 
+    def _opened(self, logged: Any, given: GivenLabels, groups: Any, max_rows: int) -> Logged:
+        return open_logged(
+            logged, None, groups, max_rows, self._contents.seed, self.classes, given.rows, given.column
+        )
+
+    def _assessed(
+        self, new: Logged, given: GivenLabels, shares: Floats | None = None, split: Split | None = None
+    ) -> tuple[Assessment, list[Notice]]:
+        predictions, selection = self._decided(new.predictions), new.selection
+        labelled, notices = given.joined(new, predictions)
+        groups = selection.groups(new.groups)
+        assessment = Assessment(
+            self._contents,
+            predictions,
+            shares,
+            groups=None if groups is None else groups[1],
+            total=selection.total,
+            uniform=selection.uniform,
+            labelled=labelled,
+            segments=None if split is None else split.numbers,
+        )
+        return assessment, notices + self._contents.deciding.notices(predictions)
+
     def _answer(
         self,
         new: Logged,
+        given: GivenLabels,
         question: Question,
         shares: Floats | None,
-        notices: list[Notice],
-        segments: Any = None,
+        segments: Any,
+        notices: Sequence[Notice] = (),
     ) -> Estimate:
-        groups = new.selection.groups(new.groups)
-        predictions = self._decided(new.predictions)
-        notices = notices + self._contents.deciding.notices(predictions)
-        assessment = Assessment(self._contents, predictions, shares, None if groups is None else groups[1])
         split = None if segments is None else Split.of(segments, new.selection)
-        return answer(assessment, question, new.selection.total, notices + new.selection.notices, split)
+        assessment, found = self._assessed(new, given, shares, split)
+        audited = given.guarantees(question, assessment.rows)
+        return answer(assessment, question, [*notices, *found, *new.selection.notices], split, audited)
 
     def _check_preprocessing(self, **options: Any) -> None:
         stored, given = setup_of(self._contents).preprocessing, preprocessing_of(**options)
@@ -189,6 +265,8 @@ class Leaflet:
             f"Worst shifts  {'; '.join(f'{test.name} ({test.accuracy:.0%})' for test in worst)}",
             f"Signals       {', '.join(contents.source.signals)}",
         ]
+        if names := [test.name for test in contents.tests if test.kind == "site"]:
+            lines.append(f"Sites         {listed(names)}")
         if contents.deciding.kind == "threshold":
             lines.append(f"Threshold     {self.classes[1]!r} from {expit(contents.deciding.log_odds):.4g}")
         return "\n".join(lines + [f"Warning: {notice.message}" for notice in self.warnings])

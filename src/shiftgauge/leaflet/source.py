@@ -14,10 +14,12 @@ from shiftgauge.core.errors import InputError, listed
 from shiftgauge.core.notices import Notice
 from shiftgauge.core.predictions import Predictions
 from shiftgauge.data.paths import within
+from shiftgauge.estimation.summary import Method
 from shiftgauge.estimation.thesis import Distance
 from shiftgauge.inference import grouping
 from shiftgauge.inference.setup import Setup
-from shiftgauge.leaflet.contents import LeafletContents, Method, Scorecard
+from shiftgauge.leaflet.contents import LeafletContents, Scorecard
+from shiftgauge.leaflet.sites import at_site
 from shiftgauge.metrics.calibration import brier_of, log_loss_of, reliability_of
 from shiftgauge.stress.summaries import StressTest, summarise
 from shiftgauge.tasks.classification.deciding import Rule
@@ -88,8 +90,7 @@ class LabelledSource:
         predictions = self.rule.applied(predictions)
         with within(f"The site {name!r}"):
             numbers, found = read(labels, predictions)
-        for notice in (*notices, *found, *self.rule.notices(predictions)):
-            self._site_notices.append(Notice(notice.code, f"At the site {name!r}: {notice.message}"))
+        self._site_notices.extend(at_site(name, [*notices, *found, *self.rule.notices(predictions)]))
         return summarise(self.reference, predictions, numbers, name=name, kind="site")
 
     def _group_tests(self) -> list[StressTest]:

@@ -3,8 +3,9 @@
 from typing import Any, Literal
 
 import numpy as np
+from pydantic import Field
 
-from shiftgauge.core.arrays import Ints
+from shiftgauge.core.arrays import Floats, Ints
 from shiftgauge.core.classes import UNKNOWN
 from shiftgauge.core.predictions import Predictions
 from shiftgauge.core.sampling import with_shares
@@ -29,6 +30,10 @@ class StressTest(Record):
     signals: dict[str, float]
     entropy_counts: tuple[int, ...] = ()
     """A histogram of the rows' entropies, in equal bins from 0 to log K."""
+    signals_in_shares: dict[str, float] = Field(default_factory=dict)
+    """For a site or group: its signals when its true class shares are known. Format 1 has none."""
+    doubt: float = 0.0
+    """The deviation of `accuracy`, if only some of a site's rows were labelled."""
 
 
 def entropy_counts(predictions: Predictions) -> tuple[int, ...]:
@@ -38,15 +43,29 @@ def entropy_counts(predictions: Predictions) -> tuple[int, ...]:
 
 def summarise(reference: Reference, predictions: Predictions, labels: Ints, **fields: Any) -> StressTest:
     """`fields` give at least the test's name and kind."""
-    signals = measure(Reading(reference, predictions))
-    measured = {
-        "rows": len(predictions),
-        "accuracy": float((predictions.decisions == labels).mean()),
-        # More digits would only record which processor did the sums.
-        "signals": {name: round(value, 6) for name, value in signals.items()},
-        "entropy_counts": entropy_counts(predictions),
-    }
-    return StressTest(**{**measured, **fields})
+    accuracy = float((predictions.decisions == labels).mean())
+    if fields["kind"] in ("site", "group"):
+        counts = np.bincount(labels[labels != UNKNOWN], minlength=len(predictions.classes))
+        return summarise_site(reference, predictions, counts.astype(float), accuracy=accuracy, **fields)
+    return _summary(reference, predictions, {"accuracy": accuracy} | fields)
+
+
+def summarise_site(
+    reference: Reference, predictions: Predictions, counts: Floats, **fields: Any
+) -> StressTest:
+    """`counts` has the rows of each true class, and `fields` also give the accuracy."""
+    in_shares = _signals(Reading(reference, predictions, counts + 1e-9))
+    return _summary(reference, predictions, {"signals_in_shares": in_shares} | fields)
+
+
+def _summary(reference: Reference, predictions: Predictions, fields: dict[str, Any]) -> StressTest:
+    signals, entropies = _signals(Reading(reference, predictions)), entropy_counts(predictions)
+    return StressTest(**{"rows": len(predictions), "signals": signals, "entropy_counts": entropies} | fields)
+
+
+def _signals(reading: Reading) -> dict[str, float]:
+    # More digits would only record which processor did the sums.
+    return {name: round(value, 6) for name, value in measure(reading).items()}
 
 
 def summarise_shift(

@@ -5,4 +5,4 @@ from shiftgauge.tasks.classification.task import Classification
 
 __all__ = ["CLASSIFICATION", "Metric", "Task"]
 
-CLASSIFICATION: Task = Classification()
+CLASSIFICATION = Classification()

@@ -25,6 +25,7 @@ class Metric:
     higher_is_better: bool = True
     is_share: bool = True
     """Whether it is shown as a percentage."""
+    needs_costs: bool = False
     about: str | None = None
     """The class that it is about, if any."""
     place: int | None = None

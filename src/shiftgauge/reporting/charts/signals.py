@@ -9,12 +9,12 @@ from matplotlib.ticker import MaxNLocator
 
 from shiftgauge.core.arrays import Floats
 from shiftgauge.core.sampling import evenly
-from shiftgauge.estimation.evidence import StressTest
 from shiftgauge.estimation.result import Estimate
 from shiftgauge.leaflet.contents import LeafletContents
 from shiftgauge.reporting.band import band_of
 from shiftgauge.reporting.charts.canvas import BLUE, INK, ORANGE, PALE_BLUE, in_percent
 from shiftgauge.reporting.words import clipped
+from shiftgauge.stress.summaries import StressTest
 
 BAND_LEVEL = 0.9
 TITLES = {

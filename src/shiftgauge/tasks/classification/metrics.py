@@ -133,7 +133,13 @@ def roc_auc(counts: Counts) -> Floats:
     return class_mean(ratio(others_below, counts.rows - counts.actual))
 
 
-@metric("mean cost per row", bounds=(-math.inf, math.inf), higher_is_better=False, is_share=False)
+@metric(
+    "mean cost per row",
+    bounds=(-math.inf, math.inf),
+    higher_is_better=False,
+    is_share=False,
+    needs_costs=True,
+)
 def cost(counts: Counts) -> Floats:
     """What the model's answers cost on average, at the prices that were given."""
     return counts.total_cost / counts.rows

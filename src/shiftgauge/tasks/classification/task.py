@@ -21,6 +21,10 @@ class Classification:
             found += [_for_class(kind, place, classes) for place in range(len(classes))]
         return found
 
+    def general(self, name: str) -> Metric:
+        """A result's metric, apart from any class that it is about."""
+        return (OVERALL | BY_CLASS)[name.partition(":")[0]]
+
     def metric(self, name: str, classes: Sequence[str]) -> Metric:
         if str(name) in OVERALL:
             return OVERALL[name]

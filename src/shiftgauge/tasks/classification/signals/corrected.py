@@ -7,6 +7,18 @@ from shiftgauge.tasks.classification.signals.registry import signal
 
 
 @signal()
+def expected(reading: Reading) -> float:
+    """Mean calibrated probability of the chosen class: the accuracy if only the population has changed."""
+    return float(reading.chosen(reading.calibrated).mean())
+
+
+@signal()
+def reweighted(reading: Reading) -> float:
+    """The same, with the probabilities reweighted to the class shares that explain the scores best."""
+    return float(reading.chosen(reading.label_shifted).mean())
+
+
+@signal()
 def label_shift(reading: Reading) -> float:
     """The accuracy if only the class shares have changed: the source's recalls in the new shares."""
     return float(reading.explanation.shares @ reading.reference.recalls) * reading.reference.known_share

@@ -25,17 +25,51 @@ def softmax(logits: Floats) -> Floats:
     return _softmax(logits)[0]
 
 
-def fit_temperature(logits: Floats, labels: Ints, doubt: float = 0.0) -> float:
-    """The temperature with the least log-loss. `doubt` of each label is spread over the other classes."""
+def lifted(log_probabilities: Floats, floor: float) -> Floats:
+    """With `floor` added to each probability, so that nothing hangs on the digits that a log rounds away."""
+    return np.log(np.exp(log_probabilities) + floor) if floor else log_probabilities
+
+
+def _labelled_logit(logits: Floats, labels: Ints, doubt: float) -> float:
+    """The mean logit of the true class, where `doubt` of each label is spread over the other classes."""
     true = logits[np.arange(len(labels)), labels]
-    others = (logits.sum(axis=1) - true) / (logits.shape[1] - 1)
-    aim = float(((1 - doubt) * true + doubt * others).mean())
+    others = (logits.sum(axis=1) - true) / max(logits.shape[1] - 1, 1)
+    return float(((1 - doubt) * true + doubt * others).mean())
+
+
+def fit_temperature(logits: Floats, labels: Ints, doubt: float = 0.0) -> float:
+    """The temperature with the least log-loss."""
+    aim = _labelled_logit(logits, labels, doubt)
 
     def loss(log_temperature: float) -> float:
         scale = np.exp(-log_temperature)
         return float(_softmax(logits * scale)[1].mean() - aim * scale)
 
     return float(np.exp(optimize.minimize_scalar(loss, bounds=(-4, 5), method="bounded").x))
+
+
+def fit_calibration(logits: Floats, labels: Ints, doubt: float) -> tuple[float, Floats]:
+    """The temperature and each class's bias with the least log-loss, which for two classes is Platt's fit.
+
+    A class with no labelled row is left out, so that its absence is not taken for the model's fault.
+    """
+    present, labels, counts = np.unique(labels, return_inverse=True, return_counts=True)
+    bias, logits = np.zeros(logits.shape[1]), logits[:, present]
+    shares, aim = counts / len(labels), _labelled_logit(logits, labels, doubt)
+    unit = 1 / np.sqrt(shares)
+
+    def loss(step: Floats) -> tuple[float, Floats]:
+        scale, offsets = np.exp(step[0]), step[1:] * unit
+        posterior, normalisers = _softmax(logits * scale + offsets)
+        by_scale = scale * (np.vdot(posterior, logits) / len(logits) - aim)
+        slope = np.append(by_scale, (posterior.mean(axis=0) - shares) * unit)
+        return normalisers.mean() - scale * aim - offsets @ shares, slope
+
+    bounds = [(-5, 4), *[(None, None)] * len(present)]
+    options = {"gtol": 1e-6, "ftol": 1e-12, "maxiter": 100}
+    found = optimize.minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds, options=options).x
+    bias[present] = found[1:] * unit
+    return float(np.exp(-found[0])), bias
 
 
 def matching_bias(logits: Floats, shares: Floats, firmness: float) -> Floats:

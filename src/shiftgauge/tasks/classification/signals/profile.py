@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit, logit
 
 from shiftgauge.core.arrays import Floats, Ints
 from shiftgauge.storage.arrays import Array
@@ -10,7 +11,9 @@ from shiftgauge.storage.records import Record
 from shiftgauge.tasks.classification.signals.posteriors import mixture_weights
 
 _QUANTILES = (0.1, 0.3, 0.5, 0.7, 0.9)
+_QUANTILES_BELOW_LAST = (0.15, 0.35, 0.55, 0.78)
 _BINS = len(_QUANTILES) + 1
+_STEP_PER_FLOOR = 10 / 3
 _MOST_GROUPS = 30
 _ROWS_PER_GROUP = 25
 
@@ -32,10 +35,9 @@ class Profile(Record):
     counts: Array
 
     @classmethod
-    def of(cls, log_probabilities: Floats, labels: Ints) -> "Profile":
+    def of(cls, log_probabilities: Floats, labels: Ints, floor: float) -> "Profile":
         rows, classes = log_probabilities.shape
-        # The nudge keeps tied margins on one side of an edge, whatever their rounding error.
-        edges = tuple((np.quantile(_margins(log_probabilities), _QUANTILES) * (1 + 1e-6) + 1e-9).tolist())
+        edges = _edges(_margins(log_probabilities), floor * _STEP_PER_FLOOR)
         group_count = int(np.clip(rows // _ROWS_PER_GROUP, 1, min(classes, _MOST_GROUPS)))
         ranks = np.argsort(np.argsort(np.exp(log_probabilities).mean(axis=0)))
         groups = tuple((ranks * group_count // classes).tolist())
@@ -43,20 +45,43 @@ class Profile(Record):
         np.add.at(counts, (labels, _cells(log_probabilities, edges, groups)), 1)
         return cls(edges=edges, groups=groups, counts=counts)
 
+    @property
+    def skill(self) -> float:
+        """The share of the classes' variance that a row's cell explains: Goodman and Kruskal's tau."""
+        joint = self.counts / self.counts.sum()
+        blind = (joint.sum(axis=1) ** 2).sum()
+        knowing = ((joint**2).sum(axis=0) / (joint.sum(axis=0) + 1e-12)).sum()
+        return float((knowing - blind) / max(1 - blind, 1e-9))
+
     def fit(self, log_probabilities: Floats, shares: Floats, free: bool) -> MixtureFit:
         """Compare the scores with the source's in `shares` or, if `free`, in the best shares from there."""
         rows = len(log_probabilities)
         cells = _cells(log_probabilities, self.edges, self.groups)
         seen = np.bincount(cells, minlength=self.counts.shape[1]) / rows
         sizes = np.maximum(self.counts.sum(axis=1), 1)
-        by_class = self.counts / sizes[:, None]
+        source = self.counts / sizes[:, None]
+        by_class = source.copy()
+        # A class with no source rows is taken to look like the new rows that it tops.
+        tops = log_probabilities.argmax(axis=1)
+        untested = ~self.counts.any(axis=1)[tops]
+        np.add.at(by_class, (tops[untested], cells[untested]), 1 / np.bincount(tops)[tops[untested]])
         shares = mixture_weights(by_class.T, seen, shares) if free else shares
         expected = shares @ by_class
         total = seen + expected + 1e-12
         # Fitting the shares absorbs one band's worth of each group's sampling noise.
-        variance = ((seen + expected) / 2 / rows + (shares**2 / sizes) @ by_class) * (1 - free / _BINS)
+        variance = ((seen + expected) / 2 / rows + (shares**2 / sizes) @ source) * (1 - free / _BINS)
         misfit = (((seen - expected) ** 2 - variance) / total).sum() / 2
         return MixtureFit(shares, float(misfit), float(np.sqrt(((variance / total) ** 2).sum() / 2)))
+
+
+def _edges(margins: Floats, step: float) -> tuple[float, ...]:
+    """Quantiles of the margins, moved to where rounding the probabilities to `step` moves no row across."""
+    last = logit(1 - step / 2)
+    seen = margins[margins <= last]
+    places = np.quantile(margins, _QUANTILES)
+    if places[-1] > last:  # Beyond it, every rounded row has a probability of 1.
+        places = np.append(np.quantile(seen if len(seen) else last, _QUANTILES_BELOW_LAST), last)
+    return tuple(logit(1 - (np.floor(expit(-places) / step) + 0.5) * step).tolist())
 
 
 def _margins(log_probabilities: Floats) -> Floats:

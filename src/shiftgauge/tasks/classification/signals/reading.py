@@ -13,13 +13,32 @@ from shiftgauge.tasks.classification.signals.transport import transported_confid
 
 # The more rows a class has, the less its share can differ by chance, and the firmer the match.
 _FIRMNESS_PER_ROW = 4.0
+_FLOOR_KEPT = 0.05
 
 
 class Reading:
     def __init__(self, reference: Reference, predictions: Predictions, class_shares: Floats | None = None):
         self.reference, self.predictions = reference, predictions
-        self.shares_known = class_shares is not None
-        self.shares = reference.shares if class_shares is None else smoothed(class_shares)
+        self._given_shares, self.shares_known = class_shares, class_shares is not None
+
+    @cached_property
+    def source_shares(self) -> Floats:
+        """The source says nothing of a class that it lacks, so the new rows' own scores give its share."""
+        untested, own = self.reference.untested, self.calibrated.mean(axis=0)
+        return smoothed(
+            np.where(
+                untested,
+                own,
+                np.array(self.reference.class_counts)
+                / sum(self.reference.class_counts)
+                * own[~untested].sum(),
+            )
+        )
+
+    @cached_property
+    def shares(self) -> Floats:
+        """The assumed class shares."""
+        return self.source_shares if self._given_shares is None else smoothed(self._given_shares)
 
     @property
     def inputs(self) -> frozenset[str]:
@@ -57,18 +76,23 @@ class Reading:
     @cached_property
     def logits(self) -> Floats:
         """Calibrated logits that sum to zero in each row."""
-        return _centred(
-            self.predictions.log_probabilities / self.reference.soft_temperature + self.reference.bias
-        )
+        reference, untested = self.reference, self.reference.untested
+        bias = np.where(untested, reference.bias[~untested].mean(), reference.bias)
+        return _centred(self._lifted(self.predictions) / reference.soft_temperature + bias)
+
+    @cached_property
+    def calibrated(self) -> Floats:
+        """The posterior under covariate shift: the population has changed, and the scores still hold."""
+        return posteriors.softmax(self.logits)
 
     @cached_property
     def second_logits(self) -> Floats:
         assert self.predictions.second is not None and self.reference.second_temperature is not None
-        return _centred(self.predictions.second.log_probabilities / self.reference.second_temperature)
+        return _centred(self._lifted(self.predictions.second) / self.reference.second_temperature)
 
     @cached_property
     def mixture(self) -> MixtureFit:
-        start = posteriors.label_shift_shares(posteriors.softmax(self.logits), self.reference.shares)
+        start = posteriors.label_shift_shares(self.calibrated, self.source_shares)
         return self.reference.profile.fit(self.predictions.log_probabilities, smoothed(start), free=True)
 
     @cached_property
@@ -81,7 +105,7 @@ class Reading:
     @cached_property
     def label_shifted(self) -> Floats:
         """The posterior if only the class shares have changed."""
-        return posteriors.softmax(self.logits + np.log(self.explanation.shares / self.reference.shares))
+        return posteriors.softmax(self.logits + np.log(self.explanation.shares / self.source_shares))
 
     @cached_property
     def matched(self) -> Floats:
@@ -108,6 +132,19 @@ class Reading:
     def clustered_pair(self) -> Floats:
         both = np.hstack([self.logits, self.second_logits])
         return posteriors.clustered(both, self.matched_pair, self.shares, anchored=False)
+
+    def unlifted(self, posterior: Floats) -> Floats:
+        """The floor steadies the chance of a mistake, but must not spread it evenly over many classes."""
+        floor, chosen = self.reference.floor, (np.arange(len(posterior)), self.predictions.decisions)
+        given = self.predictions.probabilities + 1e-12
+        others = (posterior + 1e-12) * (given + _FLOOR_KEPT * floor) / (given + floor)
+        others[chosen] = 0
+        others *= ((1 - posterior[chosen]) / others.sum(axis=1))[:, None]
+        others[chosen] = posterior[chosen]
+        return np.asarray(others)
+
+    def _lifted(self, predictions: Predictions) -> Floats:
+        return posteriors.lifted(predictions.log_probabilities, self.reference.floor)
 
     def _matching(self, logits: Floats) -> Floats:
         rows = 1 / (1 / len(logits) + 1 / self.reference.rows)

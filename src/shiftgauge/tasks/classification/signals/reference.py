@@ -14,8 +14,8 @@ from shiftgauge.tasks.classification.signals.profile import Profile
 from shiftgauge.tasks.classification.signals.thresholds import Threshold
 from shiftgauge.tasks.classification.signals.transport import transported_confidence
 
-# The calibrating bias is fitted to the very rows whose shares it matches, so it may be firm.
-_CALIBRATION_FIRMNESS = 1000.0
+# About the rounding error of two decimals. It is less where that would swamp a rare class.
+_FLOOR, _FLOOR_PER_SHARE = 0.003, 0.1
 
 
 class Reference(Record):
@@ -27,6 +27,8 @@ class Reference(Record):
     """How many rows of each class the model gets right. Rows of an unknown class are in neither count."""
     temperature: float
     """Fitted by log-loss, as the published signals define it."""
+    floor: float = 0.0
+    """Added to each probability before the soft temperature and the bias. Format 1 has none."""
     soft_temperature: float
     """Fitted as if half a label were wrong, so that it stays finite when the source has no mistakes."""
     second_temperature: float | None
@@ -42,6 +44,11 @@ class Reference(Record):
     @property
     def shares(self) -> Floats:
         return smoothed(np.array(self.class_counts, dtype=float))
+
+    @property
+    def untested(self) -> Bools:
+        """The classes that no source row has."""
+        return np.array(self.class_counts) == 0
 
     @property
     def recalls(self) -> Floats:
@@ -73,9 +80,11 @@ def describe_source(source: Predictions, labels: Ints) -> Reference:
     shares = smoothed(counts.astype(float))
 
     temperature = posteriors.fit_temperature(known.log_probabilities, known_labels)
-    soft_temperature = posteriors.fit_temperature(known.log_probabilities, known_labels, doubt)
+    floor = min(_FLOOR, _FLOOR_PER_SHARE * float(np.sort(shares)[-2]))
+    soft_temperature, bias = posteriors.fit_calibration(
+        posteriors.lifted(known.log_probabilities, floor), known_labels, doubt
+    )
     scaled = posteriors.tempered(source.log_probabilities, temperature)
-    soft = posteriors.tempered(known.log_probabilities, soft_temperature)
     confidence = np.exp(scaled[np.arange(len(source)), source.decisions])
     knots = _isotonic_knots(confidence, right)
     second, features = known.second, known.features
@@ -86,20 +95,23 @@ def describe_source(source: Predictions, labels: Ints) -> Reference:
         class_counts=tuple(counts.tolist()),
         class_hits=tuple(np.bincount(labels[right], minlength=classes).tolist()),
         temperature=temperature,
+        floor=floor,
         soft_temperature=soft_temperature,
         second_temperature=(
             None
             if second is None
-            else posteriors.fit_temperature(second.log_probabilities, known_labels, doubt)
+            else posteriors.fit_temperature(
+                posteriors.lifted(second.log_probabilities, floor), known_labels, doubt
+            )
         ),
-        bias=posteriors.matching_bias(soft, shares, _CALIBRATION_FIRMNESS),
+        bias=bias,
         entropy_threshold=Threshold.leaving_above(negative_entropy(scaled), right.mean()),
         transport_threshold=Threshold.leaving_above(
             transported_confidence(np.exp(scaled), shares), right.mean()
         ),
         confidence_knots=knots[0],
         correctness_knots=knots[1],
-        profile=Profile.of(known.log_probabilities, known_labels),
+        profile=Profile.of(known.log_probabilities, known_labels, floor),
         features=None if features is None else FeatureSpace.of(features, known_labels, classes),
     )
 

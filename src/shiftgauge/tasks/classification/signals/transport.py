@@ -11,7 +11,7 @@ from scipy.optimize import linear_sum_assignment
 from shiftgauge.core.arrays import Floats, Ints
 from shiftgauge.core.sampling import evenly
 
-_MOST_ROWS = 2000
+_MOST_ROWS = 1000
 # Fewer rows than this are repeated, so that rounding to whole rows costs them no more.
 _FEWEST_ROWS = 200
 # Past this, probabilities differ by the order of a sum, and the order of the classes must break no tie.

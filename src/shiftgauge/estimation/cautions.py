@@ -1,0 +1,102 @@
+"""What the reader of an estimate should know about the rows, the labels and the method."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from shiftgauge.core.errors import listed
+from shiftgauge.core.notices import Notice
+from shiftgauge.estimation import learned
+from shiftgauge.estimation.assessment import Assessment
+from shiftgauge.estimation.neighbours import Placement
+
+_FEW_ROWS = 100
+_CONFLICTING_SHARES = 0.1
+_EXPECTED_ROWS = 5
+_LOPSIDED_SHARE, _LOPSIDED_EXCESS = 0.95, 0.15
+_CROWDED = 0.5
+_LABELS_TO_TELL = 10
+
+
+def data_notices(assessment: Assessment, placement: Placement) -> Iterator[Notice]:
+    classes, decided, reading = assessment.sample.classes, assessment.decided, assessment.reading
+    signals = assessment.evidence.signals
+    lopsided = signals["top_share"] >= _LOPSIDED_SHARE and signals["top_excess"] > _LOPSIDED_EXCESS
+    unseen = np.flatnonzero((decided == 0) & (reading.shares * len(assessment.sample) >= _EXPECTED_ROWS))
+    if lopsided or assessment.is_stuck:
+        yield Notice(
+            "stuck_model",
+            f"The model answers {classes[decided.argmax()]!r} for {decided.max():.0%} of the rows. "
+            "If the new data really is nearly all that class, say so with class_shares= (--class-shares).",
+        )
+    elif unseen.size:
+        names = listed(classes[number] for number in unseen)
+        yield Notice("class_never_predicted", f"No new row is given the class {names}.")
+    if assessment.is_exact:
+        return
+    if placement.outside:
+        yield Notice(
+            "outside_stress_tests",
+            "The new data lies outside everything that the stress test saw, so trust the estimate less. "
+            f"It is nearest to {listed(test.name for test in placement.nearest)}.",
+        )
+    healthy = reading.mixture.misfit < 2 * reading.mixture.noise
+    if reading.shares_known and signals["share_change"] > _CONFLICTING_SHARES and healthy:
+        yield Notice(
+            "class_shares_conflict",
+            "The scores look like healthy data in other class shares than the given ones. Check the shares.",
+        )
+    if assessment.is_blind:
+        yield Notice(
+            "constant_confidence", "Every new row has the same confidence, so it says nothing of mistakes."
+        )
+    if (rows := assessment.evidence.rows) < _FEW_ROWS:
+        yield Notice(
+            "few_new_rows", f"Only {rows:.0f} independent new rows were given, so the interval is wide."
+        )
+
+
+def label_notices(assessment: Assessment) -> Iterator[Notice]:
+    rows, labels = assessment.labelled
+    if assessment.worth < _CROWDED:
+        yield Notice(
+            "labels_crowded",
+            f"The {len(rows):,} labels crowd into a few groups, segments or stretches of the data, so they "
+            f"count for about {assessment.worth * len(rows):.0f}. Label rows drawn at random.",
+        )
+    all_wrong = not (assessment.predictions.decisions[rows] == labels).any()
+    if len(rows) >= _LABELS_TO_TELL and all_wrong and not assessment.is_exact:
+        yield Notice(
+            "labels_all_mistakes",
+            "Every label contradicts the model. If rows were labelled because they were wrong, the estimate "
+            "is far too low: give the labels of all the rows that were looked at.",
+        )
+
+
+def method_notices(assessment: Assessment, level: float) -> Iterator[Notice]:
+    contents = assessment.contents
+    if assessment.is_exact:
+        return
+    if lost := [name for name in contents.source.signals if name not in assessment.evidence.signals]:
+        yield Notice(
+            "signals_left_out", f"The leaflet could use {listed(lost, 12)}, but their inputs were not given."
+        )
+    if contents.method != "default":
+        yield Notice(
+            "uncalibrated_interval",
+            f"The {contents.method} method sizes its interval on stress tests alone, "
+            "and real shifts often fall outside.",
+        )
+        return
+    if "expected" not in contents.source.signals:
+        yield Notice(
+            "leaflet_outdated",
+            "This leaflet is from an earlier release, and lacks a calibration that makes the estimate "
+            "steadier, above all on rounded scores and rare classes. Fit it again if you can.",
+        )
+    if level > learned.HIGHEST_SUPPORTED_LEVEL:
+        yield Notice(
+            "level_unsupported",
+            f"The width was learned from too few real shifts to support a level above "
+            f"{learned.HIGHEST_SUPPORTED_LEVEL:g}. For such a claim, run an audit.",
+        )

@@ -1,0 +1,80 @@
+"""The way from rows to cells, and from the cells' outcomes back to rows."""
+
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+
+import numpy as np
+from scipy.special import expit
+
+from shiftgauge.core.arrays import Bools, Floats, Ints
+from shiftgauge.core.classes import UNKNOWN
+from shiftgauge.core.predictions import Predictions
+from shiftgauge.tasks.classification.cells import Cells, Known, log_odds, places_of
+from shiftgauge.tasks.classification.outcomes import Outcomes, Ranks
+from shiftgauge.tasks.classification.outlook import Outlook
+
+_MOST_SCORES_RANKED = 2_000_000
+_ROUNDS = 20
+
+
+@dataclass(frozen=True)
+class RowModel:
+    predictions: Predictions
+    posterior: Floats
+    """Each row's class probabilities, before they are brought to agree with a belief."""
+    confidences: Floats
+    """With the decision, this sets a row's cell."""
+    in_sample: Bools
+    """The others were read for their labels, and must not sway what is believed before the labels."""
+    sizes: Floats
+    labelled_rows: Ints
+    labels: Ints
+
+    @cached_property
+    def places(self) -> Ints:
+        return places_of(self.predictions.decisions, self.confidences, len(self.predictions.classes))
+
+    @cached_property
+    def cells(self) -> Cells:
+        decisions = self.predictions.decisions
+        return Cells.of(self.places, decisions, self.posterior, self.in_sample + 1e-9, self.sizes)
+
+    def outcomes(self, outlook: Outlook, worth: float, costs: Floats | None = None) -> Outcomes:
+        found = outlook.given(Known(self.places[self.labelled_rows], self.labels), worth)
+        return replace(found, ranks=cache(self._ranks), costs=costs)
+
+    def _ranks(self) -> Ranks:
+        """With very many scores, each cell's unlabelled rows are thinned out."""
+        scores, places = self.predictions.log_probabilities, self.places
+        order = np.argsort(places, kind="stable")
+        turn = np.empty_like(order)
+        turn[order] = np.arange(len(order)) - np.searchsorted(places[order], places[order])
+        kept = turn % -(-scores.size // _MOST_SCORES_RANKED) == 0
+        kept[self.labelled_rows] = True
+        free = self.sizes.copy()
+        free[self.labelled_rows] = 0
+        scaled = free * (np.bincount(places, free) / (np.bincount(places, free * kept) + 1e-300))[places]
+        sizes, rows = np.where(free > 0, scaled, 1), np.cumsum(kept)[self.labelled_rows] - 1
+        return Ranks.of(scores[kept], sizes[kept], places[kept], self.posterior[kept], rows, self.labels)
+
+    def expected(self, outcomes: Outcomes, pinned: bool = True) -> Floats:
+        """Each row's class probabilities, which add up to the expected outcome.
+
+        If `pinned`, a labelled row has its label, or no probability at all if that is no class.
+        """
+        chosen = np.arange(len(self.posterior)), self.predictions.decisions
+        weights = self.sizes.copy()
+        weights[self.labelled_rows] = 1e-9
+        weights /= np.bincount(self.places, weights)[self.places]
+        odds, aims = log_odds(self.posterior[chosen]), log_odds(outcomes.right[0])
+        for _ in range(_ROUNDS):
+            odds += (aims - log_odds(np.bincount(self.places, weights * expit(odds))))[self.places]
+        found = (self.posterior + 1e-12) * outcomes.leanings[0]
+        found[chosen] = 0
+        found *= (expit(-odds) / found.sum(axis=1))[:, None]
+        found[chosen] = expit(odds)
+        if pinned:
+            named = self.labels != UNKNOWN
+            found[self.labelled_rows] = 0
+            found[self.labelled_rows[named], self.labels[named]] = 1
+        return np.asarray(found)
