@@ -13,7 +13,6 @@ from shiftgauge.comparison.result import Comparison, Difference, RankedModel, ma
 from shiftgauge.core.arrays import Floats, Ints
 from shiftgauge.core.notices import Notice
 from shiftgauge.core.sampling import at_most
-from shiftgauge.estimation.assessment import shares_of
 from shiftgauge.estimation.result import Estimate
 from shiftgauge.estimation.verdicts import Claim, check_level, decide
 from shiftgauge.inference.logs import MAX_LOGGED_ROWS
@@ -23,6 +22,7 @@ from shiftgauge.inference.selection import named_or_given
 from shiftgauge.leaflet.leaflet import contents_of
 from shiftgauge.stress.budget import most_rows
 from shiftgauge.tasks import CLASSIFICATION
+from shiftgauge.tasks.classification.shares import shares_of
 from shiftgauge.tasks.classification.signals.posteriors import softmax
 
 # No one model may rule a class out.

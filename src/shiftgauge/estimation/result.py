@@ -94,7 +94,7 @@ class Estimate(ShownInNotebooks):
     metrics: Mapping[str, MetricEstimate]
     warnings: tuple[Notice, ...]
     next_steps: tuple[NextStep, ...]
-    """When the verdict is "label", what would narrow the interval. The labels that would settle it are last."""
+    """When the verdict is "label", what would narrow the interval. Labelling comes last."""
     source_accuracy: float
     rows: int
     class_shares: Mapping[str, float]
