@@ -3,10 +3,12 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
 import shiftgauge as sg
 from shiftgauge.cli import main
+from shiftgauge.comparison.pairing import Disputes
 
 CLASSES = np.array(["zebra", "ant", "moth"])
 LABELS = np.random.default_rng(0).integers(3, size=1200)
@@ -74,6 +76,8 @@ def test_models_are_run_on_the_new_rows():
     new = (x + rng.normal(0, 0.1, x.shape)).assign(patient=np.arange(400) // 2)
     result = sg.compare(models, new, groups="patient", batch_size=100)
     assert (result.best, result.tied, result.rows) == ("clear", (), 400)
+    exact = sg.compare(models, new.assign(truth=y), labels="truth")
+    assert exact.ranking[0].low == models["clear"][1].score(new[["clear"]], y)
     with pytest.raises(sg.InputError, match=r"'faint'.*x_new"):
         sg.compare(models)
 
@@ -142,3 +146,159 @@ def test_the_command_ranks_logs_and_needs_one_for_each_leaflet(leaflet, tmp_path
     assert (status, sg.Comparison.from_dict(json.loads(printed.out)).best) == (0, "new")
     status, printed = run("")
     assert (status, "--predictions for each of the 2 leaflets" in printed.err) == (2, True)
+
+
+TRUTH = CLASSES[LABELS]
+
+
+def accuracy_of(predictions):
+    return float((np.array(predictions.classes)[predictions.decisions] == TRUTH).mean())
+
+
+def bluffing(seed, share=0.3):
+    """As sure as ever, and wrong on this share of the rows."""
+    rng, logits = np.random.default_rng(seed), outputs(seed).log_probabilities
+    rolled = np.where(rng.random((len(logits), 1)) < share, np.roll(logits, 1, axis=1), logits)
+    return sg.Predictions(logits=rolled, classes=CLASSES)
+
+
+def compared(leaflet, logs, **options):
+    result = sg.compare({name: (leaflet, log) for name, log in logs.items()}, **options)
+    return result, {model.name: model for model in result.ranking}
+
+
+def labelled(audit, count):
+    rows = audit.draw(count)
+    audit.record(rows, TRUTH[rows])
+    return audit
+
+
+def test_with_every_row_labelled_the_values_are_exact(leaflet):
+    other = sg.fit_predictions(outputs(1, order=(2, 0, 1)), TRUTH, budget=10)
+    logs = {"bluffing": bluffing(2), "sound": outputs(3, order=(1, 2, 0)), "timid": outputs(4, 1.5)}
+    models = {name: (other if name == "sound" else leaflet, log) for name, log in logs.items()}
+    result = sg.compare(models, labels=TRUTH, require=0.75)
+    for model in result.ranking:
+        assert model.low == model.accuracy == model.high == accuracy_of(logs[model.name])
+    for pair in result.differences:
+        lead = accuracy_of(logs[pair.first]) - accuracy_of(logs[pair.second])
+        assert pair.told_apart and pair.low == pair.value == pair.high == pytest.approx(lead)
+    assert [(model.name, model.verdict) for model in result.ranking[::2]] == [
+        ("sound", "deploy"),
+        ("bluffing", "reject"),
+    ]
+    assert result.labels_used == 1200 and "(exact)" in str(result) and "empirical" not in str(result)
+    assert sg.Comparison.from_dict(result.to_dict()) == result
+
+
+def test_a_few_labels_expose_a_model_that_only_looks_sure(leaflet):
+    logs = {"bluffing": bluffing(2), "sound": outputs(3)}
+    assert compared(leaflet, logs)[0].tied
+    result, models = compared(leaflet, logs, labels=dict(enumerate(TRUTH[:100])))
+    assert (result.best, result.tied, result.labels_used) == ("sound", (), 100)
+    assert all(model.low <= accuracy_of(logs[name]) <= model.high for name, model in models.items())
+
+
+def test_labels_of_the_disputed_rows_settle_the_lead_and_leave_the_level_alone(leaflet):
+    logs = {"a": outputs(2), "b": outputs(3)}
+    disputed = np.flatnonzero(logs["a"].decisions != logs["b"].decisions)
+    result, models = compared(leaflet, logs, labels={row: TRUTH[row] for row in disputed})
+    [pair] = result.differences
+    assert pair.low == pair.high == pytest.approx(abs(accuracy_of(logs["a"]) - accuracy_of(logs["b"])))
+    assert [model.accuracy for model in models.values()] == pytest.approx(
+        [accuracy_of(logs["a"])] * 2, abs=0.03
+    )
+
+
+@pytest.mark.parametrize("flagged", [False, True], ids=["random rows", "one kind of row"])
+def test_the_interval_of_a_lead_covers(flagged):
+    rng, covered = np.random.default_rng(0), []
+    for _ in range(150):
+        kinds, hints = rng.integers(2, size=200), rng.normal(size=200)
+        truth = np.where(rng.random(200) < expit(hints + rng.normal(0, 1, 2)[kinds]), 1.0, -1.0)
+        seen = rng.permutation(np.flatnonzero(kinds == 0) if flagged else 200)[:40]
+        gains = np.where(np.isin(np.arange(200), seen), truth, np.nan)
+        found = Disputes(kinds, 2 * expit(1.5 * hints) - 1, gains, np.arange(200)).open_gain(
+            0.5, 0.5, 160, 0.9
+        )
+        covered.append(found.low <= np.delete(truth, seen).mean() <= found.high)
+    assert np.mean(covered) >= 0.85
+
+
+def test_labels_that_are_alike_within_groups_count_for_less():
+    gains, flat = np.append(np.repeat([1.0, 1.0, 1.0, -1.0], 10), [np.nan] * 160), np.zeros(200, dtype=int)
+    apart, grouped = (
+        Disputes(flat, flat, gains, np.arange(200) // size).open_gain(1, 1, 160, 0.9) for size in (1, 10)
+    )
+    assert grouped.low < 0 < apart.low
+
+
+def test_one_models_audit_serves_both_and_brings_its_guarantee_and_requirement(leaflet):
+    logs = {"bluffing": bluffing(2), "sound": outputs(3)}
+    audit = labelled(sg.Audit(logs["sound"], require=0.85), 120)
+    result, models = compared(leaflet, logs, audit=audit, require=0.5)
+    assert (result.labels_used, result.require, audit.verdict) == (120, 0.85, "deploy")
+    assert audit.low <= models["sound"].low <= models["sound"].high <= audit.high
+    assert (models["sound"].verdict, models["bluffing"].verdict) == ("deploy", "reject")
+    with pytest.raises(sg.InputError, match="audit of one of these models"):
+        compared(leaflet, logs, audit=sg.Audit(bluffing(9)))
+    row, label = next(iter(audit.labels.items()))
+    with pytest.raises(sg.InputError, match="differ on the rows"):
+        compared(leaflet, logs, audit=audit, labels={row: "ant" if label != "ant" else "moth"})
+
+
+def test_a_paired_audit_orders_its_pair_and_does_not_make_them_look_worse(leaflet):
+    logs = {"bluffing": bluffing(2, 0.1), "third": outputs(4), "sound": outputs(3)}
+    audit = labelled(sg.PairedAudit(logs["sound"], logs["bluffing"]), 60)
+    result, models = compared(leaflet, logs, audit=audit)
+    [pair] = [pair for pair in result.differences if (pair.first, pair.second) == ("sound", "bluffing")]
+    assert 0 < audit.low <= pair.low <= pair.high <= audit.high and pair.told_apart
+    assert models["sound"].alone == compared(leaflet, logs)[1]["sound"].alone
+
+
+def test_labels_follow_their_rows_past_skipped_ones_and_into_logs_of_another_order(leaflet):
+    def without_the_first(log):
+        return sg.Predictions(
+            logits=np.vstack([[np.nan] * 3, log.log_probabilities[1:]]), classes=CLASSES, skip_bad=True
+        )
+
+    logs = {"a": bluffing(2), "b": outputs(3)}
+    result, models = compared(
+        leaflet, {name: without_the_first(log) for name, log in logs.items()}, labels=TRUTH
+    )
+    assert result.exact and models["a"].accuracy == (CLASSES[logs["a"].decisions] == TRUTH)[1:].mean()
+
+    a, b = (
+        pd.DataFrame(log.probabilities, columns=CLASSES).add_prefix("p_").assign(id=range(1200))
+        for log in logs.values()
+    )
+    audit = sg.Audit(sg.read_predictions(b[::-1]))
+    rows = audit.draw(1200)
+    audit.record(rows, TRUTH[::-1][rows])
+    for options in ({"audit": audit}, {"labels": "truth"}):
+        models = compared(leaflet, {"a": a.assign(truth=TRUTH), "b": b[::-1]}, ids="id", **options)[1]
+        assert [models[name].accuracy for name in logs] == [accuracy_of(log) for log in logs.values()]
+
+
+def test_the_command_takes_a_column_a_sheet_or_an_audit(leaflet, tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    some = np.where(np.arange(1200) % 10, "", TRUTH)
+    for name, found in {"old": bluffing(2), "new": outputs(3)}.items():
+        leaflet.save(f"{name}.leaflet")
+        table = pd.DataFrame(found.probabilities, columns=CLASSES).add_prefix("p_")
+        (table.assign(label=some) if name == "old" else table).to_csv(f"{name}.csv", index=False)
+    pd.DataFrame({"row": range(0, 1200, 10), "label": TRUTH[::10]}).to_csv("sheet.csv", index=False)
+    labelled(sg.Audit(outputs(3)), 50).save("new.audit")
+
+    def run(options):
+        with pytest.raises(SystemExit) as stopped:
+            main(
+                f"compare old.leaflet new.leaflet --predictions old.csv --predictions new.csv --json {options}".split()
+            )
+        printed = capsys.readouterr()
+        return printed.err if stopped.value.code == 2 else sg.Comparison.from_dict(json.loads(printed.out))
+
+    assert run("--labels label") == run("--labels sheet.csv") and run("--labels label").labels_used == 120
+    assert run("--audit new.audit").labels_used == 50
+    assert [notice.code for notice in run("").warnings] == ["labels_unused"]
+    assert "truth" in run("--labels truth")

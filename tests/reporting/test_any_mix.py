@@ -32,7 +32,9 @@ def some(accuracy, count):
 @cache
 def estimate_of(looks, accuracy, labels, require):
     parts = np.where(SOUTH, "south", "north")
-    return leaflet_of().estimate_predictions(log_of(looks), require=require, segments=parts)
+    return leaflet_of().estimate_predictions(
+        log_of(looks), labels=some(accuracy, labels), require=require, segments=parts
+    )
 
 
 @cache
@@ -58,7 +60,7 @@ def comparison_of(looks, accuracy, labels, require):
     noise = np.random.default_rng(2).normal(0, 3, (ROWS, 2))
     theirs = sg.Predictions(logits=log_of("sure").log_probabilities + noise, classes=PETS)
     models = {"ours": (leaflet_of(), log_of(looks)), "theirs": (leaflet_of(PETS, 3, noise=1.8), theirs)}
-    return sg.compare(models, require=require)
+    return sg.compare(models, labels=some(accuracy, labels), require=require)
 
 
 MAKERS = {"estimate": estimate_of, "audit": audit_of, "history": history_of, "comparison": comparison_of}
@@ -97,7 +99,7 @@ def test_a_report_keeps_the_order_and_has_no_plain_deploy_beside_a_rejection(loo
     estimate, audit, history, comparison = map(results.get, MAKERS)
     ours = comparison and next(model for model in comparison.ranking if model.name == "ours")
     estimates = [found for found in (estimate, history and history.windows[-1], ours) if found]
-    exact = any(labels == ROWS for name, (labels, _) in mix.items() if name in ("audit", "history"))
+    exact = any(labels == ROWS for labels, _ in mix.values())
     assert verdict == by_the_order(accuracy, exact, audit, next(iter(estimates), None), require)
     intervals = [*estimates, *(estimate.segments if estimate else ()), *([audit] if audit else ())]
     if (history and history.alarming) or any(alone(found, require) == "reject" for found in intervals):

@@ -219,3 +219,21 @@ def test_the_results_that_the_release_wrote_are_read():
     assert "“ours”, this model" in report.markdown and "north" in text_of(report.html, "segments")
     history = sg.report(FIXTURES / "monitor-format-1.leaflet", history=FIXTURES / "monitor-format-1.monitor")
     assert "the monitor's window" in history.markdown
+
+
+def test_an_estimate_shows_its_labels_and_an_exact_value_as_exact():
+    some = estimate_of(labels=dict(enumerate(TRUTH[:25])), require=0.6)
+    check(reported(estimate=some), "deploy", "empirical 90% interval, made with 25 labels", alone=some)
+    whole = estimate_of(labels=labels_at(SURE, 0.79), require=0.81, segments=["north", "south"] * 300)
+    comparison = sg.compare({"ours": (leaflet_of(), SURE), "theirs": rival()}, labels=labels_at(SURE, 0.79))
+    check(reported(estimate=whole), "reject", "is 79.0%. That is exact, from 600 labels", alone=whole)
+    report = reported(estimate=whole, comparison=comparison)
+    for text in (report.html, report.markdown):
+        assert not re.search("empirical|without labels|probably", text, re.IGNORECASE)
+
+
+def test_an_estimate_that_took_its_verdict_from_an_audit_keeps_it_in_the_report():
+    audit = finished(sg.Audit(SURE, require=0.8), labels_at(SURE, 0.5), 60)
+    estimate = estimate_of(audit=audit, require=0.8)
+    assert (estimate.verdict, estimate.basis) == ("reject", "guaranteed")
+    check(reported(estimate=estimate), "reject", "the accuracy falls short", "guaranteed", alone=estimate)

@@ -8,11 +8,12 @@ import typer
 import shiftgauge as sg
 from shiftgauge.cli import common
 from shiftgauge.cli.common import option
+from shiftgauge.cli.estimate import Labels
 
 
 def compare(
     leaflets: Annotated[list[Path], typer.Argument(help="One leaflet for each model.")],
-    data: Annotated[Path | None, option("The new data. Any labels in it are ignored.")] = None,
+    data: Annotated[Path | None, option("The new data.")] = None,
     model: Annotated[
         list[str] | None, option(f"Once for each leaflet, in order. {common.MODEL_HELP}")
     ] = None,
@@ -21,6 +22,10 @@ def compare(
         list[Path] | None, option("In place of models and data: a log of the same rows for each leaflet.")
     ] = None,
     names: Annotated[str | None, option("What to call the models: a,b. By default, their leaflets.")] = None,
+    labels: Labels = None,
+    audit: Annotated[
+        Path | None, option("An audit of any of the models on these rows, or a paired one.")
+    ] = None,
     require: common.Require = None,
     level: common.Level = 0.9,
     class_shares: Annotated[str | None, option("The class shares, if known: cat=0.3,dog=0.7.")] = None,
@@ -36,7 +41,9 @@ def compare(
     quiet: common.Quiet = False,
     as_json: common.AsJson = False,
 ) -> None:
-    """Rank models on the same unlabelled rows, and say which cannot be told apart."""
+    """Rank models on the same rows, with few labels or none, and say which cannot be told apart."""
+    from shiftgauge.leaflet.given_labels import column_named
+
     titles = common.several(names, str, "--names") or _titles(leaflets)
     _check_one_each(leaflets, model=model, second_model=second_model, predictions=predictions, names=titles)
     if len(leaflets) < 2 or len(set(titles)) < len(titles):
@@ -52,8 +59,8 @@ def compare(
         common.refuse_given(
             "with --predictions", model=model or None, second_model=second_model or None, **running
         )
-        extras = [[id_column, groups], *[[id_column]] * (len(predictions) - 1)]
-        parts = [[_log(path, names, for_log) for path, names in zip(predictions, extras, strict=True)]]
+        first = _log(predictions[0], [id_column, groups], for_log | {"label_column": column_named(labels)})
+        parts = [[first, *(_log(path, [id_column], for_log) for path in predictions[1:])]]
     elif model and data is not None and not predictions:
         common.refuse_given("with a model", id_column=id_column, **for_log)
         running |= {"check_model": check_model, "progress": not quiet}
@@ -67,6 +74,8 @@ def compare(
         result = sg.compare(
             dict(zip(titles, zip(leaflets, *parts, strict=True), strict=True)),
             data,
+            labels=labels,
+            audit=audit,
             level=level,
             require=require,
             class_shares=common.shares(class_shares),

@@ -1,4 +1,4 @@
-"""Ranking several models on the same unlabelled rows.
+"""Ranking several models on the same rows.
 
 Named `compare`, this package would hide the function `shiftgauge.compare` once it was imported.
 """

@@ -3,19 +3,22 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from os import PathLike
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from shiftgauge.core.arrays import Ints
+from shiftgauge.core.arrays import Floats, Ints
 from shiftgauge.core.classes import UNKNOWN, class_numbers, name_of
 from shiftgauge.core.errors import InputError, listed
 from shiftgauge.core.predictions import Predictions
 from shiftgauge.data.spellings import gist, plain
-from shiftgauge.inference.selection import column_names
-from shiftgauge.leaflet.leaflet import Leaflet, load
+from shiftgauge.inference.logs import Logged
+from shiftgauge.inference.new_data import Run, run_model
+from shiftgauge.inference.selection import Selection, column_names
+from shiftgauge.leaflet.leaflet import Leaflet, contents_of, load
 
 
 @dataclass(frozen=True)
@@ -24,20 +27,25 @@ class Candidate:
     leaflet: Leaflet
     places: Ints
     """Where each of its classes is among the first candidate's."""
+    given: Logged
     predictions: Predictions
     """For every row: the disagreement is a bound only if it is counted on all of them."""
     rows: Ints
-    """Their numbers among the given rows, some of which may have been skipped."""
+    """Their numbers among its own given rows, some of which may have been skipped."""
     columns: Mapping[str, Any]
     """What its log holds beside the scores."""
 
-    @property
+    @cached_property
     def decisions(self) -> Ints:
         return self.places[self.predictions.decisions]
 
+    def own(self, shares: Floats | None) -> Floats | None:
+        """In its own order of the classes."""
+        return None if shares is None else shares[self.places]
+
 
 def candidates_of(
-    models: Mapping[str, Sequence[Any]], x_new: Any, running: Mapping[str, Any], ids: str | None, groups: Any
+    models: Mapping[str, Sequence[Any]], x_new: Any, run: Run, ids: str | None, groups: Any
 ) -> list[Candidate]:
     if not isinstance(models, Mapping) or len(models) < 2:
         raise InputError(
@@ -49,12 +57,18 @@ def candidates_of(
     candidates: list[Candidate] = []
     for name, leaflet in leaflets.items():
         columns = column_names(ids, None if candidates else groups)
+        # Of logs, only the first need hold the labels.
+        reading = replace(run, label_column=None) if candidates and x_new is None else run
         with _naming(name):
-            outputs = _outputs(leaflet, models[name][1:], x_new, running, columns)
-            found = Candidate(str(name), leaflet, places[name], *outputs)
+            given, extras = _outputs(leaflet, models[name][1:], x_new, reading, columns)
+            decided = leaflet._decided(given.predictions)
+            found = Candidate(
+                str(name), leaflet, places[name], given, decided, given.selection.numbers, extras
+            )
             first = candidates[0] if candidates else found
             candidates.append(found if ids is None else _matched(found, first, ids))
-        _check_same_rows(first, candidates[-1])
+        if ids is None:
+            _check_same_rows(first, found)
     return candidates
 
 
@@ -84,20 +98,25 @@ def _class_places(name: str, leaflet: Leaflet, classes: tuple[str, ...]) -> Ints
 
 
 def _outputs(
-    leaflet: Leaflet, given: Sequence[Any], x_new: Any, running: Mapping[str, Any], columns: list[str]
-) -> tuple[Predictions, Ints, Mapping[str, Any]]:
+    leaflet: Leaflet, given: Sequence[Any], x_new: Any, run: Run, columns: list[str]
+) -> tuple[Logged, Mapping[str, Any]]:
+    """With what its log holds beside the scores."""
     from shiftgauge.data.logged import Log, read_predictions
 
     model, second = (*given, None)[:2]
     if x_new is not None and not isinstance(model, Predictions | Log):
-        model = leaflet.predict(model, x_new, second_model=second, **running)
-    elif second is not None or (x_new is None and (callable(model) or hasattr(model, "predict"))):
+        return run_model(contents_of(leaflet), model, x_new, None, replace(run, second_model=second))[0], {}
+    if second is not None or (x_new is None and (callable(model) or hasattr(model, "predict"))):
         raise InputError("Expected the new rows as x_new to run a model, or else logged predictions alone.")
     if isinstance(model, Predictions):
-        rows = np.arange(len(model)) if model.kept is None else np.flatnonzero(model.kept)
-        return leaflet._decided(model), rows, {}
-    log = model if isinstance(model, Log) else read_predictions(model, extras=columns)
-    return leaflet._decided(log.aligned(leaflet.classes).predictions), log.rows, log.extras
+        return Logged(model, Selection.whole(len(model) + model.skipped).after(model), None, None), {}
+    if not isinstance(model, Log):
+        model = read_predictions(model, extras=columns, label_column=run.label_column)
+    log = model.aligned(leaflet.classes)
+    whole = replace(
+        Selection.whole(len(log.rows)), total=log.total_rows, skipped=log.skipped, table_rows=log.rows
+    )
+    return Logged(log.predictions, whole, log.labels, None, log.warnings), log.extras
 
 
 def _ids_of(candidate: Candidate, column: str) -> Any:
@@ -119,7 +138,8 @@ def _matched(candidate: Candidate, first: Candidate, column: str) -> Candidate:
         unshared = [*ids[0][~spelt[0].isin(spelt[1])], *ids[1][~spelt[1].isin(spelt[0])]]
         if not unshared:
             order = spelt[1].get_indexer(spelt[0])
-            return replace(candidate, predictions=candidate.predictions.take(order), rows=first.rows)
+            predictions = candidate.predictions.take(order)
+            return replace(candidate, predictions=predictions, rows=candidate.rows[order])
     raise InputError(
         f"Expected the same ids as {first.name!r} has, but only one of the two has {listed(unshared, 3)}. "
         "Keep only the rows that every model scored."

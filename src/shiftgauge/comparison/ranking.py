@@ -1,6 +1,5 @@
 """Judging every model against one shared guess at the labels."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations
@@ -9,30 +8,28 @@ from typing import Any
 import numpy as np
 
 from shiftgauge.comparison.candidates import Candidate, candidates_of
+from shiftgauge.comparison.labels import Labels, labels_of
+from shiftgauge.comparison.leads import Leads
+from shiftgauge.comparison.pairing import Span
 from shiftgauge.comparison.result import Comparison, Difference, RankedModel, mark_of
 from shiftgauge.core.arrays import Floats, Ints
 from shiftgauge.core.notices import Notice
-from shiftgauge.core.sampling import at_most
 from shiftgauge.estimation.result import Estimate
 from shiftgauge.estimation.verdicts import Claim, check_level, decide
-from shiftgauge.inference.logs import MAX_LOGGED_ROWS
 from shiftgauge.inference.new_data import Run
 from shiftgauge.inference.segment_values import column_in_data
 from shiftgauge.inference.selection import named_or_given
+from shiftgauge.leaflet.given_labels import GivenLabels, column_named
 from shiftgauge.leaflet.leaflet import contents_of
-from shiftgauge.stress.budget import most_rows
-from shiftgauge.tasks import CLASSIFICATION
 from shiftgauge.tasks.classification.shares import shares_of
-from shiftgauge.tasks.classification.signals.posteriors import softmax
-
-# No one model may rule a class out.
-_LEAST_PROBABILITY = 1e-3
 
 
 def compare(
     models: Mapping[str, Sequence[Any]],
     x_new: Any = None,
     *,
+    labels: Any = None,
+    audit: Any = None,
     level: float = 0.9,
     require: float | None = None,
     class_shares: Any = None,
@@ -44,14 +41,17 @@ def compare(
     device: str | None = None,
     progress: bool | None = None,
 ) -> Comparison:
-    """Rank models by their estimated accuracy on the same unlabelled rows.
+    """Rank models by their estimated accuracy on the same rows, with whatever labels there are.
 
-    The gaps between them are read from the geometric mean of their label-free posteriors, and their
-    mean is that of their own estimates. docs/compare.md gives the intervals.
+    The gaps between them are read from the geometric mean of their label-free posteriors, and from
+    the labelled rows on which they disagree. Their mean is that of their own estimates. docs/compare.md
+    gives the intervals.
 
     Args:
         models: By name, `(leaflet, model)` or `(leaflet, model, second_model)`. A leaflet may be a path.
         x_new: The rows. Without them, each model is its logged `Predictions` or predictions table.
+        labels: As for `Leaflet.estimate`. Row numbers and columns are those of the rows or the first log.
+        audit: An audit of any of the models or a paired one of two, or its path. Its labels serve all.
         require: The least acceptable accuracy, which gives each model a verdict.
         class_shares: The rows' true class shares, by name or in the first leaflet's class order.
         groups: For each row, what it belongs with; or such a column of the rows or the first log.
@@ -69,73 +69,82 @@ def compare(
     'sound'
     """
     check_level(level)
-    CLASSIFICATION.headline.check_requirement(require)
-    running: dict[str, Any] = {"text_column": text_column, "batch_size": batch_size, "device": device}
-    running |= {"check_model": check_model, "progress": progress}
-    candidates = candidates_of(models, x_new, running, ids, groups)
-    groups = _groups(groups, candidates[0], x_new, Run(**running))
-    shares = shares_of(class_shares, candidates[0].leaflet.classes)
-    alone = {
-        one.name: one.leaflet.estimate_predictions(
-            one.predictions, level=level, class_shares=_own_shares(one, shares), groups=groups
-        )
-        for one in candidates
-    }
-    joint = _recentred(_against_the_pool(candidates, shares), [found.accuracy for found in alone.values()])
-    ranked = (
-        _ranked(one, alone[one.name], value, require) for one, value in zip(candidates, joint, strict=True)
-    )
+    run = replace(Run.among(locals()), label_column=column_named(labels))
+    candidates = candidates_of(models, x_new, run, ids, groups)
+    first, metric = candidates[0], contents_of(candidates[0].leaflet).task.headline
+    metric.check_requirement(require)
+    data = next(iter(models.values()))[1] if x_new is None else x_new
+    known = labels_of(candidates, GivenLabels.of(labels, audit, data, first.leaflet.classes), level)
+    require = decide(metric, [Claim(*metric.bounds, require=known.require)], require).require
+    groups, shares = _groups(groups, first, x_new, run), shares_of(class_shares, first.leaflet.classes)
+
+    def estimated(one: Candidate, labels: dict[int, str] | None = None) -> Estimate:
+        # Labels and groups go by place among the compared rows, so no skipped row may count.
+        rows = one.predictions.take(np.arange(len(one.rows))) if one.predictions.skipped else one.predictions
+        asked: dict[str, Any] = {"level": level, "class_shares": one.own(shares), "groups": groups}
+        return one.leaflet.estimate_predictions(rows, labels=labels, **asked)
+
+    unlabelled = {one.name: estimated(one) for one in candidates}
+    disputed = np.any([one.decisions != first.decisions for one in candidates], axis=0)
+    taught = [known.for_estimate(one, disputed) for one in candidates]
+    alone = [
+        estimated(one, its) if its else unlabelled[one.name]
+        for one, its in zip(candidates, taught, strict=True)
+    ]
+    leads = Leads(candidates, unlabelled, known, shares, groups, level)
+    values = _recentred(leads.gaps, [found.accuracy for found in alone])
+    ranked = (_ranked(*model, known, require) for model in zip(candidates, alone, values, strict=True))
     ranking = tuple(sorted(ranked, key=lambda model: (-model.accuracy, model.name)))
-    best, decisions = ranking[0].name, {one.name: one.decisions for one in candidates}
-    differences = tuple(_difference(*pair, alone, decisions) for pair in combinations(ranking, 2))
+    best, decisions, rows = ranking[0].name, {one.name: one.decisions for one in candidates}, len(first.rows)
+    differences = tuple(_difference(*pair, leads, decisions) for pair in combinations(ranking, 2))
     tied = tuple(pair.second for pair in differences if pair.first == best and not pair.told_apart)
-    ranking = tuple(_with_conflicts(model, ranking, differences, len(decisions[best])) for model in ranking)
-    return Comparison(ranking, best, tied, differences, len(decisions[best]), level, require)
+    ranking = tuple(_with_conflicts(model, ranking, differences, rows) for model in ranking)
+    return Comparison(
+        ranking, best, tied, differences, rows, level, require, len(known.rows), tuple(known.notices)
+    )
 
 
-def _groups(groups: Any, first: Candidate, x_new: Any, run: Run) -> Any:
+def _groups(groups: Any, first: Candidate, x_new: Any, run: Run) -> Ints | None:
+    """A number for each compared row."""
     if x_new is None or first.columns or not isinstance(groups, str):
-        return named_or_given(groups, first.columns)
-    return column_in_data(contents_of(first.leaflet), x_new, groups, run, "groups")
+        groups = named_or_given(groups, first.columns)
+    else:
+        groups = column_in_data(contents_of(first.leaflet), x_new, groups, run, "groups")
+    found = first.given.selection.groups(groups)
+    return None if found is None else found[1]
 
 
-def _own_shares(candidate: Candidate, shares: Floats | None) -> Floats | None:
-    return None if shares is None else shares[candidate.places]
+def _recentred(gaps: Floats, alone: Sequence[float]) -> list[float]:
+    """Models share many mistakes, so together they show their gaps better than their level."""
+    return [float(value) for value in gaps + np.clip(np.mean(alone), -gaps.min(), 1 - gaps.max())]
 
 
-def _against_the_pool(candidates: Sequence[Candidate], shares: Floats | None) -> Floats:
-    """Each model's accuracy if the pooled posterior were right."""
-    classes = len(candidates[0].places)
-    rows = at_most(len(candidates[0].rows), most_rows(classes, MAX_LOGGED_ROWS), 0)
-    total = np.zeros((len(rows), classes))
-    for one in candidates:
-        posterior = one.leaflet.posterior(one.predictions.take(rows), class_shares=_own_shares(one, shares))
-        total[:, one.places] += np.log(posterior + _LEAST_PROBABILITY)
-    pooled = softmax(total / len(candidates))
-    return np.array([pooled[np.arange(len(rows)), one.decisions[rows]].mean() for one in candidates])
-
-
-def _recentred(pooled: Floats, alone: Sequence[float]) -> list[float]:
-    """Models share many mistakes, so the pool knows their gaps better than their level."""
-    offset = np.clip(np.mean(alone) - pooled.mean(), -pooled.min(), 1 - pooled.max())
-    return [float(value) for value in pooled + offset]
-
-
-def _ranked(one: Candidate, alone: Estimate, value: float, require: float | None) -> RankedModel:
-    low, high = min(alone.low, value), max(alone.high, value)
-    contents = contents_of(one.leaflet)
-    verdict = decide(contents.task.headline, [Claim(low, high)], require).verdict
+def _ranked(
+    one: Candidate, alone: Estimate, value: float, known: Labels, require: float | None
+) -> RankedModel:
+    rows, right, contents = len(one.rows), int(known.right(one).sum()), contents_of(one.leaflet)
+    span = Span(alone.accuracy, alone.low, alone.high).at(value)
+    if sure := known.guarantees.get((one.name,)):
+        span = span.within(sure.low, sure.high)
+    span = span.within(right / rows, (right + rows - len(known.rows)) / rows)
+    verdict = decide(contents.task.headline, [Claim(span.low, span.high)], require).verdict
+    # The comparison says these once, of the labels as they were given.
+    warnings = tuple(
+        notice for notice in alone.warnings if notice.code != "unknown_label" or notice in contents.warnings
+    )
     return RankedModel(
         one.name,
-        value,
-        low,
-        high,
+        *span,
         alone.accuracy,
         alone.source_accuracy,
         verdict,
-        alone.warnings,
+        (*warnings, *_skipped(one)),
         mark_of(contents),
     )
+
+
+def _skipped(one: Candidate) -> list[Notice]:
+    return one.given.selection.notices if one.predictions.skipped else []
 
 
 def _with_conflicts(
@@ -157,12 +166,11 @@ def _with_conflicts(
 
 
 def _difference(
-    first: RankedModel, second: RankedModel, alone: Mapping[str, Estimate], decisions: Mapping[str, Ints]
+    first: RankedModel, second: RankedModel, leads: Leads, decisions: Mapping[str, Ints]
 ) -> Difference:
-    """The two reaches are joined as if independent, and cut where the disagreement ends."""
-    disagreeing = int(np.count_nonzero(decisions[first.name] != decisions[second.name]))
-    most = disagreeing / len(decisions[first.name])
-    value, a, b = min(first.accuracy - second.accuracy, most), alone[first.name], alone[second.name]
-    low = max(value - math.hypot(a.accuracy - a.low, b.high - b.accuracy), 0 - most)
-    high = min(value + math.hypot(a.high - a.accuracy, b.accuracy - b.low), most)
-    return Difference(first.name, second.name, value, low, high, disagreeing, low > 0)
+    disagreeing, lead = (
+        int((decisions[first.name] != decisions[second.name]).sum()),
+        leads.of(first.name, second.name),
+    )
+    value = min(max(first.accuracy - second.accuracy, lead.low), lead.high)
+    return Difference(first.name, second.name, value, lead.low, lead.high, disagreeing, lead.low > 0)

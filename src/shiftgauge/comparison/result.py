@@ -62,6 +62,12 @@ class Comparison(ShownInNotebooks):
     level: float
     require: float | None
     labels_used: int = 0
+    warnings: tuple[Notice, ...] = ()
+    """About the labels. Each model has its own too."""
+
+    @property
+    def exact(self) -> bool:
+        return self.labels_used == self.rows
 
     def to_dict(self) -> dict[str, Any]:
         """The fields as plain JSON values."""
@@ -80,27 +86,35 @@ class Comparison(ShownInNotebooks):
 
     def __str__(self) -> str:
         width = max(len(model.name) for model in self.ranking)
+        labels = f"{self.labels_used:,} label{'s' * (self.labels_used > 1)} and " if self.labels_used else ""
+        made = f"with {labels}{self.level * 100:g}% intervals (empirical)"
+        rows = f"on {self.rows:,} rows"
         lines = [
-            f"Estimated accuracy on {self.rows:,} rows, with {self.level * 100:g}% intervals (empirical)"
+            f"Accuracy {rows}, all labelled (exact)" if self.exact else f"Estimated accuracy {rows}, {made}"
         ]
         for place, model in enumerate(self.ranking, start=1):
+            ends = "" if self.exact else f" ({model.low:.1%} to {model.high:.1%})"
             lines.append(
-                f"{place:>3}. {model.name:<{width}}  {model.accuracy:.1%} ({model.low:.1%} to "
-                f"{model.high:.1%}); {model.source_accuracy:.1%} on its labelled data"
+                f"{place:>3}. {model.name:<{width}}  {model.accuracy:.1%}{ends}; "
+                f"{model.source_accuracy:.1%} on its labelled data"
                 + (f"; {model.verdict}" if model.verdict else "")
             )
         lines += [self._finding(pair) for pair in self.differences if pair.first == self.best]
+        lines += [f"Warning: {notice}" for notice in self.warnings]
         lines += [f"Warning ({model.name}): {notice}" for model in self.ranking for notice in model.warnings]
         return "\n".join(lines)
 
     def _finding(self, pair: Difference) -> str:
-        span = f"{pair.value * 100:.1f} points ({pair.low * 100:.1f} to {pair.high * 100:.1f})"
+        ends = "" if pair.low == pair.high else f" ({pair.low * 100:.1f} to {pair.high * 100:.1f})"
+        span, made = f"{pair.value * 100:.1f} points{ends}", "with these" if self.labels_used else "without"
         if pair.told_apart:
             return f"{pair.first} is ahead of {pair.second} by {span}."
         if pair.disagreeing_rows == 0:
             return f"{pair.first} and {pair.second} decide every row alike, so they are equally accurate."
+        if pair.low == pair.high == 0:
+            return f"{pair.first} and {pair.second} are equally accurate."
         return (
-            f"{pair.first} and {pair.second} cannot be told apart without labels: the lead is {span}.\n"
+            f"{pair.first} and {pair.second} cannot be told apart {made} labels: the lead is {span}.\n"
             f"  They disagree on {pair.disagreeing_rows:,} rows, so they differ by at most "
             f"{pair.disagreeing_rows / self.rows * 100:.3g} points. A paired audit labels only among those "
             "rows: sg.PairedAudit, or shiftgauge audit start --versus."

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from shiftgauge.estimation.result import Estimate
 from shiftgauge.estimation.verdicts import Claim, Verdict
 from shiftgauge.reporting import words
 from shiftgauge.reporting.findings import Findings
@@ -92,18 +93,31 @@ def _estimated(findings: Findings) -> Iterator[Statement]:
         for metric in dict.fromkeys([asked, *findings.requirements, findings.task.headline]):
             listed = estimate.metrics.get(estimate.metric if metric == asked else metric.name)
             if listed and (found := listed.interval):
-                yield Statement(
+                statement = Statement(
                     found.low,
                     found.high,
-                    "empirical",
+                    "exact" if estimate.exact else "empirical",
                     source="estimate",
                     metric=metric,
                     value=found.value,
                     level=estimate.level,
                     rows=estimate.rows,
                     where=words.counted(estimate.rows, f"new {findings.noun}"),
-                    labels=0,
+                    labels=estimate.labels_used,
                 )
+                if metric == asked and not (findings.audit and findings.audit["measure"] == metric):
+                    yield from _guarantee_behind(estimate, statement)
+                yield statement
+
+
+def _guarantee_behind(estimate: Estimate, statement: Statement) -> Iterator[Statement]:
+    """An estimate that took its verdict from an audit shows on which side of the requirement that lay."""
+    if estimate.basis == "guaranteed" and estimate.verdict != "label" and estimate.require is not None:
+        (least, most), require = statement.metric.bounds, estimate.require
+        above = (estimate.verdict == "deploy") == statement.metric.higher_is_better
+        edge = require if estimate.verdict == "deploy" else math.nextafter(require, most if above else least)
+        low, high = (edge, most) if above else (least, edge)
+        yield replace(statement, low=low, high=high, kind="guaranteed", value=None)
 
 
 def _latest_window(findings: Findings) -> Iterator[Statement]:
@@ -134,7 +148,7 @@ def _compared(findings: Findings) -> Iterator[Statement]:
             yield Statement(
                 model.low,
                 model.high,
-                "exact" if comparison.labels_used == comparison.rows else "empirical",
+                "exact" if comparison.exact else "empirical",
                 source="comparison",
                 metric=findings.task.headline,
                 value=model.accuracy,

@@ -117,10 +117,11 @@ def _steps(findings: Findings, claims: Sequence[Statement], decision: Decision) 
             yield "“How to improve it” below names what to train on, without new labels."
         if unsure:
             yield "To be sure before spending on that, confirm it with an audit, which labels a few rows."
-    elif unsure or audit is None:
+    elif audit is None or decision.basis is not claims[0]:
         options = findings.estimate.next_steps if findings.estimate else ()
         yield "Have some of the new rows labelled before deciding."
-        yield from (step.message for step in sorted(options, key=lambda step: step.code != "labels"))
+        for step in sorted(options, key=lambda step: step.code != "labels"):
+            yield f"{step.message} {step.command or ''}".strip()
     elif audit["pending"] + audit["drawable"]:
         needed = audit["labels_needed"] if audit["require"] == claims[0].require else None
         yield "Go on with the audit's labels." + (
@@ -169,7 +170,7 @@ def _warnings(findings: Findings) -> Iterator[str]:
             yield f"The comparison does not show which of {alike} is this model."
         elif names and names[0] not in (findings.comparison.best, *findings.comparison.tied):
             yield f"The comparison puts this model behind {words.quoted(findings.comparison.best)}."
-    for result in (findings.estimate, findings.contents):
+    for result in (findings.estimate, findings.comparison, findings.contents):
         # The skipped shifts are no cause for worry, and the page lists them with the others.
         notices = result.warnings if result else ()
         yield from (notice.message for notice in notices if notice.code != "shifts_skipped")

@@ -34,6 +34,8 @@ def objections_of(
     found = [_rejection(findings, one) for one in others if one.verdict(findings) == "reject"]
     if parts := failing_parts(findings):
         found.append(missed_in(parts))
+    if findings.estimate:
+        found += findings.estimate.reservations
     if findings.history:
         found += _of_monitor(findings, findings.history)
     if findings.audit:

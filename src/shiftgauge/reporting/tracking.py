@@ -59,7 +59,8 @@ def _numbers(findings: Findings, view: Mapping[str, Any]) -> Iterator[tuple[str,
         yield "stress.relative_error", view["relative"].error
     if estimate := findings.estimate:
         yield from (
-            (f"estimate.{name}", getattr(estimate, name)) for name in ("accuracy", "low", "high", "rows")
+            (f"estimate.{name}", getattr(estimate, name))
+            for name in ("accuracy", "low", "high", "rows", "labels_used")
         )
         if estimate.metric != findings.task.headline.name and (
             asked := estimate.metrics[estimate.metric].interval

@@ -18,6 +18,7 @@ from shiftgauge.reporting.findings import Findings
 from shiftgauge.reporting.headline import headline_of
 from shiftgauge.reporting.objections import from_labels
 from shiftgauge.reporting.stress import ShiftTable
+from shiftgauge.reporting.words import made_with
 from shiftgauge.storage.formats import format_of
 from shiftgauge.tasks import Metric
 from shiftgauge.version import __version__
@@ -93,7 +94,7 @@ def _record(contents: LeafletContents, findings: Findings) -> Iterator[tuple[str
     if sizes := [test.rows for test in contents.tests if test.kind == "shift"]:
         yield "Stress tests", f"{len(sizes):,}, of up to {max(sizes):,} rows each"
     if findings.estimate:
-        yield "New rows", f"{findings.estimate.rows:,}"
+        yield "New rows", f"{findings.estimate.rows:,}, estimated {made_with(findings.estimate.labels_used)}"
     if findings.audit:
         counts = "{labelled:,} labelled, {pending:,} pending, {skipped:,} skipped; seed {seed}; {name}"
         yield "Audit", counts.format(**findings.audit)
