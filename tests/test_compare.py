@@ -290,11 +290,11 @@ def test_the_command_takes_a_column_a_sheet_or_an_audit(leaflet, tmp_path, capsy
     pd.DataFrame({"row": range(0, 1200, 10), "label": TRUTH[::10]}).to_csv("sheet.csv", index=False)
     labelled(sg.Audit(outputs(3)), 50).save("new.audit")
 
+    command = "compare old.leaflet new.leaflet --predictions old.csv --predictions new.csv --json"
+
     def run(options):
         with pytest.raises(SystemExit) as stopped:
-            main(
-                f"compare old.leaflet new.leaflet --predictions old.csv --predictions new.csv --json {options}".split()
-            )
+            main(f"{command} {options}".split())
         printed = capsys.readouterr()
         return printed.err if stopped.value.code == 2 else sg.Comparison.from_dict(json.loads(printed.out))
 

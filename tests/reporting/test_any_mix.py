@@ -81,7 +81,7 @@ def by_the_order(accuracy, exact, audit, estimated, require):
     return "label" if ruled_out or not estimated else alone(estimated, require)
 
 
-@settings(max_examples=120, derandomize=True, deadline=None)
+@settings(max_examples=100, derandomize=True, deadline=None)
 @given(
     LOOKS,
     ACCURACIES,

@@ -97,13 +97,6 @@ def worded(verdict: Verdict, reservations: Sequence[str]) -> str:
     return f"{verdict} with reservations" if reservations else verdict
 
 
-def verdict_of(low: float, high: float, require: float | None) -> Verdict | None:
-    """ "deploy" when the whole interval reaches `require`, "reject" when none of it does, else "label"."""
-    if require is None:
-        return None
-    return "deploy" if low >= require else "reject" if high < require else "label"
-
-
 def check_level(level: float) -> None:
     if not isinstance(level, Real) or not 0 < level < 1:
         raise InputError(f"Expected a level between 0 and 1, such as 0.9, got {level!r}.")

@@ -166,7 +166,7 @@ def _warnings(findings: Findings) -> Iterator[str]:
     if findings.comparison:
         names = [model.name for model in findings.ranked]
         if len(names) > 1:
-            alike = words.series([words.quoted(name) for name in names])
+            alike = words.series([words.quoted(name) for name in sorted(names)])
             yield f"The comparison does not show which of {alike} is this model."
         elif names and names[0] not in (findings.comparison.best, *findings.comparison.tied):
             yield f"The comparison puts this model behind {words.quoted(findings.comparison.best)}."
