@@ -3,6 +3,7 @@
 import json
 import tempfile
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import onnx
@@ -12,6 +13,8 @@ from onnx import TensorProto, helper, numpy_helper
 
 import shiftgauge as sg
 from shiftgauge.cli import main
+from shiftgauge.shifts.suite import plan
+from shiftgauge.stress import scheduling
 
 WORDS = ["good", "great", "fine", "bad", "poor", "awful", "the", "a", "film", "book", "was", "is"]
 WORDS += ["very", "so", "it", "this", "and", "but"]
@@ -57,9 +60,10 @@ def customers(count=120, seed=0):
     return frame, np.where(risk + rng.normal(0, 0.5, count) > 0, "leaves", "stays")
 
 
-def fitted(model, x, y=None, **options):
-    """A leaflet that has been through its file."""
-    with tempfile.TemporaryDirectory() as folder:
+def fitted(model, x, y=None, stress_tests=2, **options):
+    """A leaflet that has been through its file. Stress tests take most of a fit's time, so few are run."""
+    few = mock.patch.object(scheduling, "plan", lambda *planned: plan(*planned)[:stress_tests])
+    with few, tempfile.TemporaryDirectory() as folder:
         sg.fit(model, x, y, budget=5, **options).save(Path(folder) / "model.leaflet")
         return sg.load(Path(folder) / "model.leaflet")
 

@@ -65,7 +65,7 @@ def test_an_adapter_keeps_the_contract(adapter, modality, tmp_path):
     labels = np.where(np.arange(len(x)) < 6, (top + 1) % 2, top)
 
     names = classifier.model.classes
-    leaflet = samples.fitted(model, x, np.take(names, labels) if names else labels)
+    leaflet = samples.fitted(model, x, np.take(names, labels) if names else labels, stress_tests=5)
     assert leaflet.source_accuracy == pytest.approx((labels == top).mean())
     result = leaflet.estimate(model, x)
     assert result.low <= leaflet.source_accuracy <= result.high

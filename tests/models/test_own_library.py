@@ -293,11 +293,9 @@ CASES = {
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_a_wrapped_model_gives_what_its_own_library_gives(name, tmp_path, monkeypatch):
-    # The stress tests take most of the time, and are not what is tested.
-    monkeypatch.setattr(scheduling, "plan", lambda *options: plan(*options)[:1])
+def test_a_wrapped_model_gives_what_its_own_library_gives(name, tmp_path):
     model, x, y, scores, decisions, options = CASES[name](tmp_path)
-    leaflet = samples.fitted(model, x, y, **options)
+    leaflet = samples.fitted(model, x, y, stress_tests=1, **options)
     assert leaflet.source_accuracy == pytest.approx(np.mean(decisions == y))
     assert not samples.codes(leaflet) & {"batch_dependent", "output_assumed", "scores_against_decisions"}
     # Fitting ran all the rows at once and some alone. Here they go in batches of 22, and one is left.

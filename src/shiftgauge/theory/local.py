@@ -11,29 +11,34 @@ from sklearn.utils import gen_batches
 
 from shiftgauge.core.arrays import Floats
 from shiftgauge.core.checks import fraction, positive
-from shiftgauge.theory.estimators import Classifier, Regressor
+from shiftgauge.theory.estimators import Classifier, Estimator, Regressor
 
 _DISTANCES_AT_ONCE = 2**21
 
 
-def _bandwidth(given: float | None, x: Floats) -> float:
-    if given is not None:
-        return positive(given, "bandwidth")
-    spread = float(np.sqrt(x.var(axis=0).mean())) or 1.0
-    return float(spread * len(x) ** (-1 / (x.shape[1] + 4)) / 2)
+class _NadarayaWatson(Estimator):
+    def __init__(self, bandwidth: float | None = None):
+        self.bandwidth = bandwidth
+
+    def _remember(self, x: Floats, targets: Floats) -> Self:
+        spread = float(np.sqrt(x.var(axis=0).mean())) or 1.0
+        usual = float(spread * len(x) ** (-1 / (x.shape[1] + 4)) / 2)
+        self.bandwidth_ = usual if self.bandwidth is None else positive(self.bandwidth, "bandwidth")
+        self.rows_, self.targets_ = x.copy(), targets
+        return self
+
+    def _kernel_means(self, X: Any) -> Floats:
+        x = self._new_rows(X)
+        # The softmax is the ratio of kernels, without the 0/0 that the ratio gives far from every row.
+        return np.concatenate(
+            [
+                softmax(-0.5 * (cdist(x[batch], self.rows_) / self.bandwidth_) ** 2, axis=1) @ self.targets_
+                for batch in gen_batches(len(x), max(1, _DISTANCES_AT_ONCE // len(self.rows_)))
+            ]
+        )
 
 
-def _kernel_means(x: Floats, rows: Floats, targets: Floats, bandwidth: float) -> Floats:
-    # The softmax is the ratio of kernels, without the 0/0 that the ratio gives far from every row.
-    return np.concatenate(
-        [
-            softmax(-0.5 * (cdist(x[batch], rows) / bandwidth) ** 2, axis=1) @ targets
-            for batch in gen_batches(len(x), max(1, _DISTANCES_AT_ONCE // len(rows)))
-        ]
-    )
-
-
-class NadarayaWatsonRegressor(Regressor):
+class NadarayaWatsonRegressor(Regressor, _NadarayaWatson):
     """d(x) = Σ yᵢ·K(x, xᵢ) / Σ K(x, xᵢ), with K = exp(−‖x − xᵢ‖²/(2·bandwidth²)) (Richard's slides).
 
     The slides leave K and its width open. The default width is half of s·n^(−1/(l + 4)), for l features
@@ -43,49 +48,48 @@ class NadarayaWatsonRegressor(Regressor):
     [5.0, 10.0]
     """
 
-    def __init__(self, bandwidth: float | None = None):
-        self.bandwidth = bandwidth
-
     def fit(self, X: Any, y: Any) -> Self:
-        X, self.targets_ = self._training_rows(X, y)
-        self.rows_, self.bandwidth_ = X.copy(), _bandwidth(self.bandwidth, X)
-        return self
+        return self._remember(*self._training_rows(X, y))
 
     def predict(self, X: Any) -> Floats:
-        return _kernel_means(self._new_rows(X), self.rows_, self.targets_, self.bandwidth_)
+        return self._kernel_means(X)
 
 
-class NadarayaWatsonClassifier(Classifier):
+class NadarayaWatsonClassifier(Classifier, _NadarayaWatson):
     """`NadarayaWatsonRegressor` on each class's indicator, which estimates P(y ∣ x).
 
     >>> NadarayaWatsonClassifier().fit([[0], [2]], ["cat", "dog"]).predict([[0.5]]).tolist()
     ['cat']
     """
 
-    def __init__(self, bandwidth: float | None = None):
-        self.bandwidth = bandwidth
-
     def fit(self, X: Any, y: Any) -> Self:
         X, y = self._training_rows(X, y)
-        self.targets_ = (y[:, None] == self.classes_).astype(float)
-        self.rows_, self.bandwidth_ = X.copy(), _bandwidth(self.bandwidth, X)
-        return self
+        return self._remember(X, (y[:, None] == self.classes_).astype(float))
 
     def predict_proba(self, X: Any) -> Floats:
-        return _kernel_means(self._new_rows(X), self.rows_, self.targets_, self.bandwidth_)
+        return self._kernel_means(X)
 
     def predict(self, X: Any) -> Any:
         top = self.predict_proba(X).argmax(axis=1)
         return self.classes_[top]
 
 
-def _consistent_k(rows: int, exponent: float) -> int:
-    """The largest odd number up to nᵉˣᵖᵒⁿᵉⁿᵗ, so that two classes never tie."""
-    reach = math.floor(rows ** fraction(exponent, "exponent") + 1e-9)
-    return int(reach - 1 + reach % 2)
+class _ConsistentNeighbours(Estimator):
+    def __init__(self, exponent: float = 0.5):
+        self.exponent = exponent
+
+    def _fit(self, rule: Any, x: Floats, y: Any) -> Self:
+        reach = math.floor(len(x) ** fraction(self.exponent, "exponent") + 1e-9)
+        self.k_ = int(reach - 1 + reach % 2)  # Odd, so that two classes never tie.
+        self.estimator_ = rule(self.k_).fit(x, y)
+        return self
+
+    def predict(self, X: Any) -> Any:
+        X = self._new_rows(X)
+        return self.estimator_.predict(X)
 
 
-class ConsistentNeighboursClassifier(Classifier):
+class ConsistentNeighboursClassifier(Classifier, _ConsistentNeighbours):
     """A vote of the k nearest rows, where k is the largest odd number up to n^`exponent`.
 
     Any exponent between 0 and 1 gives k → ∞ and k/n → 0, under which the error tends to the Bayes error
@@ -95,40 +99,20 @@ class ConsistentNeighboursClassifier(Classifier):
     9
     """
 
-    def __init__(self, exponent: float = 0.5):
-        self.exponent = exponent
-
     def fit(self, X: Any, y: Any) -> Self:
-        X, y = self._training_rows(X, y)
-        self.k_ = _consistent_k(len(X), self.exponent)
-        self.estimator_ = KNeighborsClassifier(self.k_).fit(X, y)
-        return self
+        return self._fit(KNeighborsClassifier, *self._training_rows(X, y))
 
     def predict_proba(self, X: Any) -> Floats:
         X = self._new_rows(X)
         return np.asarray(self.estimator_.predict_proba(X))
 
-    def predict(self, X: Any) -> Any:
-        X = self._new_rows(X)
-        return self.estimator_.predict(X)
 
-
-class ConsistentNeighboursRegressor(Regressor):
+class ConsistentNeighboursRegressor(Regressor, _ConsistentNeighbours):
     """The mean target of the k nearest rows, with k as in `ConsistentNeighboursClassifier`.
 
     >>> ConsistentNeighboursRegressor().fit(np.arange(9)[:, None], np.arange(9)).predict([[0]]).tolist()
     [1.0]
     """
 
-    def __init__(self, exponent: float = 0.5):
-        self.exponent = exponent
-
     def fit(self, X: Any, y: Any) -> Self:
-        X, y = self._training_rows(X, y)
-        self.k_ = _consistent_k(len(X), self.exponent)
-        self.estimator_ = KNeighborsRegressor(self.k_).fit(X, y)
-        return self
-
-    def predict(self, X: Any) -> Floats:
-        X = self._new_rows(X)
-        return np.asarray(self.estimator_.predict(X))
+        return self._fit(KNeighborsRegressor, *self._training_rows(X, y))
