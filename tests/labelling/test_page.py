@@ -297,3 +297,32 @@ def test_the_page_shows_no_column_of_answers(start, serve, open_tab):
     pd.DataFrame(table).to_csv("table.csv", index=False)
     tab = ready(open_tab(serve(path, "table.csv")))
     assert tab.page.locator("#item th").all_text_contents() == ["age", "credit_score"]
+
+
+def test_the_empirical_estimate_stands_apart_and_no_label_waits_for_it(start, serve, open_tab):
+    path = start()
+    assert not ready(open_tab(serve(path, "rows.csv"))).page.is_visible("#empirical")
+    scores = sg.Predictions(probabilities=np.linspace(0.01, 0.4, 300), classes=["cat", "dog"])
+    leaflet = sg.fit_predictions(scores, ["cat" if row % 10 else "dog" for row in range(300)], budget=10)
+    path = path.with_name("guided.audit")
+    sg.Audit(scores, leaflet=leaflet, require=0.5).save(path)
+    address = serve(path, "rows.csv")
+    tab, held = ready(open_tab(address)), []
+    tab.page.wait_for_selector("#empirical[aria-busy=false]")
+    assert sg.Audit.load(path).summary()["empirical"]["low"] > 0.5 and not tab.page.is_visible("#ending")
+
+    tab.page.route("**/estimate?*", lambda route: held.append(route) if not held else route.continue_())
+    for _ in range(3):
+        label_truly(tab)
+    assert "from 3 labels" in tab.page.inner_text("#counts") and "0 labels" in tab.page.inner_text(
+        "#empirical"
+    )
+    held[0].continue_()
+    tab.page.wait_for_selector("#empirical[aria-busy=false]")
+    assert tab.page.inner_text("#empirical").strip() == str(sg.Audit.load(path)).splitlines()[-1]
+    assert "3 labels" in tab.page.inner_text("#empirical")
+    guaranteed, empirical = (tab.page.locator(bar).bounding_box() for bar in ("#bar", "#empirical-bar"))
+    assert (
+        empirical["y"] > guaranteed["y"] + guaranteed["height"] and empirical["width"] < guaranteed["width"]
+    )
+    check_quiet(tab, address)

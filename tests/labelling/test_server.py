@@ -58,7 +58,7 @@ def test_a_request_needs_the_token_this_host_and_this_origin(start, query, heade
 
 def test_the_page_and_its_files_need_the_token(start):
     client = client_of(start())
-    for place in ("/", "/static/page.js"):
+    for place in ("/", "/static/page.js", "/estimate"):
         assert client.get(place).status_code == 403
         assert client.get(f"{place}?token=secret", headers={"Host": "other.test"}).status_code == 400
         with client.get(f"{place}?token=secret") as response:

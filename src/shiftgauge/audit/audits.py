@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from shiftgauge.audit.base import BaseAudit
 from shiftgauge.audit.bounds.questions import DIFFERENCE
 from shiftgauge.audit.checks import whole_number
-from shiftgauge.audit.deployed import as_deployed, model_of
+from shiftgauge.audit.deployed import as_deployed, model_of, with_expectation
 from shiftgauge.audit.planning import Exclusions, Guide, paired_pool, single_pool
 from shiftgauge.audit.pool import Pool
 from shiftgauge.audit.state import Settings
@@ -31,7 +31,7 @@ class Audit(BaseAudit):
             numbers if `skip_bad` dropped some.
         seed: Fixes the draws.
         leaflet: Improves the guess at which rows are wrong, which cannot void the guarantee. It also gives
-            its threshold to predictions without decisions.
+            its threshold to predictions without decisions, and an empirical estimate to `summary`.
         require: The least acceptable value of the metric, which gives a verdict.
         metric: "accuracy", "precision:<class>" or "recall:<class>".
         budget: Label exactly this many rows, for an interval that is narrower but comes only at the end.
@@ -70,6 +70,7 @@ class Audit(BaseAudit):
         predictions, about_decisions = as_deployed(predictions, leaflet)
         exclusions = Exclusions(exclude, [] if model is None else [model], data, notes)
         pool, notices = single_pool(predictions, metric, leaflet, exclusions)
+        pool = with_expectation(pool, predictions, leaflet, level)
         settings = _settings(pool, metric, level, require, budget, seed)
         self._begin(pool, settings, [*about_decisions, *notices], [audited])
 

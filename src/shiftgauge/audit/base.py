@@ -1,5 +1,6 @@
 """What every audit does: draw rows, take answers, report, and keep itself in a file."""
 
+import copy
 import hashlib
 import itertools
 from collections import Counter
@@ -53,6 +54,7 @@ class BaseAudit:
         self._risk = (1 - settings.level) / 2
         self._reader = LabelReader(pool.classes)
         self._answers_on_disk: dict[Path, dict[int, str]] = {}
+        self._last_empirical: tuple[dict[int, int] | None, dict[str, Any] | None] = None, None
         self.origin = None
         self._start_over([])
 
@@ -252,7 +254,20 @@ class BaseAudit:
         return tuple(notice for notice in found if notice is not None)
 
     def summary(self) -> dict[str, Any]:
-        """The settings and the result, as plain values for JSON."""
+        """The settings and the result, as plain values for JSON. Nothing else rests on "empirical"."""
+        return {**self._guarantee(), "empirical": self._empirical()}
+
+    def _empirical(self) -> dict[str, Any] | None:
+        if self._pool.expectation is None:
+            return None
+        answers = {} if counts_from_one(self) else self._answers
+        labels = {row: self._reader.number(answers[row]) for row in self._draws if answers.get(row)}
+        if labels != self._last_empirical[0]:
+            found = self._pool.expectation.given(labels, self.classes, self._metric, self._settings.level)
+            self._last_empirical = labels, found
+        return copy.copy(self._last_empirical[1])
+
+    def _guarantee(self) -> dict[str, Any]:
         return {
             "name": self.name,
             **self._settings.model_dump(exclude={"pool"}),
@@ -375,6 +390,11 @@ class BaseAudit:
 
 def pool_in(audit: BaseAudit) -> Pool:
     return audit._pool
+
+
+def guarantee_in(audit: BaseAudit) -> dict[str, Any]:
+    """The summary without the empirical estimate, which is the slow part."""
+    return audit._guarantee()
 
 
 def metric_in(audit: BaseAudit) -> Metric:

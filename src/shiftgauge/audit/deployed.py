@@ -1,9 +1,11 @@
-"""The model and the decisions that an audit with a leaflet is about."""
+"""What an audit takes from a leaflet: its model, its threshold and its estimate."""
 
 from typing import Any
 
+from shiftgauge.audit.empirical import MOST_CLASSES, Expectation
 from shiftgauge.audit.identity import AuditedModel, Traits
-from shiftgauge.audit.planning import whole_pool
+from shiftgauge.audit.planning import FEWEST_FOR_LEAFLET, places_of, whole_pool
+from shiftgauge.audit.pool import OUTSIDE, Pool
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.notices import Notice
 from shiftgauge.leaflet.leaflet import Leaflet, contents_of
@@ -27,3 +29,17 @@ def as_deployed(scores: Any, leaflet: Any) -> tuple[Any, list[Notice]]:
         own_order = predictions.classes if predictions.named else leaflet.classes
         predictions = rule.applied(predictions.aligned(leaflet.classes)).aligned(own_order)
     return predictions, rule.notices(predictions)
+
+
+def with_expectation(pool: Pool, predictions: Any, leaflet: Any, level: float) -> Pool:
+    """`predictions` are what `as_deployed` gave."""
+    included = pool.decisions[0] != OUTSIDE
+    if (
+        not isinstance(leaflet, Leaflet)
+        or included.sum() < FEWEST_FOR_LEAFLET
+        or len(pool.classes) > MOST_CLASSES
+    ):
+        return pool
+    audited = predictions.take(included[places_of(predictions)[0]])
+    expectation = Expectation.of(contents_of(leaflet), audited, included, level)
+    return pool.model_copy(update={"expectation": expectation})

@@ -19,7 +19,7 @@ from shiftgauge.core.predictions import Predictions
 
 _LEAFLET_SHARE = 0.5
 # A leaflet cannot read a handful of rows, and an audit labels them all anyway.
-_FEWEST_FOR_LEAFLET = 20
+FEWEST_FOR_LEAFLET = 20
 
 
 class Guide(Protocol):
@@ -147,7 +147,7 @@ def _log_odds(predictions: Predictions, chosen: Ints, leaflet: Guide | None) -> 
     """The label-free log-odds that each row belongs to its `chosen` class."""
     models = [predictions] if predictions.second is None else [predictions, predictions.second]
     own = np.mean([_odds_of(model.log_probabilities, chosen) for model in models], axis=0)
-    if leaflet is None or len(predictions) < _FEWEST_FOR_LEAFLET:
+    if leaflet is None or len(predictions) < FEWEST_FOR_LEAFLET:
         return np.asarray(own)
     posterior = leaflet.posterior(predictions.aligned(leaflet.classes))
     places = np.array(class_numbers(predictions.classes, leaflet.classes))

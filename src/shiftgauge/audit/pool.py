@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from shiftgauge.audit.empirical import Expectation
 from shiftgauge.core.arrays import Bools, Floats, Ints
 from shiftgauge.storage.arrays import Doubles, Shorts
 from shiftgauge.storage.records import Record
@@ -36,6 +37,8 @@ class Pool(Record):
     parts: tuple[Part, ...]
     trained: int = 0
     """How many rows are excluded because a model learned from them."""
+    expectation: Expectation | None = None
+    """Of an audit that was started with a leaflet. Format 1 has none."""
 
     @property
     def included(self) -> Ints:

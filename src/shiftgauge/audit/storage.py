@@ -11,6 +11,7 @@ from shiftgauge.storage import locks, records
 from shiftgauge.storage.records import Record
 
 _LARGEST_INNER_POOL = 50_000
+_LARGEST_INNER_OUTLOOK = 100_000
 
 
 class Stored(Record):
@@ -38,10 +39,15 @@ def read_pool(path: Path, stored: Stored) -> Pool:
 
 
 def write(path: Path, settings: Settings, progress: Progress, pool: Pool) -> None:
-    inner, beside = pool.decisions.shape[1] <= _LARGEST_INNER_POOL, _pool_path(path)
+    inner, beside = _is_small(pool), _pool_path(path)
     if not inner and not (path.exists() and _digest_in(beside) == settings.pool):
         records.save(pool, beside, "audit pool", like=path)
     records.save(Stored(settings=settings, progress=progress, pool=pool if inner else None), path, "audit")
+
+
+def _is_small(pool: Pool) -> bool:
+    numbers = pool.expectation.outlook.cells.wrong.size if pool.expectation else 0
+    return pool.decisions.shape[1] <= _LARGEST_INNER_POOL and numbers <= _LARGEST_INNER_OUTLOOK
 
 
 def _pool_path(path: Path) -> Path:

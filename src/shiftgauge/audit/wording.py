@@ -30,8 +30,21 @@ def described(summary: Mapping[str, Any], metric: Metric) -> str:
         + (f"; the result does not cover {summary['excluded']:,} left out" if summary["excluded"] else ""),
         *([] if summary["verdict"] is None else [_verdict(summary)]),
         *(f"Warning: {notice['message']}" for notice in summary["warnings"]),
+        *(["", empirical_text(summary, metric)] if summary["empirical"] else []),
     ]
     return "\n".join(lines)
+
+
+def empirical_text(summary: Mapping[str, Any], metric: Metric) -> str:
+    found, count = summary["empirical"], summary["empirical"]["labels_used"]
+    value, low, high = (metric.shown(found[key]) for key in ("value", "low", "high"))
+    apart = found["high"] < summary["low"] or summary["high"] < found["low"]
+    return (
+        f"Empirical estimate, from the leaflet and {count:,} label{'s' * (count != 1)}: "
+        f"{value} ({low} to {high}). It has no guarantee, and no verdict here rests on it."
+        + " The guaranteed interval rules it out."
+        * apart
+    )
 
 
 def _verdict(summary: Mapping[str, Any]) -> str:

@@ -7,10 +7,10 @@ from typing import Any, Literal
 
 from pydantic import ConfigDict, Field
 
-from shiftgauge.audit.base import BaseAudit, metric_in
+from shiftgauge.audit.base import BaseAudit, guarantee_in, metric_in, pool_in
 from shiftgauge.audit.showing import origin_for
 from shiftgauge.audit.state import SKIPPED
-from shiftgauge.audit.wording import ends_of, subject_of
+from shiftgauge.audit.wording import empirical_text, ends_of, subject_of
 from shiftgauge.core.classes import another_class
 from shiftgauge.core.errors import InputError
 from shiftgauge.labelling.items import Items
@@ -55,11 +55,22 @@ class PageController:
     def act(self, action: Action) -> dict[str, Any]:
         """Carry out the action, and give what the page should show next."""
         with BaseAudit.editing(self.path) as audit:
-            if audit.name != self._name:
-                raise InputError(f"{self.path} now holds another audit. Start `shiftgauge label` again.")
+            self._check(audit)
             outcome = _ACTIONS[action.do](audit, action)
             row = action.row if outcome.get("undone") else _next_row(audit, action.go_on)
         return {**outcome, "status": _status(audit), "row": row, "item": self._item(row)}
+
+    def estimate(self) -> dict[str, Any]:
+        """The empirical estimate. It is asked for apart and takes no lock, so that no label waits for it."""
+        audit = BaseAudit.load(self.path)
+        self._check(audit)
+        summary = audit.summary()
+        found = summary["empirical"]
+        return {"empirical": found and {**found, "text": empirical_text(summary, metric_in(audit))}}
+
+    def _check(self, audit: BaseAudit) -> None:
+        if audit.name != self._name:
+            raise InputError(f"{self.path} now holds another audit. Start `shiftgauge label` again.")
 
     def _item(self, row: int | None) -> dict[str, Any] | None:
         try:
@@ -121,7 +132,7 @@ def _next_row(audit: BaseAudit, go_on: bool) -> int | None:
 
 
 def _status(audit: BaseAudit) -> dict[str, Any]:
-    summary, metric = audit.summary(), metric_in(audit)
+    summary, metric = guarantee_in(audit), metric_in(audit)
     return {
         **{name: summary[name] for name in _SHOWN},
         # The class is left out: in an audit of its precision, it is the model's answer on every row.
@@ -129,6 +140,7 @@ def _status(audit: BaseAudit) -> dict[str, Any]:
         "subject": subject_of(summary, metric),
         "ends": ends_of(summary, metric),
         "bounds": metric.bounds,
+        "has_estimate": pool_in(audit).expectation is not None,
         "rows_left": summary["pending"] + summary["drawable"],
         "warnings": [notice["message"] for notice in summary["warnings"]],
     }

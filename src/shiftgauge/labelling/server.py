@@ -1,4 +1,4 @@
-"""The web side: one page and one action, for this machine and for the holder of the token alone."""
+"""The web side: a page, an action and an estimate, for this machine and the token's holder alone."""
 
 import logging
 import secrets
@@ -57,8 +57,14 @@ def create_app(controller: PageController, token: str) -> Flask:
             return controller.act(Action.model_validate_json(request.get_data())), 200
         except ValidationError as error:
             return {"error": f"The request is not valid: {error.errors()[0]['msg']}."}, 400
-        except InputError as error:
-            return {"error": str(error)}, 409
+
+    @app.get("/estimate")
+    def estimate() -> dict[str, Any]:
+        return controller.estimate()
+
+    @app.errorhandler(InputError)
+    def refused(error: InputError) -> tuple[dict[str, Any], int]:
+        return {"error": str(error)}, 409
 
     return app
 

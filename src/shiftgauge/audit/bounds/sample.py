@@ -3,7 +3,7 @@
 import numpy as np
 
 from shiftgauge.audit.pool import OUTSIDE, Part
-from shiftgauge.core.arrays import Ints
+from shiftgauge.core.arrays import Bools, Ints
 
 # So seldom is an honest sample doubted.
 _FALSE_ALARM = 1e-6
@@ -27,11 +27,11 @@ def follows_order(rows: Ints, included: Ints) -> bool:
     """Whether they crowd into a stretch of the `included` rows, as the head of a file does."""
     stretches = np.arange(len(included)) * _STRETCHES // len(included)
     sampled = stretches[np.searchsorted(included, rows)]
-    sets = np.vstack([np.tri(_STRETCHES), np.eye(_STRETCHES)])
+    sets = np.vstack([np.tri(_STRETCHES), np.eye(_STRETCHES)]) > 0
     return _lopsided(sets, *(np.bincount(each, minlength=_STRETCHES) for each in (stretches, sampled)))
 
 
-def _lopsided(sets: Ints, sizes: Ints, sampled: Ints) -> bool:
+def _lopsided(sets: Bools, sizes: Ints, sampled: Ints) -> bool:
     """An exact test of each set of cells, given each cell's rows and how many of them were sampled."""
     from scipy.stats import hypergeom
 

@@ -60,6 +60,7 @@ async function show(reply) {
   if (!readable) choices.clear();
   decided = settled(reply.status);
   showStatus(reply.status, Boolean(reply.item));
+  if (reply.status.has_estimate) refreshEstimate(reply.status.bounds);
   showProblem(halted ? reply.item.text : reply.note);
   window.scrollTo(0, 0);
 }

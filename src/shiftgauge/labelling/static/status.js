@@ -6,16 +6,21 @@ const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count =
 const resultOf = (status) => `The ${status.subject} is between ${status.ends.join(" and ")}`;
 const settled = (status) => status.verdict === "deploy" || status.verdict === "reject";
 
+const placeOn = ([least, most], value) => (100 * (value - least)) / (most - least);
+
+function showBar(id, bounds, { low, high }) {
+  Object.assign(byId(id).style, { left: `${placeOn(bounds, low)}%`, right: `${100 - placeOn(bounds, high)}%` });
+}
+
 function showInterval(status) {
-  const [least, most] = status.bounds;
-  const place = (value) => (100 * (value - least)) / (most - least);
+  const [least, most] = status.bounds, mark = placeOn(status.bounds, status.require);
   byId("interval").textContent = resultOf(status);
-  Object.assign(byId("bar").style, { left: `${place(status.low)}%`, right: `${100 - place(status.high)}%` });
+  showBar("bar", status.bounds, status);
   byId("left-end").textContent = exactly(least);
   byId("right-end").textContent = exactly(most);
   byId("mark").hidden = status.require === null;
-  byId("mark").style.left = `${place(status.require)}%`;
-  byId("mark").classList.toggle("late", place(status.require) > 50);
+  byId("mark").style.left = `${mark}%`;
+  byId("mark").classList.toggle("late", mark > 50);
   byId("mark-text").textContent = `Required: ${exactly(status.require)}`;
 }
 
