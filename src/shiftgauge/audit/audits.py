@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from shiftgauge.audit.base import BaseAudit
 from shiftgauge.audit.bounds.questions import DIFFERENCE
-from shiftgauge.audit.checks import whole_number
 from shiftgauge.audit.deployed import as_deployed, model_of, with_expectation
 from shiftgauge.audit.planning import Exclusions, Guide, paired_pool, single_pool
 from shiftgauge.audit.pool import Pool
 from shiftgauge.audit.state import Settings
+from shiftgauge.core.checks import whole
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.predictions import Predictions
 from shiftgauge.estimation.verdicts import check_level, check_require
@@ -66,7 +66,7 @@ class Audit(BaseAudit):
         check_level(level)
         check_require(require)
         audited = model_of(leaflet)
-        budget = None if budget is None else whole_number(budget, "the budget", 1)
+        budget = None if budget is None else whole(budget, "the budget", 1)
         predictions, about_decisions = as_deployed(predictions, leaflet)
         exclusions = Exclusions(exclude, [] if model is None else [model], data, notes)
         pool, notices = single_pool(predictions, metric, leaflet, exclusions)
@@ -146,5 +146,5 @@ def _two_names(names: Any) -> Sequence[str | None]:
 def _settings(
     pool: Pool, metric: str, level: float, require: float | None, budget: int | None, seed: int
 ) -> Settings:
-    seed = whole_number(seed, "the seed", 0)
+    seed = whole(seed, "the seed", 0)
     return Settings(pool=pool.digest(), metric=metric, level=level, require=require, budget=budget, seed=seed)

@@ -23,6 +23,7 @@ from shiftgauge.audit.pool import OUTSIDE, Pool
 from shiftgauge.audit.state import SKIPPED, Progress, Settings, merged
 from shiftgauge.audit.wording import described
 from shiftgauge.core.arrays import Ints
+from shiftgauge.core.checks import whole
 from shiftgauge.core.classes import LabelReader
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.notices import Notice
@@ -72,7 +73,7 @@ class BaseAudit:
 
     def draw(self, count: int = 1) -> Ints:
         """The numbers of `count` more rows to label. Fewer come when the pool or the budget runs out."""
-        count = min(checks.whole_number(count, "the number of rows to draw", 0), self._drawable)
+        count = min(whole(count, "the number of rows to draw", 0), self._drawable)
         return np.array([self._draw_one() for _ in range(count)], dtype=np.intp)
 
     def _draw_one(self) -> int:

@@ -1,7 +1,6 @@
 """Checks on what callers hand to an audit."""
 
 from collections.abc import Iterator, Mapping, Sequence, Set
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -11,12 +10,6 @@ from shiftgauge.audit.pool import Pool
 from shiftgauge.core.arrays import Ints
 from shiftgauge.core.classes import LabelReader, distinct_names
 from shiftgauge.core.errors import InputError, listed
-
-
-def whole_number(value: Any, what: str, least: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise InputError(f"Expected {what} to be a whole number of at least {least}, got {value!r}.")
-    return int(value)
 
 
 def row_numbers(rows: Any, what: str = "rows") -> Ints:

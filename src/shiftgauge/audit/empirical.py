@@ -9,7 +9,9 @@ import numpy as np
 from shiftgauge.core.arrays import Bools, Ints
 from shiftgauge.core.classes import UNKNOWN, class_numbers
 from shiftgauge.core.predictions import Predictions
+from shiftgauge.core.sampling import at_most
 from shiftgauge.estimation.assessment import Assessment
+from shiftgauge.inference.logs import MAX_LOGGED_ROWS
 from shiftgauge.leaflet.contents import LeafletContents
 from shiftgauge.storage.arrays import Shorts
 from shiftgauge.storage.records import Record
@@ -33,7 +35,8 @@ class Expectation(Record):
     @classmethod
     def of(cls, contents: LeafletContents, predictions: Predictions, included: Bools, level: float) -> Self:
         """`predictions` are those of the `included` rows."""
-        assessment = Assessment(contents, predictions.aligned(contents.classes))
+        read = np.isin(np.arange(len(predictions)), at_most(len(predictions), MAX_LOGGED_ROWS, contents.seed))
+        assessment = Assessment(contents, predictions.aligned(contents.classes), uniform=read)
         places = np.zeros(len(included), dtype=np.int16)
         places[included] = assessment.places
         outlook = assessment.outlook.model_copy(update={"belief": assessment.belief(level)})
