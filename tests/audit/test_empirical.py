@@ -8,6 +8,9 @@ import pytest
 
 import shiftgauge as sg
 from benchmarks.audit_coverage import simulated
+from shiftgauge.audit import empirical, storage
+from shiftgauge.audit.base import metric_in
+from shiftgauge.audit.wording import described
 from shiftgauge.cli import main
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -70,6 +73,29 @@ def test_it_follows_corrections(leaflet):
     assert ends(audit) == before
 
 
+def test_an_estimate_that_the_guarantee_rules_out_says_so(leaflet):
+    audit = labelled(sg.Audit(SCORES, leaflet=leaflet), 30)
+    summary, metric = audit.summary(), metric_in(audit)
+    assert "rules it out" not in described(summary, metric)
+    assert "rules it out" in described({**summary, "low": 0.1, "high": 0.2}, metric)
+
+
+def test_a_large_pool_is_read_from_a_sample_and_kept_beside_the_audit(leaflet, tmp_path, monkeypatch):
+    monkeypatch.setattr(empirical, "MAX_LOGGED_ROWS", 50)
+    monkeypatch.setattr(storage, "_LARGEST_INNER_OUTLOOK", 10)
+    labelled(sg.Audit(SCORES, leaflet=leaflet), 400).save(tmp_path / "a")
+    assert (tmp_path / "a.pool").exists() and ends(sg.Audit.load(tmp_path / "a")) == pytest.approx([0.8] * 3)
+
+
+def test_a_leaflet_of_the_release_gives_one_to_unnamed_scores():
+    leaflet = sg.load(FIXTURES / "leaflet-format-1.leaflet")
+    scores = sg.Predictions(logits=3 * np.random.default_rng(0).normal(size=(200, len(leaflet.classes))))
+    found = leaflet.estimate_predictions(scores)
+    assert ends(sg.Audit(scores, leaflet=leaflet)) == pytest.approx(
+        [found.value, found.low, found.high], abs=0.01
+    )
+
+
 def test_the_guarantee_and_the_draws_are_the_same_without_it(leaflet):
     audit, bare = (sg.Audit(SCORES, leaflet=leaflet, require=0.75) for _ in range(2))
     bare._pool = bare._pool.model_copy(update={"expectation": None})
@@ -87,11 +113,11 @@ def test_an_estimate_that_decides_changes_neither_verdict_nor_exit_status(leafle
         with pytest.raises(SystemExit, match="4"):
             main(["audit", "status", str(tmp_path / "a"), *options])
         printed.append(capsys.readouterr().out)
-    result, (guaranteed, empirical) = json.loads(printed[1]), printed[0].split("\n\n")[:2]
+    result, (guaranteed, estimate) = json.loads(printed[1]), printed[0].split("\n\n")[:2]
     assert not result["empirical"]["low"] <= require <= result["empirical"]["high"]
     assert (result["verdict"], result["low"], result["high"]) == ("label", 0, 1)
     assert "0.0% to 100.0%, guaranteed" in guaranteed and "Verdict: label" in guaranteed
-    assert empirical.startswith("Empirical estimate") and f"{result['empirical']['low']:.1%}" in empirical
+    assert estimate.startswith("Empirical estimate") and f"{result['empirical']['low']:.1%}" in estimate
 
 
 def test_an_audit_without_a_leaflet_or_from_the_release_has_none(leaflet):

@@ -76,6 +76,7 @@ def test_an_audit_knows_its_leaflets_model(tmp_path):
     audit = sg.Audit.load(tmp_path / "a")
     own_contents, other_contents = contents_of(own), contents_of(other)
     assert reuse.place_of(audit, own_contents) == reuse.place_of(audit, contents_of(refitted)) == 0
+    assert reuse.place_of(audit, contents_of(own.with_site(*simulated(200, 0.6, 1, 3), name="lyon"))) == 0
     with pytest.raises(sg.InputError, match="another model"):
         reuse.place_of(audit, other_contents)
     paired = sg.PairedAudit(rival, SCORES, leaflets=(None, own))

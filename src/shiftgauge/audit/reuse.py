@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from shiftgauge.audit.base import BaseAudit, counts_from_one, metric_in, models_in, pool_in
+from shiftgauge.audit.base import BaseAudit, counts_from_one, guarantee_in, metric_in, models_in, pool_in
 from shiftgauge.audit.identity import Traits
 from shiftgauge.audit.pool import OUTSIDE
 from shiftgauge.core.arrays import Ints
@@ -83,7 +83,7 @@ def labels_for(audit: Any, predictions: Predictions, rows: Ints, *, paired: bool
 
 def claims_for(audit: BaseAudit, metric: Metric, rows: int, level: float) -> list[Claim]:
     """The audit's guarantee, if it is about this metric on all of these rows, and at least as sure."""
-    found = audit.summary()
+    found = guarantee_in(audit)
     if metric_in(audit).full_name != metric.full_name or found["level"] < level:
         return []
     whole = np.sum(pool_in(audit).decisions[0] != OUTSIDE) == rows

@@ -42,8 +42,7 @@ def empirical_text(summary: Mapping[str, Any], metric: Metric) -> str:
     return (
         f"Empirical estimate, from the leaflet and {count:,} label{'s' * (count != 1)}: "
         f"{value} ({low} to {high}). It has no guarantee, and no verdict here rests on it."
-        + " The guaranteed interval rules it out."
-        * apart
+        + (" The guaranteed interval rules it out." if apart else "")
     )
 
 
