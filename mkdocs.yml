@@ -58,3 +58,4 @@ nav:
       - leaflet.md
       - reference.md
       - upgrading.md
+      - architecture.md

@@ -14,7 +14,7 @@ from shiftgauge.core.checks import whole
 from shiftgauge.core.errors import InputError, listed
 from shiftgauge.core.notices import Notice
 from shiftgauge.core.scores import ScoreKind
-from shiftgauge.inference.labelled import DataOptions, ModelOptions
+from shiftgauge.inference.labelled import ModelOptions
 from shiftgauge.inference.new_data import Run
 from shiftgauge.models.preprocessing import preprocessing_of
 from shiftgauge.shifts.registry import shift_named
@@ -91,10 +91,9 @@ def advise(
     (100, 1, 32)
     """
     rows, seed = whole(rows, "rows", _FEWEST_ROWS, _MOST_ROWS), whole(seed, "seed", 0)
-    reading = DataOptions(modality, label_column, text_column, skip_bad)
+    run = Run.among(locals() | {"progress": False})
     options = ModelOptions.of(classes, score_kind, output, preprocessing_of(resize, mean, std))
-    run = Run(skip_bad=skip_bad, batch_size=batch_size, device=device, progress=False)
-    scene = open_scene(model, x, y, x_new, reading, options, run, _ROWS_READ * rows, seed)
+    scene = open_scene(model, x, y, x_new, options, run, _ROWS_READ * rows, seed)
     search = Search(scene, _candidates(scene, shifts), rows, seed, progress)
     if differs := search.differs():
         search.run()

@@ -14,7 +14,7 @@ from shiftgauge.core.predictions import Predictions
 from shiftgauge.data import Dataset, column_kinds
 from shiftgauge.inference.blocks import Sample
 from shiftgauge.inference.executors import Executor
-from shiftgauge.inference.labelled import DataOptions, ModelOptions, open_labelled, run_labelled, sampled
+from shiftgauge.inference.labelled import ModelOptions, open_labelled, run_labelled, sampled
 from shiftgauge.inference.new_data import Run, as_in_fitting, with_channels
 from shiftgauge.inference.probes import probes_for
 from shiftgauge.inference.running import conversion_notices, observe_all
@@ -40,21 +40,13 @@ class Scene:
 
 
 def open_scene(
-    model: Any,
-    x: Any,
-    y: Any,
-    x_new: Any,
-    reading: DataOptions,
-    options: ModelOptions,
-    run: Run,
-    most: int,
-    seed: int,
+    model: Any, x: Any, y: Any, x_new: Any, options: ModelOptions, run: Run, most: int, seed: int
 ) -> Scene:
     """At most `most` rows are read from each side."""
     if model is None:
         raise InputError("Expected a model, got None. Advice runs the model on shifted rows.")
     model = resolved(model)
-    data = open_labelled(model, x, y, reading, options)
+    data = open_labelled(model, x, y, run, options)
     _check_count(data, "labelled")
     if data.labels is None:
         raise InputError(
@@ -63,8 +55,8 @@ def open_scene(
         )
     labelling.check_count(data.labels, len(data.rows))
     selection, sample = sampled(data, most, seed)
-    reading = replace(reading, modality=data.modality)
-    new_selection, new_sample, notices = _open_new(x_new, _start(sample), reading, most, seed)
+    run = replace(run, modality=data.modality)
+    new_selection, new_sample, notices = _open_new(x_new, _start(sample), run, most, seed)
 
     executor = Executor(device=run.device)
     ran = run_labelled(model, data, (selection, sample), options, run, executor)
@@ -84,12 +76,12 @@ def open_scene(
 
 
 def _open_new(
-    x_new: Any, like: Batch, reading: DataOptions, most: int, seed: int
+    x_new: Any, like: Batch, run: Run, most: int, seed: int
 ) -> tuple[Selection, Sample, list[Notice]]:
     """The new rows, in the form of the labelled rows `like`."""
     if x_new is None:
         raise InputError("Expected the new data as x_new, got None. Call advise(model, x, y, x_new).")
-    data = reading.open(x_new, columns=column_kinds(like))
+    data = run.open(x_new, columns=column_kinds(like))
     _check_count(data, "new")
     selection, sample = sampled(data, most, seed)
     probes, notices = probes_for(data.modality, like), list[Notice]()

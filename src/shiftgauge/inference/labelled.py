@@ -1,18 +1,17 @@
 """Running a model on labelled rows for the first time, which settles what its outputs mean."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
-from shiftgauge.core.arrays import Modality
 from shiftgauge.core.classes import UNKNOWN, class_names, class_numbers, distinct_names, numbered
 from shiftgauge.core.errors import InputError, listed
 from shiftgauge.core.notices import Notice
 from shiftgauge.core.predictions import Predictions
 from shiftgauge.core.scores import ScoreKind, settle_kind
-from shiftgauge.data import Dataset, open_data
+from shiftgauge.data import Dataset
 from shiftgauge.inference.blocks import Sample
 from shiftgauge.inference.executors import Executor
 from shiftgauge.inference.new_data import Run
@@ -26,21 +25,6 @@ from shiftgauge.shifts.registry import Shift
 from shiftgauge.tasks.classification.labels import names_from_labels
 
 _ROWS_CHECKED = 64
-
-
-@dataclass(frozen=True)
-class DataOptions:
-    """How to read the data. `fit` describes each."""
-
-    modality: Modality | None
-    label_column: str | None
-    text_column: str | None
-    skip_bad: bool
-
-    def open(self, x: Any, y: Any = None, **more: Any) -> Dataset:
-        """`y` takes the place of the data's own labels."""
-        data = open_data(x, **vars(self) | more)
-        return data if y is None else replace(data, labels=y)
 
 
 @dataclass(frozen=True)
@@ -78,12 +62,12 @@ class LabelledRun:
 
 
 def open_labelled(
-    model: Any, x: Any, y: Any, reading: DataOptions, options: ModelOptions, extras: Sequence[str] = ()
+    model: Any, x: Any, y: Any, run: Run, options: ModelOptions, extras: Sequence[str] = ()
 ) -> Dataset:
     """Open the data with the columns that the model asks for."""
     named = hasattr(x, "columns") or not hasattr(x, "shape")
     columns = dict.fromkeys(input_columns(model, x) or ()) if named else None
-    data = reading.open(x, y, columns=columns, extras=extras)
+    data = run.open(x, y, columns=columns, extras=extras)
     options.preprocessing.check_modality(data.modality)
     return data
 

@@ -1,13 +1,13 @@
 """Running a leaflet's model on new data."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from shiftgauge.core.arrays import Batch, Ints
+from shiftgauge.core.arrays import Batch, Ints, Modality
 from shiftgauge.core.errors import InputError, listed
 from shiftgauge.core.notices import Notice
 from shiftgauge.data import Dataset, open_data
@@ -30,7 +30,7 @@ from shiftgauge.models.preprocessing import converted
 
 @dataclass(frozen=True)
 class Run:
-    """The options of `Leaflet.estimate` that say how to read the data and run the model."""
+    """The options of `fit` and `Leaflet.estimate` that say how to read the data and run the model."""
 
     second_model: Any = None
     check_model: bool = True
@@ -42,6 +42,7 @@ class Run:
     progress: bool | None = None
     workers: int | None = None
     client: Any = None
+    modality: Modality | None = None
     label_column: str | None = None
     keep: Sequence[int] | Ints = ()
     """Rows to read beside the sample of `max_rows`. So are those with a label in `label_column`."""
@@ -50,6 +51,12 @@ class Run:
     def among(cls, arguments: Mapping[str, Any]) -> "Run":
         """Those of a public function's arguments that have these names."""
         return cls(**{each.name: arguments[each.name] for each in fields(cls) if each.name in arguments})
+
+    def open(self, x: Any, y: Any = None, **changes: Any) -> Dataset:
+        """`y` takes the place of the data's own labels, and `changes` are options of `open_data`."""
+        own = {name: getattr(self, name) for name in ("modality", "label_column", "text_column", "skip_bad")}
+        data = open_data(x, **own | changes)
+        return data if y is None else replace(data, labels=y)
 
 
 def run_model(fitted: Fitted, model: Any, x: Any, groups: Any, run: Run) -> tuple[Logged, list[Notice]]:
@@ -97,15 +104,10 @@ def open_new(setup: Setup, x: Any, extras: list[str], run: Run) -> Dataset:
     text_column = run.text_column or setup.text_column
     # A frame whose inputs are known by name may hold its labels beside them, as a file does.
     usual = "label" if is_frame(x) and (columns or text_column) else None
-    return open_data(
-        x,
-        modality=probes.modality,
-        columns=columns,
-        label_column=run.label_column or usual,
-        text_column=text_column,
-        extras=extras,
-        skip_bad=run.skip_bad,
+    run = replace(
+        run, modality=probes.modality, label_column=run.label_column or usual, text_column=text_column
     )
+    return run.open(x, columns=columns, extras=extras)
 
 
 def as_in_fitting(sample: Sample, probes: Probes) -> Sample:

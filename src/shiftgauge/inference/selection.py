@@ -48,7 +48,7 @@ class Selection:
         if labels is not None:
             names, places = distinct_names(labels)
             wanted |= np.array([bool(name.strip()) for name in names])[places[self.rows]]
-        if wanted.mean() > 0.5:
+        if 2 * wanted.sum() > len(wanted):
             return self
         uniform = np.zeros(len(wanted), bool)
         uniform[at_most(len(wanted), most, seed)] = True

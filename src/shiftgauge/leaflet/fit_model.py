@@ -11,7 +11,6 @@ from shiftgauge.estimation.summary import Method
 from shiftgauge.estimation.thesis import Distance
 from shiftgauge.inference.executors import executor_for
 from shiftgauge.inference.labelled import (
-    DataOptions,
     ModelOptions,
     open_labelled,
     run_labelled,
@@ -104,13 +103,13 @@ def fit(
         seed: Fixes every random choice.
         progress: Show a bar on standard error. By default it shows in a terminal or notebook.
     """
-    run, reading = Run.among(locals()), DataOptions(modality, label_column, text_column, skip_bad)
+    run = Run.among(locals())
     options = ModelOptions.of(classes, score_kind, output, preprocessing_of(resize, mean, std))
     choices, allowed = Choices(method, distance, seed), budget_of(budget, precision)
     deadline = scheduling.deadline_after(time_limit)
     if (model := resolved(model)) is None:
         raise InputError("Expected a model, got None. With only its scores at hand, use fit_predictions.")
-    data = open_labelled(model, x, y, reading, options, column_names(groups))
+    data = open_labelled(model, x, y, run, options, column_names(groups))
     labelling.check_count(data.labels, len(data.rows))
     selection, sample = sampled(data, most_rows(2, max_rows), seed)
     groups = named_or_given(groups, data.extras)
@@ -127,7 +126,7 @@ def fit(
         site_tests = []
         for name, site in (sites or {}).items():
             x_site, y_site = site if isinstance(site, tuple) else (site, None)
-            there = reading.open(x_site, y_site, modality=data.modality, columns=column_kinds(described))
+            there = run.open(x_site, y_site, modality=data.modality, columns=column_kinds(described))
             site_tests.append(source.site(name, *run_site(name, there, runner, executor, run, seed)))
         setup = Setup.of(runner, data.modality, described, options.preprocessing, text_column, options.output)
         tester = StressTester.of(ran, source.reference, labels, allowed, seed)
