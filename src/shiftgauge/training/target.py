@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from shiftgauge.audit.base import BaseAudit
+from shiftgauge.audit.base import BaseAudit, pool_in
 from shiftgauge.audit.checks import agreed
 from shiftgauge.audit.folder_rows import readable, with_bad_files
 from shiftgauge.audit.leakage import notes as ledger
@@ -100,7 +100,7 @@ def _pool(target: Any, audits: Sequence[BaseAudit], form: Form) -> Dataset:
         for origin in origins:
             pool = as_audited(origin, Path(target).expanduser(), pool)
     for audit in audits:
-        if (length := audit._pool.decisions.shape[1]) != len(pool.rows):
+        if (length := pool_in(audit).decisions.shape[1]) != len(pool.rows):
             raise InputError(
                 f"The audit's pool has {length:,} rows, but the target has {len(pool.rows):,}. "
                 "Give all the rows that were audited, in their order and without labels."
