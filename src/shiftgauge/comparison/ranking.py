@@ -16,8 +16,8 @@ from shiftgauge.core.arrays import Floats, Ints
 from shiftgauge.core.notices import Notice
 from shiftgauge.estimation.result import Estimate
 from shiftgauge.estimation.verdicts import Claim, check_level, decide
-from shiftgauge.inference.new_data import Run
-from shiftgauge.inference.segment_values import column_in_data
+from shiftgauge.inference.new_data import Run, open_new
+from shiftgauge.inference.running import setup_of
 from shiftgauge.inference.selection import named_or_given
 from shiftgauge.leaflet.given_labels import GivenLabels, column_named
 from shiftgauge.leaflet.leaflet import contents_of
@@ -106,11 +106,10 @@ def compare(
 
 def _groups(groups: Any, first: Candidate, x_new: Any, run: Run) -> Ints | None:
     """A number for each compared row."""
-    if x_new is None or first.columns or not isinstance(groups, str):
-        groups = named_or_given(groups, first.columns)
-    else:
-        groups = column_in_data(contents_of(first.leaflet), x_new, groups, run, "groups")
-    found = first.given.selection.groups(groups)
+    columns = first.columns
+    if x_new is not None and not columns and isinstance(groups, str):
+        columns = open_new(setup_of(contents_of(first.leaflet)), x_new, [groups], run).extras
+    found = first.given.selection.groups(named_or_given(groups, columns))
     return None if found is None else found[1]
 
 

@@ -1,6 +1,5 @@
 """The largest inputs that shiftgauge takes. docs/inputs.md lists them for users."""
 
-from shiftgauge.core.checks import whole
 from shiftgauge.core.errors import InputError
 
 CLASSES = 25_000
@@ -22,7 +21,3 @@ ROW_BYTES = 4_000_000
 def refuse_above(count: int, limit: int, what: str, where: object) -> None:
     if count > limit:
         raise InputError(f"{where} has {count:,} {what}, and the limit is {limit:,}. Pass a smaller input.")
-
-
-def check_seed(seed: object) -> None:
-    whole(seed, "seed", 0)

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from shiftgauge.core import limits
 from shiftgauge.core.arrays import Floats, Ints
+from shiftgauge.core.checks import whole
 from shiftgauge.core.classes import UNKNOWN, class_numbers, name_of
 from shiftgauge.core.errors import InputError, listed
 from shiftgauge.core.notices import Notice
@@ -95,7 +95,7 @@ def read_predictions(
     >>> log.predictions.classes, log.predictions.decisions.tolist()
     (('no', 'yes'), [1, 0])
     """
-    limits.check_seed(seed)
+    whole(seed, "seed", 0)
     if max_rows is not None and max_rows < 1:
         raise InputError(f"Expected max_rows to be at least 1, got {max_rows}.")
     reader = LogReader(source, extras, skip_bad, score_columns, score_kind, label_column, prediction_column)

@@ -21,8 +21,9 @@ class Logged:
     selection: Selection
     labels: Any
     groups: Any
-    """This and `labels` are as given: one for each of `selection.given` rows."""
+    """This, `labels` and `segments` are as given: one for each of `selection.given` rows."""
     label_notices: tuple[Notice, ...] = ()
+    segments: Any = None
 
 
 def open_logged(
@@ -34,6 +35,7 @@ def open_logged(
     classes: Sequence[str] | None = None,
     keep: Sequence[int] | Ints = (),
     label_column: str | None = None,
+    segments: Any = None,
 ) -> Logged:
     """Sample the rows if there are too many, and put the columns in the order of `classes`.
 
@@ -41,20 +43,29 @@ def open_logged(
     """
     if isinstance(logged, Predictions):
         selection = Selection.whole(len(logged) + logged.skipped).after(logged)
-        whole = Logged(
-            logged.aligned(classes or logged.classes), selection, labels, named_or_given(groups, {})
+        whole, extras = (
+            Logged(logged.aligned(classes or logged.classes), selection, labels, None),
+            dict[str, Any](),
         )
     else:
-        # Values and row numbers given beside a table go with all its rows, so it is read whole.
+        # What is given beside a table goes with all its rows, and a sample could lose a rare segment.
         beside = labels is not None or not isinstance(groups, str | None) or len(keep) or label_column
-        reading = {"max_rows": None if beside else max_rows, "seed": seed, "label_column": label_column}
-        whole = _from_table(logged, labels, groups, classes, reading)
+        whole, extras = _from_table(
+            logged,
+            labels,
+            classes,
+            extras=column_names(groups, segments),
+            label_column=label_column,
+            max_rows=None if beside or segments is not None else max_rows,
+            seed=seed,
+        )
+    groups, segments = named_or_given(groups, extras), named_or_given(segments, extras, "segments")
     most = most_rows(len(whole.predictions.classes), max_rows)
     selection = whole.selection.sampled(most, seed, keep, named_labels(whole.labels, label_column))
-    if len(selection.rows) == len(whole.predictions):
-        return replace(whole, selection=selection)
-    places = np.searchsorted(whole.selection.rows, selection.rows)
-    return replace(whole, predictions=whole.predictions.take(places), selection=selection)
+    predictions = whole.predictions
+    if len(selection.rows) < len(predictions):
+        predictions = predictions.take(np.searchsorted(whole.selection.rows, selection.rows))
+    return Logged(predictions, selection, whole.labels, groups, whole.label_notices, segments)
 
 
 def named_labels(labels: Any, label_column: str | None) -> Any:
@@ -67,18 +78,14 @@ def named_labels(labels: Any, label_column: str | None) -> Any:
     return labels if label_column else None
 
 
-def _from_table(
-    table: Any, labels: Any, groups: Any, classes: Sequence[str] | None, reading: dict[str, Any]
-) -> Logged:
+def _from_table(table: Any, labels: Any, classes: Sequence[str] | None, **reading: Any) -> tuple[Logged, Any]:
+    """All that was read, and the extra columns."""
     from shiftgauge.data.logged import Log, read_predictions
 
-    log = table if isinstance(table, Log) else read_predictions(table, extras=column_names(groups), **reading)
+    log = table if isinstance(table, Log) else read_predictions(table, **reading)
     log = log if classes is None else log.aligned(classes)
-    whole = Selection.whole(len(log.predictions))
-    return Logged(
-        log.predictions,
-        replace(whole, total=log.total_rows, skipped=log.skipped, table_rows=log.rows),
-        log.labels if labels is None else labels,
-        named_or_given(groups, log.extras),
-        log.warnings if labels is None else (),
+    whole = replace(
+        Selection.whole(len(log.predictions)), total=log.total_rows, skipped=log.skipped, table_rows=log.rows
     )
+    labels, notices = (log.labels, log.warnings) if labels is None else (labels, ())
+    return Logged(log.predictions, whole, labels, None, notices), log.extras

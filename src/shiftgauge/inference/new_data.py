@@ -10,6 +10,7 @@ import numpy as np
 from shiftgauge.core.arrays import Batch, Ints, Modality
 from shiftgauge.core.errors import InputError, listed
 from shiftgauge.core.notices import Notice
+from shiftgauge.core.predictions import Predictions
 from shiftgauge.data import Dataset, open_data
 from shiftgauge.data.memory import is_frame
 from shiftgauge.inference.blocks import Sample
@@ -59,17 +60,21 @@ class Run:
         return data if y is None else replace(data, labels=y)
 
 
-def run_model(fitted: Fitted, model: Any, x: Any, groups: Any, run: Run) -> tuple[Logged, list[Notice]]:
+def run_model(
+    fitted: Fitted, model: Any, x: Any, groups: Any, run: Run, segments: Any = None
+) -> tuple[Logged, list[Notice]]:
     model = resolved(model)
+    data = open_new(setup_of(fitted), x, column_names(groups, segments), run)
+    groups, segments = named_or_given(groups, data.extras), named_or_given(segments, data.extras, "segments")
     with executor_for(model, run.workers, run.client, run.device) as executor:
-        return _run_with(executor, fitted, model, x, groups, run)
+        predictions, selection, notices = _run_with(executor, fitted, model, data, run)
+    return Logged(predictions, selection, data.named(data.labels), groups, (), segments), notices
 
 
 def _run_with(
-    executor: Executor, fitted: Fitted, model: Any, x: Any, groups: Any, run: Run
-) -> tuple[Logged, list[Notice]]:
+    executor: Executor, fitted: Fitted, model: Any, data: Dataset, run: Run
+) -> tuple[Predictions, Selection, list[Notice]]:
     setup = setup_of(fitted)
-    data = open_new(setup, x, column_names(groups), run)
     if run.check_model:
         _check_class_list(fitted, data)
     count = len(data.rows)
@@ -91,9 +96,7 @@ def _run_with(
     notices += conversion_notices(runner.first, setup.preprocessing, data.modality, like)
     if any(profile.edges is None for profile in setup.columns.values()):
         notices += category_notices(setup.columns, sample.spread(sample.block))
-    grouped = named_or_given(groups, data.extras)
-    selection, labels = selection.after(predictions), data.named(data.labels)
-    return Logged(predictions.aligned(fitted.classes), selection, labels, grouped), notices
+    return predictions.aligned(fitted.classes), selection.after(predictions), notices
 
 
 def open_new(setup: Setup, x: Any, extras: list[str], run: Run) -> Dataset:

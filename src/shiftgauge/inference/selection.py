@@ -93,7 +93,12 @@ def column_names(*given: Any) -> list[str]:
     return list(dict.fromkeys(name for name in given if isinstance(name, str)))
 
 
-def named_or_given(groups: Any, extras: Any) -> Any:
-    if isinstance(groups, str) and groups not in extras:
-        raise InputError(f"There is no column {groups!r} to take groups from. Pass one value for each row.")
-    return extras[groups] if isinstance(groups, str) else groups
+def named_or_given(values: Any, extras: Any, what: str = "groups") -> Any:
+    """One value a row: those given, or the column of `extras` that they name."""
+    if not isinstance(values, str):
+        return values
+    if values not in extras:
+        raise InputError(f"There is no column {values!r} to take {what} from. Pass one value for each row.")
+    import pandas as pd
+
+    return pd.Series(extras[values], name=values)

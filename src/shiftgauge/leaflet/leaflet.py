@@ -18,7 +18,6 @@ from shiftgauge.estimation.result import Estimate
 from shiftgauge.inference.logs import MAX_LOGGED_ROWS, Logged, open_logged
 from shiftgauge.inference.new_data import Run, run_model
 from shiftgauge.inference.running import setup_of
-from shiftgauge.inference.segment_values import data_with_segments, segments_in_log
 from shiftgauge.inference.selection import Selection
 from shiftgauge.inference.splits import Split
 from shiftgauge.leaflet import sites
@@ -109,9 +108,8 @@ class Leaflet(ShownInNotebooks):
         )
         self._check_preprocessing(resize=resize, mean=mean, std=std)
         run = replace(Run.among(locals()), keep=given.rows, label_column=given.column)
-        x_new, segments = data_with_segments(self._contents, x_new, segments, groups, run)
-        new, notices = run_model(self._contents, model, x_new, groups, run)
-        return self._answer(new, given, question, shares, segments, notices)
+        new, notices = run_model(self._contents, model, x_new, groups, run, segments)
+        return self._answer(new, given, question, shares, notices)
 
     def estimate_predictions(
         self,
@@ -134,8 +132,7 @@ class Leaflet(ShownInNotebooks):
             shares_of(class_shares, self.classes),
             GivenLabels.of(labels, audit, logged, self.classes),
         )
-        logged, segments = segments_in_log(logged, segments, groups, given.column)
-        return self._answer(self._opened(logged, given, groups, max_rows), given, question, shares, segments)
+        return self._answer(self._opened(logged, given, groups, max_rows, segments), given, question, shares)
 
     def with_site(
         self,
@@ -202,9 +199,19 @@ class Leaflet(ShownInNotebooks):
         """In the leaflet's class order, and at its threshold if they have no decisions of their own."""
         return self._contents.deciding.applied(predictions.aligned(self.classes))
 
-    def _opened(self, logged: Any, given: GivenLabels, groups: Any, max_rows: int) -> Logged:
+    def _opened(
+        self, logged: Any, given: GivenLabels, groups: Any, max_rows: int, segments: Any = None
+    ) -> Logged:
         return open_logged(
-            logged, None, groups, max_rows, self._contents.seed, self.classes, given.rows, given.column
+            logged,
+            None,
+            groups,
+            max_rows,
+            self._contents.seed,
+            self.classes,
+            given.rows,
+            given.column,
+            segments,
         )
 
     def _assessed(
@@ -231,10 +238,9 @@ class Leaflet(ShownInNotebooks):
         given: GivenLabels,
         question: Question,
         shares: Floats | None,
-        segments: Any,
         notices: Sequence[Notice] = (),
     ) -> Estimate:
-        split = None if segments is None else Split.of(segments, new.selection)
+        split = None if new.segments is None else Split.of(new.segments, new.selection)
         assessment, found = self._assessed(new, given, shares, split)
         audited = given.guarantees(question, assessment.rows)
         return answer(assessment, question, [*notices, *found, *new.selection.notices], split, audited)

@@ -7,8 +7,8 @@ from typing import Any, get_args
 
 import numpy as np
 
-from shiftgauge.core import limits
 from shiftgauge.core.arrays import Ints
+from shiftgauge.core.checks import whole
 from shiftgauge.core.classes import UNKNOWN
 from shiftgauge.core.errors import InputError, listed
 from shiftgauge.core.notices import Notice
@@ -46,7 +46,7 @@ class Choices:
                 f"Expected method='thesis' with a distance among {listed(get_args(Distance))}, "
                 f"got {self.method!r} with {self.distance!r}."
             )
-        limits.check_seed(self.seed)
+        whole(self.seed, "seed", 0)
 
 
 @dataclass(frozen=True)
