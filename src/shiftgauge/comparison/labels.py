@@ -30,7 +30,7 @@ class Labels:
     """Places among the compared rows, in order."""
     classes: Ints
     """Numbers of the first candidate's classes, or UNKNOWN."""
-    notices: Sequence[Notice] = ()
+    notices: tuple[Notice, ...] = ()
     audited: tuple[str, ...] = ()
     """The models whose answers chose an audit's rows."""
     paired: bool = False
@@ -70,7 +70,7 @@ def labels_of(candidates: Sequence[Candidate], given: GivenLabels, level: float)
     named_labels(first.given.labels, given.column)
     labelled, notices = replace(given, audit=None).joined(first.given, first.predictions)
     if audit is None:
-        return Labels(*labelled, notices)
+        return Labels(*labelled, tuple(notices))
     lent = _lent(audit, candidates)
     own, audited = dict(zip(*(part.tolist() for part in labelled), strict=True)), next(iter(lent.values()))
     if clash := [int(first.rows[row]) for row in sorted(own.keys() & audited) if own[row] != audited[row]]:
@@ -83,7 +83,7 @@ def labels_of(candidates: Sequence[Candidate], given: GivenLabels, level: float)
     return Labels(
         rows,
         classes,
-        [notice for notice in notices if notice.code != "labels_unused"],
+        tuple(notice for notice in notices if notice.code != "labels_unused"),
         tuple(lent),
         paired,
         {models: Claim(audit.low, audit.high, "guaranteed")} if holds else {},

@@ -1,7 +1,7 @@
 """Each model's lead over each other, from one shared guess at the labels and from any real ones."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -25,12 +25,27 @@ _LEAST_PROBABILITY = 1e-3
 @dataclass(frozen=True)
 class Leads:
     candidates: Sequence[Candidate]
-    unlabelled: Mapping[str, Estimate]
-    """Each model's own estimate, made without labels."""
     labels: Labels
     shares: Floats | None
     groups: Ints | None
     level: float
+
+    def own_estimates(self) -> list[Estimate]:
+        """Each model's, from its own leaflet and the labels that it may learn from."""
+        disputed = np.any([one.decisions != self.candidates[0].decisions for one in self.candidates], axis=0)
+        taught = ((one, self.labels.for_estimate(one, disputed)) for one in self.candidates)
+        return [self._estimate(one, its) if its else self._unlabelled[one.name] for one, its in taught]
+
+    @cached_property
+    def _unlabelled(self) -> dict[str, Estimate]:
+        return {one.name: self._estimate(one, None) for one in self.candidates}
+
+    def _estimate(self, one: Candidate, labels: dict[int, str] | None) -> Estimate:
+        # Labels and groups go by place among the compared rows, so no skipped row may count.
+        rows = one.predictions.take(np.arange(len(one.rows))) if one.predictions.skipped else one.predictions
+        return one.leaflet.estimate_predictions(
+            rows, labels=labels, level=self.level, class_shares=one.own(self.shares), groups=self.groups
+        )
 
     @cached_property
     def gaps(self) -> Floats:
@@ -49,38 +64,36 @@ class Leads:
         return {(a.name, b.name): self._span(a, b) for a, b in combinations(self.candidates, 2)}
 
     def _span(self, first: Candidate, second: Candidate) -> Span:
-        """Without labels, the two models' reaches are joined as if independent."""
-        a, b, labels, rows = (
-            self.unlabelled[first.name],
-            self.unlabelled[second.name],
-            self.labels,
-            len(first.rows),
-        )
-        below = math.hypot(a.accuracy - a.low, b.high - b.accuracy)
-        above = math.hypot(a.high - a.accuracy, b.accuracy - b.low)
+        """The labelled rows' part is known, and the other rows on which the two disagree bound the rest."""
+        labels, rows = self.labels, len(first.rows)
         gains, differ = np.full(rows, np.nan), first.decisions != second.decisions
         gains[labels.rows] = labels.right(first).astype(float) - labels.right(second)
         known, free = float(np.nansum(gains)), int(np.isnan(gains[differ]).sum())
-        disputed = differ[self._read]
-        read = self._read[disputed]
-        expected = (self._chances[first.name] - self._chances[second.name])[disputed]
-        unknown = np.isnan(gains[read])
-        if free and not unknown.all() and labels.teach(first, second):
-            kinds = first.decisions[read] * len(first.places) + second.decisions[read]
-            disputes, share = (
-                Disputes(kinds, expected, gains[read], read if self.groups is None else self.groups[read]),
-                differ.mean(),
-            )
-            gain = disputes.open_gain(below / share, above / share, free, self.level)
-            span = Span(*((known + free * end) / rows for end in gain))
-        else:
-            value = float(known + free * expected[unknown].sum() / max(unknown.sum(), 1)) / rows
-            span = Span(value, value - below, value + above)
-        span = span.within((known - free) / rows, (known + free) / rows)
+        gain = self._open_gain(first, second, gains, free).within(-1, 1) if free else Span(0, 0, 0)
+        span = Span(*((known + free * end) / rows for end in gain))
         if sure := labels.guarantees.get((first.name, second.name)):
             return span.within(sure.low, sure.high)
         sure = labels.guarantees.get((second.name, first.name))
         return span.within(-sure.high, -sure.low) if sure else span
+
+    def _open_gain(self, first: Candidate, second: Candidate, gains: Floats, free: int) -> Span:
+        """Before any label, the two models' reaches are joined as if independent."""
+        a, b, differ = (
+            self._unlabelled[first.name],
+            self._unlabelled[second.name],
+            first.decisions != second.decisions,
+        )
+        below = math.hypot(a.accuracy - a.low, b.high - b.accuracy) / differ.mean()
+        above = math.hypot(a.high - a.accuracy, b.accuracy - b.low) / differ.mean()
+        read = self._read[differ[self._read]]
+        expected = (self._chances[first.name] - self._chances[second.name])[differ[self._read]]
+        unknown = np.isnan(gains[read])
+        if unknown.all() or not self.labels.teach(first, second):
+            value = float(expected[unknown].sum() / max(unknown.sum(), 1))
+            return Span(value, value - below, value + above)
+        kinds = first.decisions[read] * len(first.places) + second.decisions[read]
+        groups = read if self.groups is None else self.groups[read]
+        return Disputes(kinds, expected, gains[read], groups).open_gain(below, above, free, self.level)
 
     @cached_property
     def _read(self) -> Ints:

@@ -15,7 +15,7 @@ from shiftgauge.comparison.result import Comparison, Difference, RankedModel, ma
 from shiftgauge.core.arrays import Floats, Ints
 from shiftgauge.core.notices import Notice
 from shiftgauge.estimation.result import Estimate
-from shiftgauge.estimation.verdicts import Claim, check_level, decide
+from shiftgauge.estimation.verdicts import Claim, check_level, decide, strictest_of
 from shiftgauge.inference.new_data import Run, open_new
 from shiftgauge.inference.running import setup_of
 from shiftgauge.inference.selection import named_or_given
@@ -75,33 +75,22 @@ def compare(
     metric.check_requirement(require)
     data = next(iter(models.values()))[1] if x_new is None else x_new
     known = labels_of(candidates, GivenLabels.of(labels, audit, data, first.leaflet.classes), level)
-    require = decide(metric, [Claim(*metric.bounds, require=known.require)], require).require
     groups, shares = _groups(groups, first, x_new, run), shares_of(class_shares, first.leaflet.classes)
+    leads = Leads(candidates, known, shares, groups, level)
+    return _comparison(leads, strictest_of(metric, require, known.require))
 
-    def estimated(one: Candidate, labels: dict[int, str] | None = None) -> Estimate:
-        # Labels and groups go by place among the compared rows, so no skipped row may count.
-        rows = one.predictions.take(np.arange(len(one.rows))) if one.predictions.skipped else one.predictions
-        asked: dict[str, Any] = {"level": level, "class_shares": one.own(shares), "groups": groups}
-        return one.leaflet.estimate_predictions(rows, labels=labels, **asked)
 
-    unlabelled = {one.name: estimated(one) for one in candidates}
-    disputed = np.any([one.decisions != first.decisions for one in candidates], axis=0)
-    taught = [known.for_estimate(one, disputed) for one in candidates]
-    alone = [
-        estimated(one, its) if its else unlabelled[one.name]
-        for one, its in zip(candidates, taught, strict=True)
-    ]
-    leads = Leads(candidates, unlabelled, known, shares, groups, level)
+def _comparison(leads: Leads, require: float | None) -> Comparison:
+    candidates, known, alone = leads.candidates, leads.labels, leads.own_estimates()
     values = _recentred(leads.gaps, [found.accuracy for found in alone])
     ranked = (_ranked(*model, known, require) for model in zip(candidates, alone, values, strict=True))
     ranking = tuple(sorted(ranked, key=lambda model: (-model.accuracy, model.name)))
-    best, decisions, rows = ranking[0].name, {one.name: one.decisions for one in candidates}, len(first.rows)
+    best, decisions = ranking[0].name, {one.name: one.decisions for one in candidates}
     differences = tuple(_difference(*pair, leads, decisions) for pair in combinations(ranking, 2))
     tied = tuple(pair.second for pair in differences if pair.first == best and not pair.told_apart)
+    rows, labelled = len(decisions[best]), len(known.rows)
     ranking = tuple(_with_conflicts(model, ranking, differences, rows) for model in ranking)
-    return Comparison(
-        ranking, best, tied, differences, rows, level, require, len(known.rows), tuple(known.notices)
-    )
+    return Comparison(ranking, best, tied, differences, rows, leads.level, require, labelled, known.notices)
 
 
 def _groups(groups: Any, first: Candidate, x_new: Any, run: Run) -> Ints | None:
@@ -127,23 +116,11 @@ def _ranked(
         span = span.within(sure.low, sure.high)
     span = span.within(right / rows, (right + rows - len(known.rows)) / rows)
     verdict = decide(contents.task.headline, [Claim(span.low, span.high)], require).verdict
-    # The comparison says these once, of the labels as they were given.
-    warnings = tuple(
-        notice for notice in alone.warnings if notice.code != "unknown_label" or notice in contents.warnings
-    )
-    return RankedModel(
-        one.name,
-        *span,
-        alone.accuracy,
-        alone.source_accuracy,
-        verdict,
-        (*warnings, *_skipped(one)),
-        mark_of(contents),
-    )
-
-
-def _skipped(one: Candidate) -> list[Notice]:
-    return one.given.selection.notices if one.predictions.skipped else []
+    # The comparison itself warns of the labels, as they were given.
+    warnings = [note for note in alone.warnings if note.code != "unknown_label" or note in contents.warnings]
+    warnings += [note for note in one.given.selection.notices if note.code == "rows_skipped"]
+    source, mark = alone.source_accuracy, mark_of(contents)
+    return RankedModel(one.name, *span, alone.accuracy, source, verdict, tuple(warnings), mark)
 
 
 def _with_conflicts(

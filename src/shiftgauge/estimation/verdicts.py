@@ -54,10 +54,9 @@ def decide(
         segments: About parts of those rows, by name.
         objections: Whatever else speaks against deploying, such as a standing alarm, as sentences.
     """
-    asked = [value for value in (require, *(claim.require for claim in claims)) if value is not None]
-    if not asked:
+    strictest = strictest_of(metric, require, *(claim.require for claim in claims))
+    if strictest is None:
         return Decision(None)
-    strictest = max(asked, key=metric.goodness)
 
     def alone(claim: Claim) -> Verdict:
         worst, best = sorted(map(metric.goodness, (claim.low, claim.high)))
@@ -82,6 +81,10 @@ def decide(
     if rejected:
         reservations.append(missed_in(rejected))
     return Decision(verdict, tuple(dict.fromkeys([*reservations, *objections])), strictest, basis, rejected)
+
+
+def strictest_of(metric: Metric, *requirements: float | None) -> float | None:
+    return max((value for value in requirements if value is not None), key=metric.goodness, default=None)
 
 
 def missed_in(segments: Sequence[str]) -> str:

@@ -35,8 +35,20 @@ def headline_of(findings: Findings) -> Headline:
     claims, others = statements_of(findings)
     objections = objections_of(findings, claims, others)
     decision, reason = _decision(findings, claims, objections)
+    tone, title, steps = _worded(findings, claims, decision, reason)
+    unsaid = [] if decision.reservations else [text for text in objections if text != reason]
+    warnings = list(dict.fromkeys([*unsaid, *_mismatches(findings, claims), *_warnings(findings)]))
+    if hidden := warnings[_MOST_WARNINGS:]:
+        warnings[_MOST_WARNINGS:] = [f"And {len(hidden):,} more."]
+    return Headline(tone, title, claims, decision.reservations, steps, warnings)
+
+
+def _worded(
+    findings: Findings, claims: Sequence[Statement], decision: Decision, reason: str
+) -> tuple[str, str, list[str]]:
+    """The tone, the title and the next steps."""
     tone: str = decision.verdict or "none"
-    lead = _LEADS[decision.verdict]
+    lead = _LEADS[decision.verdict] if claims or decision.verdict else "No verdict yet"
     steps = list(_steps(findings, claims, decision))
     if decision.reservations:
         tone, lead = "partly", "Deploy with reservations"
@@ -45,19 +57,13 @@ def headline_of(findings: Findings) -> Headline:
             lead, reason = "Deploy only in part", f"overall, {reason}"
             names = words.series([words.quoted(name) for name in parts])
             steps[0] = f"Hold it back from {names}, and settle any other reservation before deploying."
-    elif not claims:
-        lead = "No verdict yet"
     if tone != "reject" and findings.history and findings.history.alarming:
         labelled = _from_labels_of(findings.history.alarms[-1], findings, claims)
         if not any(claim.verdict(findings) == "deploy" for claim in labelled):
             tone, lead = "alarm", f"Alarm in the latest window. {lead}"
             then = "" if labelled else ", and audit the latest rows before relying on the model"
             steps = [f"Find out what changed in the data{then}.", *(steps if labelled else ())]
-    unsaid = [] if decision.reservations else [text for text in objections if text != reason]
-    warnings = list(dict.fromkeys([*unsaid, *_mismatches(findings, claims), *_warnings(findings)]))
-    if hidden := warnings[_MOST_WARNINGS:]:
-        warnings[_MOST_WARNINGS:] = [f"And {len(hidden):,} more."]
-    return Headline(tone, f"{lead}: {reason}", claims, decision.reservations, steps, warnings)
+    return tone, f"{lead}: {reason}", steps
 
 
 def _decision(findings: Findings, claims: Sequence[Statement], objections: list[str]) -> tuple[Decision, str]:
