@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 import shiftgauge as sg
-from shiftgauge.audit.answer_columns import without_answers
+from shiftgauge.audit.inputs.answer_columns import without_answers
 from shiftgauge.cli import main
 from shiftgauge.labelling.controller import Action, PageController
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import shiftgauge as sg
 from shiftgauge import metrics
-from shiftgauge.audit.sheet import check_replaceable, record_sheets, write_sheet
+from shiftgauge.audit.inputs.sheet import check_replaceable, record_sheets, write_sheet
 from shiftgauge.core.classes import UNKNOWN, LabelReader, another_class, encode
 from shiftgauge.data.sheets import listed_rows
 from shiftgauge.monitor.files import labels_from

@@ -13,7 +13,7 @@ import pytest
 from PIL import Image
 
 import shiftgauge as sg
-from shiftgauge.audit.showing import origin_for
+from shiftgauge.audit.inputs.showing import origin_for
 from tests.browser import Tab
 from tests.reporting.samples import AWKWARD, HUNDRED
 from tests.simulation import stripes

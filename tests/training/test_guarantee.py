@@ -12,7 +12,7 @@ from torch import nn
 
 import shiftgauge as sg
 from shiftgauge import training
-from shiftgauge.audit.showing import origin_for
+from shiftgauge.audit.inputs.showing import origin_for
 from tests.training.samples import images, table, tiny
 
 SOURCE = table(120, gap=1.5)

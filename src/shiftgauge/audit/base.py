@@ -18,7 +18,7 @@ from shiftgauge.audit.bounds.forecast import labels_to_verdict
 from shiftgauge.audit.bounds.questions import audited_metric, question_for
 from shiftgauge.audit.bounds.tally import Tally
 from shiftgauge.audit.identity import AuditedModel
-from shiftgauge.audit.origin import Origin
+from shiftgauge.audit.inputs.origin import Origin
 from shiftgauge.audit.pool import OUTSIDE, Pool
 from shiftgauge.audit.state import SKIPPED, Progress, Settings, merged
 from shiftgauge.audit.wording import described

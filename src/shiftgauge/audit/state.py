@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 
 from shiftgauge.audit.bounds.betting import NO_BET
 from shiftgauge.audit.identity import AuditedModel
-from shiftgauge.audit.origin import Origin
+from shiftgauge.audit.inputs.origin import Origin
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.notices import Notice
 from shiftgauge.storage.arrays import Doubles, Longs

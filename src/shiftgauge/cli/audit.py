@@ -61,8 +61,8 @@ def start(
     as_json: common.AsJson = False,
 ) -> None:
     """Start an audit, from LEAFLET NEW_DATA --model, or from --predictions."""
-    from shiftgauge.audit import showing, sources
     from shiftgauge.audit.base import forget_leaflets
+    from shiftgauge.audit.inputs import showing, sources
     from shiftgauge.data.sheets import listed_rows
 
     if output.is_file():
@@ -137,8 +137,8 @@ def draw(
     as_json: common.AsJson = False,
 ) -> None:
     """Write a sheet of rows to label: first those that are still out, then new ones."""
-    from shiftgauge.audit import sheet, showing
     from shiftgauge.audit.base import BaseAudit
+    from shiftgauge.audit.inputs import sheet, showing
 
     check_output(output, SHEET, path, data)
     with BaseAudit.editing(path) as audit:
@@ -163,7 +163,7 @@ def record(
 ) -> None:
     """Record the labels of filled sheets. A later call corrects an earlier label."""
     from shiftgauge.audit.base import BaseAudit
-    from shiftgauge.audit.sheet import record_sheets
+    from shiftgauge.audit.inputs.sheet import record_sheets
 
     with BaseAudit.editing(path) as audit:
         record_sheets(sheets, audit)
@@ -178,7 +178,7 @@ def record_sample(
 ) -> None:
     """Before any draw, record a uniform random sample of your own, whose size you fixed beforehand."""
     from shiftgauge.audit.base import BaseAudit
-    from shiftgauge.audit.sheet import record_sample_sheet
+    from shiftgauge.audit.inputs.sheet import record_sample_sheet
 
     with BaseAudit.editing(path) as audit:
         record_sample_sheet(sample, audit)

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from pydantic import ConfigDict, Field
 
 from shiftgauge.audit.base import BaseAudit, guarantee_in, metric_in, pool_in
-from shiftgauge.audit.showing import origin_for
+from shiftgauge.audit.inputs.showing import origin_for
 from shiftgauge.audit.state import SKIPPED
 from shiftgauge.audit.wording import empirical_text, ends_of, subject_of
 from shiftgauge.core.classes import another_class

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from shiftgauge.audit import folder_rows, showing
-from shiftgauge.audit.origin import Origin
+from shiftgauge.audit.inputs import folder_rows, showing
+from shiftgauge.audit.inputs.origin import Origin
 from shiftgauge.core.arrays import Floats
 from shiftgauge.core.errors import InputError
 from shiftgauge.data import Dataset

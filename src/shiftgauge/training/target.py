@@ -9,9 +9,9 @@ import numpy as np
 
 from shiftgauge.audit.base import BaseAudit, pool_in
 from shiftgauge.audit.checks import agreed
-from shiftgauge.audit.folder_rows import readable, with_bad_files
+from shiftgauge.audit.inputs.folder_rows import readable, with_bad_files
+from shiftgauge.audit.inputs.showing import as_audited
 from shiftgauge.audit.leakage import notes as ledger
-from shiftgauge.audit.showing import as_audited
 from shiftgauge.core.arrays import Batch, Ints
 from shiftgauge.core.classes import UNKNOWN, LabelReader, encode
 from shiftgauge.core.errors import InputError, listed

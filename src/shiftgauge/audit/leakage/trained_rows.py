@@ -12,7 +12,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
-from shiftgauge.audit.folder_rows import readable, with_bad_files
+from shiftgauge.audit.inputs.folder_rows import readable, with_bad_files
 from shiftgauge.core.arrays import Batch, Bools, Ints
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.predictions import Predictions

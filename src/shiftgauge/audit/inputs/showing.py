@@ -4,10 +4,10 @@ import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 
-from shiftgauge.audit import folder_rows
-from shiftgauge.audit.answer_columns import shown_by_format_1, without_answers
 from shiftgauge.audit.base import BaseAudit, pool_in
-from shiftgauge.audit.origin import Origin
+from shiftgauge.audit.inputs import folder_rows
+from shiftgauge.audit.inputs.answer_columns import shown_by_format_1, without_answers
+from shiftgauge.audit.inputs.origin import Origin
 from shiftgauge.core.arrays import Ints
 from shiftgauge.core.errors import InputError, listed
 from shiftgauge.data import Dataset, open_data

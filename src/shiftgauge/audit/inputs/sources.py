@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from shiftgauge.audit import folder_rows, showing
-from shiftgauge.audit.origin import Origin
+from shiftgauge.audit.inputs import folder_rows, showing
+from shiftgauge.audit.inputs.origin import Origin
 from shiftgauge.audit.planning import places_of, whole_pool
 from shiftgauge.core.predictions import Predictions
 from shiftgauge.data import Dataset, open_data

@@ -10,7 +10,7 @@ import numpy as np
 
 from shiftgauge.audit.base import BaseAudit
 from shiftgauge.audit.checks import agreed
-from shiftgauge.audit.showing import shown_columns
+from shiftgauge.audit.inputs.showing import shown_columns
 from shiftgauge.core.classes import LabelReader
 from shiftgauge.core.errors import InputError
 from shiftgauge.data.columns import loose
