@@ -15,12 +15,15 @@ from shiftgauge.core.errors import InputError, listed
 from shiftgauge.data.array_files import open_npy, open_npz
 from shiftgauge.data.columns import Columns, Kind, Wanted
 from shiftgauge.data.dataset import Dataset
-from shiftgauge.data.folders import open_folder
+from shiftgauge.data.folders import files_in, holds_table, open_folder
 from shiftgauge.data.frames import column_kinds, split_frame
 from shiftgauge.data.memory import HeldRows, as_batch, is_frame, take
 from shiftgauge.data.paths import existing
+from shiftgauge.data.streams import spooled
 
-__all__ = ["Columns", "Dataset", "Kind", "as_batch", "column_kinds", "open_data", "take"]
+__all__ = ["Columns", "Dataset", "Kind", "as_batch", "column_kinds", "is_table", "open_data", "spooled", "take"]
+
+_ARRAYS = (".npz", ".npy")
 
 
 def open_data(
@@ -33,10 +36,10 @@ def open_data(
     extras: Sequence[str] = (),
     skip_bad: bool = False,
 ) -> Dataset:
-    """Open data in memory, in a file or in a folder. docs/inputs.md describes the formats.
+    """Open data in memory, in a file, a folder or a stream. docs/inputs.md describes the formats.
 
     Args:
-        x: A batch, a path, or what an earlier call gave, which is not opened again.
+        x: A batch, a path, "-", an Arrow stream, or what an earlier call gave, which is not opened again.
         modality: Needed only where the data does not show it.
         label_column: The labels' column. In a file it is `label` by default. Labels that are absent or
             unreadable give `labels=None` and no error, because new data needs none.
@@ -55,6 +58,7 @@ def open_data(
         one_of(modality, "modality", get_args(Modality))
     if text_column and modality not in (None, "text"):
         raise InputError(f"A text column is named, but the modality is {modality!r}. Give only one of them.")
+    x = spooled(x)
     wanted = Wanted(
         "text" if text_column and is_frame(x) else modality, label_column, text_column, columns, extras
     )
@@ -69,6 +73,14 @@ def open_data(
     return data
 
 
+def is_table(source: str | PathLike[str]) -> bool:
+    """Whether `open_data` reads this file or folder as a table."""
+    path = Path(source)
+    if path.is_dir():
+        return holds_table(path, files_in(path))
+    return path.is_file() and path.suffix.lower() not in _ARRAYS
+
+
 def _in_memory(x: Any, wanted: Wanted) -> Dataset:
     x, labels, extras = split_frame(x, wanted) if is_frame(x) else (x, None, {})
     modality, batch = as_batch(x, wanted.modality)
@@ -77,8 +89,9 @@ def _in_memory(x: Any, wanted: Wanted) -> Dataset:
 
 def _on_disk(path: Path, wanted: Wanted, skip_bad: bool) -> Dataset:
     if path.is_dir():
-        return open_folder(path, wanted.modality, skip_bad)
-    if path.suffix.lower() in (".npz", ".npy"):
+        if not holds_table(path, files := files_in(path), wanted.modality):
+            return open_folder(path, files, wanted.modality, skip_bad)
+    elif path.suffix.lower() in _ARRAYS:
         return open_npz(path, wanted) if path.suffix.lower() == ".npz" else open_npy(path, wanted.modality)
     from shiftgauge.data.table_files import open_table
 

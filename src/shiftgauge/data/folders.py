@@ -16,6 +16,7 @@ from shiftgauge.core import limits
 from shiftgauge.core.arrays import Batch, Ints, Modality
 from shiftgauge.core.errors import InputError, listed
 from shiftgauge.data.dataset import Dataset
+from shiftgauge.data.parts import parts_among
 from shiftgauge.data.paths import blamed_on, within
 from shiftgauge.data.pictures import DEEP_GREYS, Pixels, as_shown, gathered, is_grey
 
@@ -54,10 +55,20 @@ class TextFiles:
         return [_read_text(self.files[row]) for row in rows]
 
 
-def open_folder(folder: Path, modality: Modality | None, skip_bad: bool) -> Dataset:
-    """Check every file now, so that the labels match the rows, and decode each when it is taken."""
+def files_in(folder: Path) -> list[Path]:
     with blamed_on(folder, OSError, advice="Check its permissions."):
-        modality, files = _data_files(folder, list(_walk(folder, frozenset())), modality)
+        return list(_walk(folder, frozenset()))
+
+
+def holds_table(folder: Path, files: list[Path], modality: Modality | None = None) -> bool:
+    """Images and texts often come with a Parquet file of notes, and Parquet parts with a note in text."""
+    rows = sum(file.suffix.lower() in _IMAGE_SUFFIXES or file.suffix.lower() == ".txt" for file in files)
+    return modality == "table" or len(parts_among(folder, files)) >= max(rows, 1)
+
+
+def open_folder(folder: Path, files: list[Path], modality: Modality | None, skip_bad: bool) -> Dataset:
+    """Check every file now, so that the labels match the rows, and decode each when it is taken."""
+    modality, files = _data_files(folder, files, modality)
     outcomes = _in_threads(partial(_checked, modality, skip_bad), files)
     good = {file: count for file, count in zip(files, outcomes, strict=True) if count is not None}
     if not good:
@@ -93,7 +104,7 @@ def _data_files(folder: Path, files: list[Path], modality: Modality | None) -> t
         raise InputError(f"{folder} is a folder, which gives images or texts. Pass the {chosen} as a file.")
     found = images if chosen == "image" else texts
     if not found:
-        wanted = {None: "images or .txt files", "image": "images", "text": ".txt files"}[modality]
+        wanted = {None: "images or .txt files, or Parquet parts,", "image": "images", "text": ".txt files"}[modality]
         held = listed((file.name for file in files), most=3) or "no files"
         raise InputError(f"Expected {wanted} in {folder}, but it holds {held}. Check the path.")
     return chosen, found

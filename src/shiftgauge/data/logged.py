@@ -1,9 +1,8 @@
-"""A table of logged predictions, from a file or a data frame."""
+"""A table of logged predictions, from a file, a stream or a data frame."""
 
 import copy
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from os import PathLike
 from typing import Any, Self
 
 import numpy as np
@@ -24,6 +23,7 @@ from shiftgauge.data.log_columns import LogColumns, ModelColumns, ScoreColumns, 
 from shiftgauge.data.log_rows import NUMBERS, ROWS, Arrays, Scan
 from shiftgauge.data.memory import is_frame
 from shiftgauge.data.paths import within
+from shiftgauge.data.streams import is_stored
 from shiftgauge.data.tables import TableFile
 
 
@@ -81,7 +81,8 @@ def read_predictions(
     """Read a predictions table. docs/inputs.md describes its columns.
 
     Args:
-        source: A table file's path, or a pandas or polars data frame.
+        source: The path of a table file or of a folder of Parquet parts, "-" for standard input, a data
+            frame, or anything with an Arrow stream.
         score_columns: The columns of scores, as a list or as a mapping from class to column.
         score_kind: "probabilities" or "logits", where the columns' names do not say.
         label_column: `label` by default. Its absence gives `labels=None` and no error.
@@ -150,8 +151,8 @@ class LogReader:
 
 
 class _FileLog:
-    def __init__(self, path: str | PathLike[str]) -> None:
-        self._table = TableFile(path)
+    def __init__(self, table: TableFile) -> None:
+        self._table = table
         self.header = self._table.header
 
     def at(self, row: int) -> str:
@@ -189,13 +190,18 @@ class _FrameLog:
         return extra
 
 
+def pinned(source: Any) -> Any:
+    """A log that gives the same rows to each `LogReader`: a stream is copied, and a folder's parts listed."""
+    return TableFile(source) if is_stored(source) else source
+
+
 def _opened(source: Any) -> _FileLog | _FrameLog:
+    if isinstance(source := pinned(source), TableFile):
+        return _FileLog(source)
     if is_frame(source):
         return _FrameLog(source)
-    if isinstance(source, str | PathLike):
-        return _FileLog(source)
     raise InputError(
-        f"Expected a table file or a data frame of predictions, got {type(source).__name__}. "
+        f"Expected a table file, a data frame or an Arrow stream of predictions, got {type(source).__name__}. "
         "Wrap an array of scores in Predictions."
     )
 

@@ -1,5 +1,6 @@
 """Checks that every file passes before it is read."""
 
+import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,19 +10,27 @@ from pathlib import Path
 from shiftgauge.core import limits
 from shiftgauge.core.errors import InputError
 
+PARQUET_MARK = b"PAR1"
+
+
+def is_pipe(source: object) -> bool:
+    """Standard input, or what a shell's <(command) gives."""
+    pipes = r"-|/dev/stdin|/(dev|proc/self)/fd/\d+"
+    return isinstance(source, str | PathLike) and re.fullmatch(pipes, str(source)) is not None
+
 
 def existing(source: str | PathLike[str]) -> Path:
     """The path of a file or folder that exists and is not an empty file."""
     if "://" in str(source):
         raise InputError(f"Expected a file or folder, got the address {source}. Download it first.")
-    path = Path(source)
+    path = source if isinstance(source, Path) else Path(source)
     with blamed_on(f"{source!s:.300}", OSError, RuntimeError, advice="Check the path."):
         path = path.expanduser()
-        if not str(source) or not path.exists():
+        if not str(source) or not (path.exists() or is_pipe(path)):
             raise InputError(f"There is no file or folder {str(source)!r}. Check the path.")
         if path.is_dir():
             return path
-        if not path.is_file():
+        if is_pipe(path) or not path.is_file():
             raise InputError(f"{path} is a pipe or device, which can be read only once. Save it as a file.")
         path.open("rb").close()
     if path.stat().st_size == 0:

@@ -26,7 +26,8 @@ def open_table(path: Path, wanted: Wanted) -> Dataset:
     modality, inputs = _inputs(table, [name for name in table.columns if name not in apart], wanted)
     texts = table.texts([*filter(None, [label]), *wanted.extras])
     rows: Rows = ChangedRows(inputs, _as_texts) if modality == "text" else inputs
-    if path.stat().st_size <= _HELD_BYTES and len(table) * len(inputs.readings) <= _HELD_CELLS:
+    size = sum(file.stat().st_size for file in table.files)
+    if size <= _HELD_BYTES and len(table) * len(inputs.readings) <= _HELD_CELLS:
         rows = HeldRows(rows.take(np.arange(len(table))))
     else:
         inputs.check()

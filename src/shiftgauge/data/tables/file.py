@@ -1,9 +1,9 @@
 """One class for every table file. It reads in passes, and holds only the rows that are asked for."""
 
+import hashlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from os import PathLike
 from pathlib import Path
 from typing import Any, get_args
 
@@ -15,11 +15,13 @@ from shiftgauge.core import limits
 from shiftgauge.core.arrays import Ints
 from shiftgauge.core.errors import InputError, listed
 from shiftgauge.data.columns import Columns, Header, Kind
+from shiftgauge.data.parts import PARQUET_ENDINGS
 from shiftgauge.data.paths import existing
+from shiftgauge.data.streams import spooled
 from shiftgauge.data.tables.cells import Reading, as_text, readings
 from shiftgauge.data.tables.delimited import open_delimited
 from shiftgauge.data.tables.query import TableQuery
-from shiftgauge.data.tables.records import open_json_lines, open_parquet
+from shiftgauge.data.tables.records import open_json_lines, open_parquet, open_parts
 from shiftgauge.data.tables.workbook import open_workbook
 
 _CELLS_A_CHUNK = 400_000
@@ -33,19 +35,22 @@ _EXPECTED = {
 }
 _OPENERS: dict[str, Callable[[Path], TableQuery]] = {
     **dict.fromkeys((".csv", ".tsv", ".tab", ".txt"), open_delimited),
-    **dict.fromkeys((".parquet", ".pq"), open_parquet),
+    **dict.fromkeys(PARQUET_ENDINGS, open_parquet),
     **dict.fromkeys((".jsonl", ".ndjson"), open_json_lines),
     **dict.fromkeys((".xlsx", ".xlsm"), open_workbook),
 }
 
 
 class TableFile:
-    """A CSV, Parquet, JSON Lines or xlsx file. Rows count from 0 below the header, without empty ones."""
+    """A CSV, Parquet, JSON Lines or xlsx file, a folder of Parquet parts, a pipe or an Arrow stream.
 
-    def __init__(self, path: str | PathLike[str]) -> None:
-        self.path = existing(path)
-        opener = _OPENERS.get(self.path.suffix.lower())
-        if opener is None or self.path.is_dir():
+    Rows count from 0 below the header, without empty ones.
+    """
+
+    def __init__(self, source: Any) -> None:
+        self.path = existing(spooled(source))
+        opener = open_parts if self.path.is_dir() else _OPENERS.get(self.path.suffix.lower())
+        if opener is None:
             raise InputError(
                 f"Cannot tell how to read {self.path}. A table is a file that ends in .csv, .tsv, .parquet, "
                 ".jsonl or .xlsx. Save it as one of those."
@@ -57,6 +62,14 @@ class TableFile:
         # Columns with no name, such as a saved index, are read only when asked for.
         self.columns = tuple(name.strip() for name in self._query.names if name.strip())
         self.locate = self._query.locate
+        self.files = self._query.files or [self.path]
+
+    def fingerprint(self) -> str:
+        """Of the file's bytes, or of each part's place and bytes."""
+        if not self._query.files:
+            return _digest(self.path)
+        lines = (f"{file.relative_to(self.path).as_posix()!a} {_digest(file)}" for file in self.files)
+        return hashlib.sha256("\n".join(lines).encode()).hexdigest()
 
     def __len__(self) -> int:
         return self._length
@@ -162,6 +175,11 @@ class FileColumns:
             f"In {self.table.path}, {self.table.locate(row)}, column {self.table.header.names[place]!r}: "
             f"cannot read {value[:60]!r} as {_EXPECTED[kind]}."
         )
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _chunks(query: TableQuery, sql: str, width: int) -> Iterator[Any]:

@@ -59,29 +59,34 @@ class TableQuery:
     semicolons: bool = False
     part: str = ""
     """Which part of the file this is, to follow its path in a message."""
+    files: Sequence[Path] = ()
+    """The parts, where `path` is a folder."""
     locate: Callable[[int], str] = row_from_one
     """Where the user would find a row, such as "line 14"."""
 
     @contextmanager
     def run(self, sql: str, **parameters: Any) -> Iterator[duckdb.DuckDBPyConnection]:
         """Run `sql`, in which the table is called `cells`."""
-        with connection(self.path) as database:
+        with connection(self.path) as opened:
             if self.sheet is not None:
-                database.register("sheet", self.sheet)
-            yield database.execute(f"WITH cells AS ({self.sql}) {sql}", {**self.parameters, **parameters})
+                opened.register("sheet", self.sheet)
+            yield opened.execute(f"WITH cells AS ({self.sql}) {sql}", {**self.parameters, **parameters})
 
     def fetch(self, sql: str, **parameters: Any) -> list[tuple[Any, ...]]:
         with self.run(sql, **parameters) as result:
             return result.fetchall()
 
 
+def database(**settings: Any) -> duckdb.DuckDBPyConnection:
+    return duckdb.connect(config=_SETTINGS | settings).execute(_SESSION)
+
+
 @contextmanager
 def connection(path: Path) -> Iterator[duckdb.DuckDBPyConnection]:
     """A database for one query, so that tables hold no state and can cross threads and processes."""
     try:
-        with duckdb.connect(config=_SETTINGS) as database:
-            database.execute(_SESSION)
-            yield database
+        with database() as opened:
+            yield opened
     except (duckdb.Error, UnicodeError) as error:
         raise InputError(f"Cannot read {path}: {_explained(str(error), path)}") from error
 
@@ -89,7 +94,8 @@ def connection(path: Path) -> Iterator[duckdb.DuckDBPyConnection]:
 def _explained(message: str, path: Path) -> str:
     """DuckDB's account of the fault, without its advice on options that our users cannot set."""
     fix = next((fix for sign, fix in _FIXES.items() if sign in message), None)
-    fix = fix or f"Check that it is a whole {path.suffix} file, and save or copy it again."
+    fix = fix or f"Check that it is a whole {'.parquet' if path.is_dir() else path.suffix} file, and save or copy it again."
+    message = message.replace(str(path), f"{path}")  # A stream's copy goes by the stream's name.
     account = re.sub(r"^(.*?Error: )+|(Try |This can happen).*", "", message.partition("\n")[0])
     # DuckDB's count of JSON lines can be one too high.
     account = re.sub(r' in file ".*", at byte \d+ in line', " near line", account)
