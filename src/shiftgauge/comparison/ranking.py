@@ -14,6 +14,7 @@ from shiftgauge.comparison.pairing import Span
 from shiftgauge.comparison.result import Comparison, Difference, RankedModel, mark_of
 from shiftgauge.core.arrays import Floats, Ints
 from shiftgauge.core.notices import Notice
+from shiftgauge.data import spooled
 from shiftgauge.estimation.result import Estimate
 from shiftgauge.estimation.verdicts import Claim, check_level, decide, strictest_of
 from shiftgauge.inference.new_data import Run, open_new
@@ -70,6 +71,7 @@ def compare(
     """
     check_level(level)
     run = replace(Run.among(locals()), label_column=column_named(labels))
+    x_new = spooled(x_new)
     candidates = candidates_of(models, x_new, run, ids, groups)
     first, metric = candidates[0], contents_of(candidates[0].leaflet).task.headline
     metric.check_requirement(require)

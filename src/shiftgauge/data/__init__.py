@@ -21,7 +21,17 @@ from shiftgauge.data.memory import HeldRows, as_batch, is_frame, take
 from shiftgauge.data.paths import existing
 from shiftgauge.data.streams import spooled
 
-__all__ = ["Columns", "Dataset", "Kind", "as_batch", "column_kinds", "is_table", "open_data", "spooled", "take"]
+__all__ = [
+    "Columns",
+    "Dataset",
+    "Kind",
+    "as_batch",
+    "column_kinds",
+    "is_table",
+    "open_data",
+    "spooled",
+    "take",
+]
 
 _ARRAYS = (".npz", ".npy")
 

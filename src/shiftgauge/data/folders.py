@@ -104,7 +104,9 @@ def _data_files(folder: Path, files: list[Path], modality: Modality | None) -> t
         raise InputError(f"{folder} is a folder, which gives images or texts. Pass the {chosen} as a file.")
     found = images if chosen == "image" else texts
     if not found:
-        wanted = {None: "images or .txt files, or Parquet parts,", "image": "images", "text": ".txt files"}[modality]
+        wanted = {None: "images or .txt files, or Parquet parts,", "image": "images", "text": ".txt files"}[
+            modality
+        ]
         held = listed((file.name for file in files), most=3) or "no files"
         raise InputError(f"Expected {wanted} in {folder}, but it holds {held}. Check the path.")
     return chosen, found

@@ -201,8 +201,8 @@ def _opened(source: Any) -> _FileLog | _FrameLog:
     if is_frame(source):
         return _FrameLog(source)
     raise InputError(
-        f"Expected a table file, a data frame or an Arrow stream of predictions, got {type(source).__name__}. "
-        "Wrap an array of scores in Predictions."
+        "Expected a table file, a data frame or an Arrow stream of predictions, "
+        f"got {type(source).__name__}. Wrap an array of scores in Predictions."
     )
 
 

@@ -45,7 +45,7 @@ def whole_table(folder: Path, files: Sequence[Path]) -> list[Path]:
 
 
 def partition_of(folder: Path, part: Path) -> dict[str, str | None]:
-    """The values that subfolders such as day=2024-01-31 give a part's rows. Those above `folder` give none."""
+    """The values that subfolders such as day=2024-01-31 give a part's rows."""
     pairs = (name.split("=", 1) for name in part.relative_to(folder).parent.parts if "=" in name[1:])
     return {unquote(key): None if value == _NO_VALUE else unquote(value) for key, value in pairs}
 

@@ -11,7 +11,7 @@ from shiftgauge.core.errors import InputError, listed
 from shiftgauge.core.notices import Notice
 from shiftgauge.core.predictions import Predictions
 from shiftgauge.core.scores import ScoreKind, settle_kind
-from shiftgauge.data import Dataset
+from shiftgauge.data import Dataset, spooled
 from shiftgauge.inference.blocks import Sample
 from shiftgauge.inference.executors import Executor
 from shiftgauge.inference.new_data import Run
@@ -65,6 +65,7 @@ def open_labelled(
     model: Any, x: Any, y: Any, run: Run, options: ModelOptions, extras: Sequence[str] = ()
 ) -> Dataset:
     """Open the data with the columns that the model asks for."""
+    x = spooled(x)
     named = hasattr(x, "columns") or not hasattr(x, "shape")
     columns = dict.fromkeys(input_columns(model, x) or ()) if named else None
     data = run.open(x, y, columns=columns, extras=extras)

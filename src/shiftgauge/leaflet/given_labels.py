@@ -14,6 +14,8 @@ from shiftgauge.core.classes import UNKNOWN, LabelReader, distinct_names, name_o
 from shiftgauge.core.errors import InputError, listed
 from shiftgauge.core.notices import Notice
 from shiftgauge.core.predictions import Predictions
+from shiftgauge.data import spooled
+from shiftgauge.data.paths import is_pipe
 from shiftgauge.estimation.labelled import Labelled
 from shiftgauge.estimation.question import Question
 from shiftgauge.estimation.verdicts import Claim
@@ -37,6 +39,7 @@ class GivenLabels:
     @classmethod
     def of(cls, labels: Any, audit: Any, data: Any, classes: Sequence[str], own: bool = False) -> Self:
         """`data` is what the rows come from. Only a pandas frame's index is read."""
+        labels = spooled(labels)
         if isinstance(labels, str | PathLike) and _kind(labels) == "audit" and audit is None:
             labels, audit = None, labels
         audit = None if audit is None else _audits().opened(audit)
@@ -125,7 +128,7 @@ def _audits() -> Any:
 def column_named(labels: Any) -> str | None:
     """A column's name may hold a dot, but it does not end as a table file's name does."""
     endings = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".parquet", ".json", ".jsonl", ".gz", ".audit")
-    if not isinstance(labels, str) or labels.lower().endswith(endings) or _kind(labels):
+    if not isinstance(labels, str) or is_pipe(labels) or labels.lower().endswith(endings) or _kind(labels):
         return None
     return labels
 

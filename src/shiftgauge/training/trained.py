@@ -14,6 +14,7 @@ from shiftgauge.core.classes import encode
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.notices import Notice
 from shiftgauge.core.predictions import Predictions
+from shiftgauge.data import spooled
 from shiftgauge.models.outputs import joined
 from shiftgauge.models.pytorch import forward, weight_of
 from shiftgauge.storage import records
@@ -102,6 +103,7 @@ class Trained:
 
     def accuracy(self, x: Any, y: Any = None) -> float:
         """The share of these labelled rows that the network gets right."""
+        x = spooled(x)
         labels = labels_of(self._contents.form.open(x, label_column=label_column_of(x)), y, "data")
         return float(np.mean(self.predict(x).decisions == encode(labels, self.classes)[0]))
 

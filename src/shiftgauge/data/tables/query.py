@@ -94,7 +94,8 @@ def connection(path: Path) -> Iterator[duckdb.DuckDBPyConnection]:
 def _explained(message: str, path: Path) -> str:
     """DuckDB's account of the fault, without its advice on options that our users cannot set."""
     fix = next((fix for sign, fix in _FIXES.items() if sign in message), None)
-    fix = fix or f"Check that it is a whole {'.parquet' if path.is_dir() else path.suffix} file, and save or copy it again."
+    whole = "each part is a whole .parquet" if path.is_dir() else f"it is a whole {path.suffix}"
+    fix = fix or f"Check that {whole} file, and save or copy it again."
     message = message.replace(str(path), f"{path}")  # A stream's copy goes by the stream's name.
     account = re.sub(r"^(.*?Error: )+|(Try |This can happen).*", "", message.partition("\n")[0])
     # DuckDB's count of JSON lines can be one too high.
