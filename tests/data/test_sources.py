@@ -60,7 +60,7 @@ FORMS = {
     "table": lambda table: table,
     "reader": lambda table: table.to_reader(70),
     "driver": Driver,
-    "relation": lambda table: duckdb.connect().from_arrow(table),
+    "relation": lambda table: duckdb.from_arrow(table),
     "lazy": lambda table: pl.from_arrow(table).lazy(),
     "parts": as_parts,
     "piped csv": lambda table: written(pl.from_arrow(table).write_csv),

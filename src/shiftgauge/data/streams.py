@@ -22,8 +22,8 @@ if TYPE_CHECKING:
 else:
     _Path = type(Path())  # Before Python 3.12, Path itself cannot be subclassed.
 
-_CELLS_A_GROUP = 2_000_000
-_ENDINGS = {PARQUET_MARK: ".parquet", b"PK\x03\x04": ".xlsx", rb"(\xef\xbb\xbf)?\s*\{": ".jsonl"}
+_CELLS_HELD, _ROWS_HELD = 2_000_000, 100_000
+_ENDINGS = {PARQUET_MARK: ".parquet", b"PK\x03\x04": ".xlsx", rb"(\xef\xbb\xbf)?[\s[]*\{": ".jsonl"}
 _NO_TABLES = {
     rb"ARROW1|\xff{4}": "Arrow's IPC format. Send Parquet, or pass its reader in Python",
     rb"\x1f\x8b|\x28\xb5\x2f\xfd": "compressed data. Unpack it on the way, as with zcat",
@@ -127,4 +127,5 @@ def _copy(capsule: Any, spool: Spool) -> None:
     # One thread, the caller's: some drivers work on no other, and batches stay in order with no buffer.
     with database(threads=1) as copier:
         rows = copier.from_arrow(capsule)
-        rows.to_parquet(str(spool), row_group_size=max(_CELLS_A_GROUP // len(rows.columns), 2048))
+        held = min(max(_CELLS_HELD // len(rows.columns), 2048), _ROWS_HELD)
+        rows.to_parquet(str(spool), row_group_size=held)
