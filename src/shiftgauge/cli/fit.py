@@ -24,6 +24,13 @@ def fit(
         list[Path] | None, option("Labelled data from another site or period. Repeatable.")
     ] = None,
     groups: common.Groups = None,
+    inputs: Annotated[
+        str | None,
+        option(
+            "The log's columns that the model reads, or '' for none. They may be named as causes.",
+            metavar="A,B",
+        ),
+    ] = None,
     modality: common.Modality = None,
     classes: common.Classes = None,
     label_column: common.LabelColumn = None,
@@ -82,10 +89,14 @@ def fit(
             reading |= {"prediction_column": prediction_column, "max_rows": max_rows, "seed": seed}
             sites = {str(path): common.read_log(path, score_columns, **reading) for path in site or ()}
             log = common.read_log(predictions, score_columns, groups, **reading)
-            leaflet = sg.fit_predictions(log, sites=sites, **shared)
+            names = [] if inputs == "" else common.several(inputs, str, "--inputs")
+            leaflet = sg.fit_predictions(log, inputs=names, sites=sites, **shared)
         elif predictions is None and data is not None:
             common.refuse_given(
-                "with a model", score_columns=score_columns, prediction_column=prediction_column
+                "with a model",
+                score_columns=score_columns,
+                prediction_column=prediction_column,
+                inputs=inputs,
             )
             paths = {str(path): path for path in site or ()}
             with common.dask_client(scheduler) as client:

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Iterable, Sequence
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -20,6 +20,17 @@ from shiftgauge.core.errors import InputError, listed
 from shiftgauge.core.scores import ScoreKind, as_matrix, refuse_non_finite, to_log_probabilities
 
 
+class Inputs(NamedTuple):
+    """Where the model's input columns are. They are read only to find a cause, and then only some rows."""
+
+    table: Any
+    """A data frame, an array, a table file, or anything else that can `take` rows."""
+    rows: Ints
+    """Each prediction's row in it."""
+    besides: frozenset[str] | None = None
+    """If it is a whole log: the columns that are known to be no inputs."""
+
+
 class Predictions:
     """A classifier's outputs on some rows.
 
@@ -31,6 +42,8 @@ class Predictions:
         features: (rows, any), such as the network's last hidden layer.
         second: A second model's predictions on the same rows.
         views: (rows, views), the model's decisions under a few mild shifts.
+        inputs: The model's input columns for the same rows, as a data frame or 2-D array. With them at
+            the fit and at the estimate, the result names the columns that moved.
         skip_bad: Drop rows with NaN or infinite numbers instead of refusing them.
 
     >>> Predictions(probabilities=[[0.9, 0.1], [0.3, 0.7]], classes=["cat", "dog"]).decisions.tolist()
@@ -50,6 +63,7 @@ class Predictions:
     views: Ints | None
     kept: Bools | None
     """Which of the given rows remain, if `skip_bad` dropped any."""
+    _inputs: Inputs | None = None
 
     def __init__(
         self,
@@ -61,6 +75,7 @@ class Predictions:
         features: Any = None,
         second: "Predictions | None" = None,
         views: Any = None,
+        inputs: Any = None,
         skip_bad: bool = False,
     ) -> None:
         if (probabilities is None) == (logits is None):
@@ -68,10 +83,14 @@ class Predictions:
         kind: ScoreKind = "probabilities" if logits is None else "logits"
         scores = as_matrix(probabilities if logits is None else logits, kind)
         features = None if features is None else as_matrix(features, "features")
-        _check_lengths(len(scores), decisions=decisions, features=features, second=second, views=views)
+        inputs = None if inputs is None else _as_table(inputs)
+        _check_lengths(
+            len(scores), second, decisions=decisions, features=features, views=views, inputs=inputs
+        )
         keep = _usable_rows(scores, features, second) if skip_bad else np.ones(len(scores), dtype=bool)
         self.kept = None if keep.all() else keep
         rows = slice(None) if self.kept is None else keep
+        self._inputs = None if inputs is None else Inputs(inputs, np.flatnonzero(keep))
 
         self.log_probabilities = to_log_probabilities(scores[rows], kind)
         self.named = classes is not None
@@ -133,6 +152,7 @@ class Predictions:
             second=None if self.second is None else self.second.take(rows),
             views=None if self.views is None else self.views[rows],
             kept=None,
+            _inputs=self._inputs and self._inputs._replace(rows=self._inputs.rows[rows]),
         )
 
     def aligned(self, classes: Sequence[str], owner: str = "leaflet") -> Self:
@@ -158,6 +178,25 @@ class Predictions:
             else self.second._with(named=self.named).aligned(classes, owner),
             views=None if self.views is None else places[self.views],
         )
+
+
+def inputs_of(predictions: Predictions) -> Inputs | None:
+    return predictions._inputs
+
+
+def with_inputs(predictions: Predictions, inputs: Inputs | None) -> Predictions:
+    return predictions._with(_inputs=inputs)
+
+
+def _as_table(inputs: Any) -> Any:
+    table = inputs if hasattr(inputs, "shape") else np.asarray(inputs, dtype=object)
+    is_table = isinstance(table, np.ndarray) or type(table).__name__.endswith("DataFrame")
+    if not is_table or len(table.shape) != 2:
+        raise InputError(
+            f"Expected inputs= to be a data frame or a 2-D array, got {type(inputs).__name__} of shape "
+            f"{table.shape}. Give a row for each prediction, and a column for each of the model's inputs."
+        )
+    return table
 
 
 def chosen_classes(names: list[str], rows: Ints, model: Predictions, what: str) -> tuple[Ints, list[str]]:
@@ -189,6 +228,7 @@ def concatenate(parts: Sequence[Predictions]) -> Predictions:
         **{field: joined(field) for field in ("log_probabilities", "decisions", "features", "views")},
         second=concatenate(seconds) if seconds else None,
         kept=None,
+        _inputs=None,
     )
 
 

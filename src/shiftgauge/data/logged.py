@@ -14,7 +14,7 @@ from shiftgauge.core.checks import whole
 from shiftgauge.core.classes import UNKNOWN, class_numbers, name_of
 from shiftgauge.core.errors import InputError, listed
 from shiftgauge.core.notices import Notice
-from shiftgauge.core.predictions import Predictions, chosen_classes
+from shiftgauge.core.predictions import Inputs, Predictions, chosen_classes, with_inputs
 from shiftgauge.core.scores import ScoreKind
 from shiftgauge.data.columns import Header, Kind
 from shiftgauge.data.frames import header_of, values_of
@@ -138,8 +138,11 @@ class LogReader:
         builder = _Builder(scan.columns, scan, kept, self.table.header)
         extras = {asked: kept["extra", name] for asked, name in self._extras.items()}
         lone = len(scan.columns.first.scores) == 1
+        columns = scan.columns
+        scores = [name for model in columns.models for name in model.scores]
+        besides = frozenset(filter(None, [*scores, *columns.choices, columns.label]))
         return Log(
-            builder.predictions(),
+            with_inputs(builder.predictions(), Inputs(self.table.source, kept[ROWS], besides)),
             builder.labels(),
             extras,
             scan.usable,
@@ -154,6 +157,7 @@ class _FileLog:
     def __init__(self, table: TableFile) -> None:
         self._table = table
         self.header = self._table.header
+        self.source = self._table
 
     def at(self, row: int) -> str:
         return f"In {self._table.path}, {self._table.locate(row)}"
@@ -168,7 +172,7 @@ class _FileLog:
 
 class _FrameLog:
     def __init__(self, frame: Any) -> None:
-        self._frame = frame
+        self._frame = self.source = frame
         self.header = header_of(frame)
 
     def at(self, row: int) -> str:

@@ -14,7 +14,7 @@ from shiftgauge.tasks.base import Metric
 from shiftgauge.tasks.belief import Interval
 from shiftgauge.tasks.classification.outcomes import Outcomes
 
-_SEGMENTS_SHOWN = 20
+_SEGMENTS_SHOWN, _CAUSES_SHOWN = 20, 3
 
 
 @dataclass(frozen=True)
@@ -69,15 +69,32 @@ class Segment:
 
 @dataclass(frozen=True)
 class NextStep:
-    """Something that would help to close an open verdict."""
+    """Something that would help to close an open verdict, or to mend a "reject"."""
 
     code: str
-    """ "class_shares", "model", "more_rows", "more_source_rows" or "labels"."""
+    """docs/estimate.md and docs/causes.md list them."""
     message: str
     width: float
     """About how wide the interval would then be."""
     labels: int | None = None
     command: str | None = None
+
+
+@dataclass(frozen=True)
+class Cause:
+    """Something that has moved since the fit. docs/causes.md lists the kinds."""
+
+    name: str
+    """The column, class, segment or shift."""
+    message: str
+    kind: str
+    broken: bool = False
+    """Whether it looks like a fault in the feed, and not like a new population."""
+    share: float | None = None
+    """A column's share of what the columns do to the scores, or a segment's of the fall in accuracy."""
+
+    def __str__(self) -> str:
+        return self.message
 
 
 @dataclass(frozen=True)
@@ -94,7 +111,8 @@ class Estimate(ShownInNotebooks):
     metrics: Mapping[str, MetricEstimate]
     warnings: tuple[Notice, ...]
     next_steps: tuple[NextStep, ...]
-    """When the verdict is "label", what would narrow the interval. Labelling comes last."""
+    """When the verdict is "label", what would narrow the interval. Labelling comes last. When it is
+    "reject", what to do."""
     source_accuracy: float
     rows: int
     class_shares: Mapping[str, float]
@@ -102,7 +120,7 @@ class Estimate(ShownInNotebooks):
     drift_chance: float
     """The probability that the scores show more than a change in class shares."""
     resembles: tuple[str, ...]
-    """The stress tests that the new data is most like."""
+    """The nearest stress tests, however far. `causes` says whether the likeness is real."""
     signals: Mapping[str, float]
     missing_signals: Mapping[str, str]
     """The signals that were left out, and the input that each lacked."""
@@ -119,6 +137,8 @@ class Estimate(ShownInNotebooks):
     """What the verdict rests on: the "exact" value, an audit's "guaranteed" interval, or this one."""
     reservations: tuple[str, ...] = ()
     """What qualifies a "deploy", such as a segment that is rejected."""
+    causes: tuple[Cause, ...] = ()
+    """What has moved, the likeliest cause first. Empty if nothing has."""
 
     @property
     def value(self) -> float:
@@ -136,7 +156,7 @@ class Estimate(ShownInNotebooks):
         lines = [
             *self._value_lines(),
             *(f"{name:<19} {self.metrics[name].text(name)}" for name in further),
-            f"Most resembles      {'; '.join(self.resembles)}",
+            *self._cause_lines(),
         ]
         if self.missing_signals:
             lines.append(f"Signals left out    {', '.join(self.missing_signals)}")
@@ -157,6 +177,15 @@ class Estimate(ShownInNotebooks):
             f"{self.level * 100:g}% interval".ljust(20) + f"{self.low:.1%} to {self.high:.1%} (empirical)",
             *([f"Labels used         {self.labels_used:,}"] if self.labels_used else []),
         ]
+
+    def _cause_lines(self) -> list[str]:
+        shown = self.causes[:_CAUSES_SHOWN]
+        lines = [f"{'Likely causes' * (not place):<19} {one.message}" for place, one in enumerate(shown)]
+        if others := [repr(one.name) for one in self.causes[_CAUSES_SHOWN:]]:
+            lines.append(f"{'':<19} Also moved: {', '.join(others)}.")
+        if any(one.kind == "shift" for one in self.causes):
+            lines.append(f"Most resembles      {'; '.join(self.resembles)}")
+        return lines
 
     def _reason(self) -> str:
         assert self.require is not None and self.verdict is not None

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from shiftgauge.core.arrays import Batch, Ints
-from shiftgauge.core.predictions import Predictions
+from shiftgauge.core.arrays import Batch, Ints, Modality
+from shiftgauge.core.predictions import Inputs, Predictions, with_inputs
 from shiftgauge.core.sampling import evenly
 from shiftgauge.data.dataset import ChangedRows, Rows
 from shiftgauge.data.memory import HeldRows
@@ -51,6 +51,11 @@ class Sample:
     def after(self, predictions: Predictions) -> "Sample":
         """Without the rows that `skip_bad` dropped from these rows' predictions."""
         return self if predictions.kept is None else replace(self, rows=self.rows[predictions.kept])
+
+    def attached(self, predictions: Predictions, modality: Modality) -> Predictions:
+        """These rows' predictions, which for a table carry its columns as their inputs."""
+        inputs = Inputs(self.source, self.after(predictions).rows) if modality == "table" else None
+        return with_inputs(predictions, inputs)
 
     def blocks(self, rows: Ints, most: int | None = None) -> Iterator[Ints]:
         size = min(self.block, most or self.block)

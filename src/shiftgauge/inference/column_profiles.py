@@ -11,7 +11,6 @@ from shiftgauge.core.classes import name_of
 from shiftgauge.core.errors import listed
 from shiftgauge.core.notices import Notice
 from shiftgauge.data import Kind, column_kinds
-from shiftgauge.data.frames import values_of
 from shiftgauge.data.spellings import gist, layout, share
 from shiftgauge.storage.records import Record
 
@@ -73,7 +72,9 @@ def columns_of(table: Batch) -> dict[str, tuple[Any, Kind]]:
     import pandas as pd
 
     frame = table if hasattr(table, "columns") else pd.DataFrame(table).infer_objects()
-    return {name: (pd.Series(values_of(frame, name)), kind) for name, kind in column_kinds(frame).items()}
+    columns = (column for _, column in frame.items()) if hasattr(frame, "iloc") else frame.get_columns()
+    arrays = dict(zip(map(str, frame.columns), columns, strict=True))
+    return {name: (pd.Series(arrays[name].to_numpy()), kind) for name, kind in column_kinds(frame).items()}
 
 
 def profiles_of(table: Batch) -> dict[str, ColumnProfile]:

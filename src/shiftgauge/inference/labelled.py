@@ -96,7 +96,7 @@ def run_labelled(
     notices = introduce(runner, sample.spread(_ROWS_CHECKED), labels, options.classes, options.output)
     observed = observe_all(runner, sample, executor, run.progress)
     order_assumed = _settle(runner, observed, labels, options, data.classes)
-    predictions = runner.predictions(observed, run.skip_bad)
+    predictions = sample.attached(runner.predictions(observed, run.skip_bad), data.modality)
     sample = sample.after(predictions)
     labels = labels if predictions.kept is None else labels[predictions.kept]
     notices += vetted(runner.first, sample.spread(_ROWS_CHECKED), predictions)

@@ -92,6 +92,7 @@ def _run_with(
     if not isinstance(runner.first.model, OnnxModel | HubModel):  # These two state their own channels.
         sample = with_channels(sample, setup.probes, notices)
     predictions = runner.predictions(observe_all(runner, sample, executor, run.progress), run.skip_bad)
+    predictions = sample.attached(predictions, data.modality)
     notices += contradiction_notices(predictions)
     notices += conversion_notices(runner.first, setup.preprocessing, data.modality, like)
     if any(profile.edges is None for profile in setup.columns.values()):

@@ -4,6 +4,7 @@ from typing import Self
 
 from pydantic import model_validator
 
+from shiftgauge.causes import InputSummary
 from shiftgauge.estimation.summary import SourceSummary
 from shiftgauge.metrics.calibration import Reliability
 from shiftgauge.storage.records import Record
@@ -25,6 +26,12 @@ class LeafletContents(SourceSummary):
     scorecard: Scorecard | None = None
     rule: Rule | None = None
     """Format 1 has none."""
+    inputs: InputSummary | None = None
+    """Of the model's input columns, where the fit had any. Format 1 has none."""
+
+    @property
+    def known_inputs(self) -> InputSummary | None:
+        return self.inputs or InputSummary.recalled(self)
 
     @property
     def deciding(self) -> Rule:

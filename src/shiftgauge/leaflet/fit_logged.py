@@ -1,6 +1,6 @@
 """Fitting a leaflet on logged predictions, with no model at hand."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from shiftgauge.core.errors import InputError
@@ -26,6 +26,7 @@ def fit_predictions(
     method: Method = "default",
     distance: Distance | None = None,
     groups: Any = None,
+    inputs: Sequence[str] | None = None,
     sites: Mapping[str, Any] | None = None,
     budget: int | str = "default",
     max_rows: int = MAX_LOGGED_ROWS,
@@ -37,6 +38,8 @@ def fit_predictions(
     Args:
         logged: `Predictions`, a predictions table (a path or a data frame), or what `read_predictions` gave.
         y: The labels, unless the table has them.
+        inputs: The log's columns that the model reads, which an estimate may then name as causes. By
+            default, all that look like no id, time, label or score.
         sites: Other labelled sites or periods by name, each as `(predictions, y)` or as a table.
 
     The other arguments are those of `fit`.
@@ -57,6 +60,7 @@ def fit_predictions(
     labels, notices = labelling.encoded(given, predictions, order_assumed=not log.predictions.named)
     notices += [*log.label_notices, *log.selection.notices]
     source = LabelledSource(predictions, labels, log.selection.groups(log.groups), choices, notices)
+    columns = source.inputs(inputs, groups)
     site_tests = [_site(source, name, site, max_rows) for name, site in (sites or {}).items()]
 
     classes = len(predictions.classes)
@@ -65,7 +69,9 @@ def fit_predictions(
     rounds = steps(
         logged_tests(source.reference, predictions, labels, count, rows, seed), count, "Stress test", progress
     )
-    return Leaflet(source.contents([*(test for tests in rounds for test in tests), *site_tests], None, {}))
+    return Leaflet(
+        source.contents([*(test for tests in rounds for test in tests), *site_tests], None, columns, {})
+    )
 
 
 def _site(source: LabelledSource, name: str, site: Any, max_rows: int) -> StressTest:

@@ -132,4 +132,4 @@ def fit(
         tester = StressTester.of(ran, source.reference, labels, allowed, seed)
         schedule = scheduling.StressSchedule(runner, tester, executor, deadline, progress)
         tests, failed, stopped = schedule.run(shifts, checkpoint)
-    return Leaflet(source.contents(tests + site_tests, setup, skipped | failed, stopped))
+    return Leaflet(source.contents(tests + site_tests, setup, source.inputs(), skipped | failed, stopped))

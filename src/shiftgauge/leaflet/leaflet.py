@@ -6,6 +6,7 @@ from typing import Any
 
 from scipy.special import expit
 
+from shiftgauge.causes import explained
 from shiftgauge.core.arrays import Floats
 from shiftgauge.core.errors import InputError, listed
 from shiftgauge.core.notebook import ShownInNotebooks
@@ -243,7 +244,8 @@ class Leaflet(ShownInNotebooks):
         split = None if new.segments is None else Split.of(new.segments, new.selection)
         assessment, found = self._assessed(new, given, shares, split)
         audited = given.guarantees(question, assessment.rows)
-        return answer(assessment, question, [*notices, *found, *new.selection.notices], split, audited)
+        result = answer(assessment, question, [*notices, *found, *new.selection.notices], split, audited)
+        return explained(result, assessment, self._contents.known_inputs, split)
 
     def _check_preprocessing(self, **options: Any) -> None:
         stored, given = setup_of(self._contents).preprocessing, preprocessing_of(**options)

@@ -7,6 +7,7 @@ from typing import Any, get_args
 
 import numpy as np
 
+from shiftgauge.causes import InputSummary
 from shiftgauge.core.arrays import Ints
 from shiftgauge.core.checks import whole
 from shiftgauge.core.classes import UNKNOWN
@@ -74,6 +75,11 @@ class LabelledSource:
     def rule(self) -> Rule:
         return Rule.of(self.predictions)
 
+    def inputs(self, named: Any = None, groups: Any = None) -> InputSummary | None:
+        """`named` and `groups` are the user's options."""
+        numbers = None if self.groups is None else self.groups[1]
+        return InputSummary.of(self.predictions, self.labels, numbers, named, groups, self.choices.seed)
+
     def _inputs(self, predictions: Predictions) -> frozenset[str]:
         return Reading(self.reference, predictions).inputs
 
@@ -133,6 +139,7 @@ class LabelledSource:
         self,
         tests: Iterable[StressTest],
         setup: Setup | None,
+        inputs: InputSummary | None,
         skipped: dict[str, str],
         late_notices: Iterable[Notice] = (),
     ) -> LeafletContents:
@@ -162,4 +169,5 @@ class LabelledSource:
             warnings=(*notices, *late_notices),
             scorecard=self._scorecard(),
             rule=self.rule,
+            inputs=inputs,
         )

@@ -128,7 +128,7 @@ class FileColumns:
             for row, place in self.query.fetch(sql):
                 raise self._bad_cell(row, place)
 
-    def take(self, rows: Ints) -> Any:
+    def take(self, rows: Ints, *, refuse: bool = True) -> Any:
         """These rows, in this order. Each call is one pass over the file, up to the last row wanted."""
         wanted, order = np.unique(np.asarray(rows, dtype=np.int64), return_inverse=True)
         if len(wanted) and not 0 <= wanted[0] <= wanted[-1] < len(self):
@@ -136,7 +136,7 @@ class FileColumns:
         chosen = f"(FROM {_NUMBERED} WHERE position IN (SELECT unnest($rows::BIGINT[])) LIMIT {len(wanted)})"
         with self.query.run(self._sql(chosen), rows=wanted.tolist()) as result:
             frame = result.df().set_index("position").rename_axis(None).sort_index()
-        return self._finished(frame, refuse=True).iloc[order]
+        return self._finished(frame, refuse).iloc[order]
 
     def chunks(self, *, refuse: bool = True) -> Iterator[Any]:
         """All the rows, in order. Without `refuse`, a cell of the wrong kind is read as missing."""

@@ -1,0 +1,98 @@
+"""Putting the causes in order, and saying what to do about a "reject"."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from shiftgauge.causes import scores
+from shiftgauge.causes.ranking import Suspects
+from shiftgauge.causes.sample import InputSample
+from shiftgauge.causes.steps import reject_steps
+from shiftgauge.causes.summary import InputSummary
+from shiftgauge.core.errors import InputError, listed
+from shiftgauge.core.notices import Notice
+from shiftgauge.estimation.assessment import Assessment
+from shiftgauge.estimation.result import Cause, Estimate
+from shiftgauge.inference.splits import Split
+
+_MOST_CAUSES = 10
+_UNEXPLAINED, _NEARLY_ALL = 0.3, 0.9
+
+
+def causes_of(
+    assessment: Assessment,
+    summary: InputSummary | None,
+    sample: InputSample | None,
+    result: Estimate | None = None,
+    split: Split | None = None,
+) -> tuple[Cause, ...]:
+    """The likeliest first, and none if nothing moved.
+
+    With groups or a `split`, the sample's numbers must be places in the assessment's sample.
+    """
+    suspects, columns, moved = None, [], scores.scores_moved(assessment)
+    if summary and sample:
+        groups = (
+            None if assessment.groups is None else assessment.groups[assessment.in_sample][sample.numbers]
+        )
+        suspects = Suspects.of(summary, sample, groups)
+        columns = suspects.causes(dict(_places(suspects, sample, assessment, split)) if split else {})
+    broken = suspects is not None and suspects.broken
+    shares, ratios = scores.share_causes(assessment, moved and not broken)
+    # A change of class shares moves every column that tells the classes apart.
+    causes = [*shares, *columns] if shares and suspects and suspects.follow(ratios) else [*columns, *shares]
+    if moved and not columns:
+        if suspects and suspects.unexplained > _UNEXPLAINED:
+            message = (
+                "The columns are as they were, but they get other scores. The model or its preprocessing "
+                "has changed, or an input that is not among these."
+            )
+            causes = [Cause("model", message, "model")]
+        elif not suspects:
+            causes += scores.shift_causes(assessment)
+    if result and (moved or causes):
+        segments = scores.segment_causes(result.segments, result.source_accuracy)
+        causes = [*causes, *segments] if columns else [*segments, *causes]
+    elif result:
+        causes += scores.answer_causes(assessment, result)
+    return tuple(causes[:_MOST_CAUSES])
+
+
+def _places(
+    suspects: Suspects, sample: InputSample, assessment: Assessment, split: Split
+) -> Iterator[tuple[str, str]]:
+    """For each column whose broken rows crowd into one segment, the words that say so."""
+    segments = split.numbers[assessment.in_sample][sample.numbers]
+    for one in suspects.ranked:
+        if one.finding.rows is not None:
+            counts = np.bincount(segments[one.finding.rows])
+            if (
+                counts.max() >= _NEARLY_ALL * counts.sum()
+                and np.mean(segments == counts.argmax()) < _NEARLY_ALL
+            ):
+                yield one.move.name, f", in segment {split.names[counts.argmax()]!r}"
+
+
+def explained(
+    result: Estimate, assessment: Assessment, summary: InputSummary | None, split: Split | None
+) -> Estimate:
+    """The result with its causes and, if it rejects, the steps that follow from them."""
+    sample, notices = None, []
+    try:
+        sample = InputSample.of(summary, assessment.sample)
+    except InputError as error:  # The scores were read, so the estimate stands.
+        notices.append(Notice("inputs_unread", f"No column was looked at for a cause. {error}"))
+    if summary and sample and (lacking := [name for name in summary.columns if name not in sample.codes]):
+        message = f"The inputs lack {listed(lacking)}, so a cause there would go unseen."
+        notices.append(Notice("inputs_missing", message))
+    result = replace(
+        result,
+        causes=causes_of(assessment, summary, sample, result, split),
+        warnings=(*result.warnings, *notices),
+    )
+    if result.verdict != "reject":
+        return result
+    return replace(
+        result, next_steps=(*result.next_steps, *reject_steps(result, assessment, sample is not None))
+    )
