@@ -59,7 +59,11 @@ def column_trials(case):
                 shifted = case.rows(case.targets[-1])[0]
                 yield from ((route, *trial) for trial in broken(explain, name, x.iloc[second], ""))
                 yield from ((route, *trial) for trial in broken(explain, name, shifted, ", on a real shift"))
-                yield route, "A real shift alone: a broken feed first", any(c.broken for c in explain(shifted)[:1])
+                yield (
+                    route,
+                    "A real shift alone: a broken feed first",
+                    any(c.broken for c in explain(shifted)[:1]),
+                )
 
 
 def broken(explain, name, x, suffix):
@@ -73,7 +77,9 @@ def columns(families):
     cases = [case for case in everyday.cases(families) if case.model != "tfidf"]
     trials = [(case.family, *trial) for case in cases for trial in column_trials(case)]
     table = pd.DataFrame(trials, columns=["family", "route", "trial", "happened"])
-    counts = table.groupby(["trial", "route"]).happened.agg(lambda one: f"{one.sum()} of {len(one)} ({one.mean():.0%})")
+    counts = table.groupby(["trial", "route"]).happened.agg(
+        lambda one: f"{one.sum()} of {len(one)} ({one.mean():.0%})"
+    )
     show(f"{table.family.nunique()} families", counts.unstack()[["Model", "Log"]].to_dict("index"), "Trial")
 
 

@@ -85,7 +85,7 @@ def json_keys(path, value):
         for key, inner in value.items():
             yield f"key {path}.{key}"
             # Whether there are any of these depends on the result.
-            if key not in (*BY_NAME, "warnings", "next_steps", "moved"):
+            if key not in (*BY_NAME, "warnings", "next_steps", "moved", "causes"):
                 yield from json_keys(f"{path}.{key}", inner)
 
 

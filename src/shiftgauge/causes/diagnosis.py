@@ -10,6 +10,7 @@ from shiftgauge.causes.moves import Move
 from shiftgauge.core.arrays import Bools
 from shiftgauge.data.spellings import gist, share
 
+FAULTS = ("blank", "stuck", "units", "respelt")
 _RISE, _STEEP_RISE = 3, 10
 # A column is stuck if under this share of its other values is left.
 _LEFT = 0.05
@@ -22,7 +23,7 @@ _RARE = 0.01
 
 class Finding(NamedTuple):
     kind: str
-    """ "blank", "stuck", "units" or "respelt" for a broken feed, or else "population"."""
+    """One of `FAULTS`, or "population"."""
     words: str
     """What follows the column's name in a sentence."""
     rows: Bools | None = None

@@ -8,7 +8,7 @@ import numpy as np
 from shiftgauge.causes import scores
 from shiftgauge.causes.ranking import Suspects
 from shiftgauge.causes.sample import InputSample
-from shiftgauge.causes.steps import reject_steps
+from shiftgauge.causes.steps import steps_for
 from shiftgauge.causes.summary import InputSummary
 from shiftgauge.core.errors import InputError, listed
 from shiftgauge.core.notices import Notice
@@ -86,13 +86,17 @@ def explained(
     if summary and sample and (lacking := [name for name in summary.columns if name not in sample.codes]):
         message = f"The inputs lack {listed(lacking)}, so a cause there would go unseen."
         notices.append(Notice("inputs_missing", message))
-    result = replace(
-        result,
-        causes=causes_of(assessment, summary, sample, result, split),
-        warnings=(*result.warnings, *notices),
-    )
-    if result.verdict != "reject":
-        return result
+    result = replace(result, causes=causes_of(assessment, summary, sample, result, split))
     return replace(
-        result, next_steps=(*result.next_steps, *reject_steps(result, assessment, sample is not None))
+        result,
+        warnings=(*result.warnings, *notices),
+        next_steps=(*steps_for(result, assessment, sample is not None), *result.next_steps),
+        reservations=(*result.reservations, *_reservations(result)),
     )
+
+
+def _reservations(result: Estimate) -> Iterator[str]:
+    """The estimate trusts the scores, and a model can be sure of itself on broken rows."""
+    names = [one.name for one in result.causes if one.broken and one.share != 0]
+    if names and result.verdict == "deploy" and result.basis == "empirical":
+        yield f"The feed of {listed(names)} looks broken, so the scores may mislead."

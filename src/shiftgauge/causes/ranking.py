@@ -18,6 +18,11 @@ _MATTERS, _NEGLIGIBLE = 0.05, 0.01
 _GLARING = 0.25
 # The additive model fits new rows less well than its own, even when nothing has moved.
 _WORSE_ON_NEW_ROWS = 1.5
+_ALL = 0.995
+_DOUBTS = {
+    "stuck": "That is a broken feed, unless the rows were chosen by it.",
+    "units": "That is a broken feed, or a very different population.",
+}
 
 
 @dataclass(frozen=True)
@@ -133,17 +138,13 @@ def _strange(suspect: Suspect) -> float:
 
 def _cause(suspect: Suspect, total: float, place: str) -> Cause:
     finding, name, effect = suspect.finding, suspect.move.name, suspect.effect
-    broken = finding.rows is not None
-    share = None if effect is None else effect / total if effect > _NEGLIGIBLE else 0.0
+    share = None if effect is None else round(effect / total, 4) if effect > _NEGLIGIBLE else 0.0
     sentences = [f"Column {name!r} {finding.words}{place}."]
-    if broken:
-        unless = (
-            ", unless the rows were chosen by it"
-            if finding.kind == "stuck"
-            else ", or a very different population"
-        )
-        sentences.append(f"That looks like a broken feed{unless if finding.doubtful else ''}.")
-    if share is not None:
-        explains = f"It explains about {max(share, 0.01):.0%} of what the columns do to the scores."
-        sentences.append(explains if share else "The scores hardly follow it.")
-    return Cause(name, " ".join(sentences), finding.kind, broken, share and round(share, 4))
+    if finding.rows is not None:
+        sentences.append(_DOUBTS[finding.kind] if finding.doubtful else "That looks like a broken feed.")
+    if share == 0:
+        sentences.append("The scores hardly follow it.")
+    elif share is not None and share < _ALL:
+        sentences.append(f"It explains about {max(share, 0.01):.0%} of the columns' effect on the scores.")
+    broken = finding.rows is not None and not finding.doubtful
+    return Cause(name, " ".join(sentences), finding.kind, broken, share)

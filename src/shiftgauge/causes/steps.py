@@ -1,7 +1,8 @@
-"""What to do after a "reject", given its causes."""
+"""What to do about the causes, above all after a "reject"."""
 
 from collections.abc import Iterator
 
+from shiftgauge.causes.diagnosis import FAULTS
 from shiftgauge.causes.scores import scores_moved
 from shiftgauge.core.errors import listed
 from shiftgauge.estimation.assessment import Assessment
@@ -11,13 +12,20 @@ from shiftgauge.estimation.result import Estimate, NextStep
 _LABELS_TO_CONFIRM = 100
 
 
-def reject_steps(result: Estimate, assessment: Assessment, has_inputs: bool) -> Iterator[NextStep]:
+def steps_for(result: Estimate, assessment: Assessment, has_inputs: bool) -> Iterator[NextStep]:
+    """A feed is checked before anything is spent on labels or training."""
     asked = result.metrics[result.metric].interval
     width = asked.high - asked.low if asked else result.high - result.low
+    faults = [one for one in result.causes if one.kind in FAULTS and one.share != 0]
+    if faults and result.verdict in ("reject", "label"):
+        message = f"Check the feed of {listed(one.name for one in faults)}, mend it, and estimate again."
+        yield NextStep("mend_feed", message, width)
+    if result.verdict != "reject" or any(one.broken for one in faults):
+        return
     for code, message, command in _remedies(result, assessment, has_inputs):
         yield NextStep(code, message, width, command=command)
     labels = min(_LABELS_TO_CONFIRM, result.rows - result.labels_used)
-    if result.basis == "empirical" and not any(cause.broken and cause.share != 0 for cause in result.causes):
+    if result.basis == "empirical":
         message = f"To be sure before spending on that, start with the labels of {labels:,} random rows:"
         yield NextStep("confirm", message, width, labels, labelling_command(labels))
 
@@ -26,10 +34,7 @@ def _remedies(
     result: Estimate, assessment: Assessment, has_inputs: bool
 ) -> Iterator[tuple[str, str, str | None]]:
     setup, first = assessment.contents.setup, next(iter(result.causes), None)
-    if first and first.broken and first.share != 0:
-        names = listed(cause.name for cause in result.causes if cause.broken and cause.share != 0)
-        yield "mend_feed", f"Check the feed of {names}, mend it, and estimate again.", None
-    elif first and first.kind == "model":
+    if first and first.kind == "model":
         yield "check_model", "Check which model and preprocessing made this log.", None
     elif first and first.kind == "segment":
         yield "hold_back", f"Hold the model back from {first.name!r}, and find out what differs there.", None

@@ -89,7 +89,7 @@ class Cause:
     message: str
     kind: str
     broken: bool = False
-    """Whether it looks like a fault in the feed, and not like a new population."""
+    """Whether it looks like a fault in the feed, which no new population would explain."""
     share: float | None = None
     """A column's share of what the columns do to the scores, or a segment's of the fall in accuracy."""
 

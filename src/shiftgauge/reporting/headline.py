@@ -18,6 +18,7 @@ _VERBS = {
     "label": ("may or may not stay within", "may or may not reach"),
 }
 _MOST_WARNINGS = 20
+_REMEDIES = ("mend_feed", "check_model", "hold_back", "threshold")
 
 
 @dataclass(frozen=True)
@@ -118,14 +119,19 @@ def _steps(findings: Findings, claims: Sequence[Statement], decision: Decision) 
         if unsure:
             yield "If a mistake would be costly, first confirm it with an audit, which labels a few rows."
     elif decision.verdict == "reject":
-        yield "Improve or replace the model, for example by training it on rows from the new data."
+        steps = findings.estimate.next_steps if findings.estimate else ()
+        yield from (step.message for step in steps if step.code in _REMEDIES)
+        if not any(step.code == "mend_feed" for step in steps):
+            yield "Improve or replace the model, for example by training it on rows from the new data."
         if findings.advice and findings.advice.shifts:
             yield "“How to improve it” below names what to train on, without new labels."
         if unsure:
             yield "To be sure before spending on that, confirm it with an audit, which labels a few rows."
     elif audit is None or decision.basis is not claims[0]:
         options = findings.estimate.next_steps if findings.estimate else ()
+        yield from (step.message for step in options if step.code in _REMEDIES)
         yield "Have some of the new rows labelled before deciding."
+        options = tuple(step for step in options if step.code not in _REMEDIES)
         for step in sorted(options, key=lambda step: step.code != "labels"):
             yield f"{step.message} {step.command or ''}".strip()
     elif audit["pending"] + audit["drawable"]:
