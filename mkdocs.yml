@@ -29,6 +29,7 @@ nav:
       - estimate.md
       - metrics.md
       - verdicts.md
+      - causes.md
       - audit.md
       - labelling.md
       - compare.md
