@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from shiftgauge.data.columns import Kind
 from shiftgauge.data.tables.query import TableQuery
 
-_GAPS = "('', 'na', 'n/a', '#n/a', '<na>', 'nan', '-nan', 'null', 'none')"
+_GAPS = "['', 'na', 'n/a', '#n/a', '<na>', 'nan', '-nan', 'null', 'none']"
 _POWER = r"([eE][+-]?\d+)?"
 # A cell has the first form that it matches. 1.234 and 1,234 could each be a thousand or a fraction.
 _FORMS = {
@@ -96,7 +96,8 @@ def _with_gaps(query: TableQuery, places: list[int]) -> set[int]:
 
 
 def _is_gap(cell: str) -> str:
-    return f"(lower(trim(coalesce({cell}, ''))) IN {_GAPS})"
+    """DuckDB may run IN as a join, which does not keep the order of the rows."""
+    return f"list_contains({_GAPS}, lower(trim(coalesce({cell}, ''))))"
 
 
 def _survey(query: TableQuery, places: list[int], whole_file: bool) -> defaultdict[int, Counter[str]]:
