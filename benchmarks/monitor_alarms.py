@@ -13,6 +13,7 @@ import numpy as np
 from scipy.optimize import brentq
 
 import shiftgauge as sg
+from shiftgauge.leaflet.leaflet import contents_of
 from shiftgauge.monitor.closing import reasons_for
 from shiftgauge.monitor.significance import SPANS, Baseline, cell_counts, risk_of
 
@@ -65,7 +66,7 @@ class World:
 def scores_reject(world, source_rows, rows, moving, seed, steady=False):
     """Whether any test on the scores ever rejects, as if every window seemed past the tolerance."""
     rng = np.random.default_rng(seed)
-    contents = world.leaflet(source_rows, rng, budget=5)._contents
+    contents = contents_of(world.leaflet(source_rows, rng, budget=5))
     baseline, streak = Baseline.of(contents), ()
     for number in range(WINDOWS):
         logits, _ = world.logits(rows, rng, world.shares(rng, moving))

@@ -7,7 +7,6 @@ import numpy as np
 from scipy.special import chdtrc
 
 from shiftgauge.core.arrays import Batch, Ints
-from shiftgauge.core.predictions import Predictions
 from shiftgauge.inference.column_profiles import columns_of
 from shiftgauge.leaflet.contents import LeafletContents
 from shiftgauge.storage.records import Record
@@ -37,11 +36,8 @@ def column_counts(contents: LeafletContents, table: Batch) -> dict[str, Ints]:
     return {name: profile.count(columns[name][0]) for name, profile in profiles.items() if name in columns}
 
 
-def changes_in(
-    contents: LeafletContents, predictions: Predictions, columns: Mapping[str, Ints]
-) -> list[Change]:
-    reading = Reading(contents.reference, predictions)
-    noise = float(np.sqrt(1 / len(predictions) + 1 / contents.independent_rows))
+def changes_in(contents: LeafletContents, reading: Reading, columns: Mapping[str, Ints]) -> list[Change]:
+    noise = float(np.sqrt(1 / len(reading.predictions) + 1 / contents.independent_rows))
     return [
         *_confidence(reading, noise),
         *_largest(_class_shares(reading, noise), _MOST_CLASSES),

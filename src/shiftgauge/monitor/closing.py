@@ -3,8 +3,15 @@
 import numpy as np
 
 from shiftgauge.core.errors import InputError
-from shiftgauge.leaflet.leaflet import Leaflet, contents_of
+from shiftgauge.core.notices import Notice
+from shiftgauge.estimation import cautions
+from shiftgauge.estimation.assessment import Assessment
+from shiftgauge.estimation.neighbours import place
+from shiftgauge.leaflet.contents import LeafletContents
 from shiftgauge.monitor.changes import changes_in
+from shiftgauge.monitor.estimates.cells import Scored
+from shiftgauge.monitor.estimates.revising import settled
+from shiftgauge.monitor.labelling import weighed
 from shiftgauge.monitor.pending import Pending
 from shiftgauge.monitor.periods import period_name
 from shiftgauge.monitor.settings import Settings
@@ -21,59 +28,65 @@ def name_for(key: int, pending: Pending | None, settings: Settings) -> str:
     return f"rows {pending.first_row}-{pending.last_row}"
 
 
-def close_before(state: State, leaflet: Leaflet, end: int) -> State:
+def close_before(state: State, contents: LeafletContents, end: int) -> State:
     """Close every window with a key below `end`, including those that no row fell in."""
     start = min(state.pending, default=end) if state.first_open is None else state.first_open
     if end - start > _MOST_CLOSED_AT_ONCE:
         raise InputError(f"That would close {end - start:,} windows. Check the time, or use longer windows.")
+    return _closed(state, contents, range(start, end))
+
+
+def close_batch(state: State, contents: LeafletContents, name: str) -> State:
+    return _closed(state, contents, range(len(state.closed), len(state.closed) + 1), name)
+
+
+def _closed(state: State, contents: LeafletContents, keys: range, name: str | None = None) -> State:
+    if not keys:
+        return state
     closed = []
-    for key in range(start, end):
+    for key in keys:
         pending = state.pending.get(key)
-        state, finding = _examined(state, leaflet, pending)
-        name, rows = name_for(key, pending, state.settings), pending.rows if pending else 0
-        closed.append(Closed(key=key, name=name, rows=rows, finding=finding))
-    left = {key: pending for key, pending in state.pending.items() if key >= end}
-    return state.but(closed=(*state.closed, *closed), pending=left) if closed else state
+        state, finding = _examined(weighed(state, key), contents, pending)
+        named, rows = name or name_for(key, pending, state.settings), pending.rows if pending else 0
+        closed.append(Closed(key=key, name=named, rows=rows, finding=finding))
+    left = {key: pending for key, pending in state.pending.items() if key not in keys}
+    return settled(state.but(closed=(*state.closed, *closed), pending=left, stale=(*state.stale, *keys)))
 
 
-def close_batch(state: State, leaflet: Leaflet, name: str) -> State:
-    key = len(state.closed)
-    pending = state.pending.get(key)
-    state, finding = _examined(state, leaflet, pending)
-    window = Closed(key=key, name=name, rows=pending.rows if pending else 0, finding=finding)
-    return state.but(closed=(*state.closed, window), pending={})
-
-
-def _examined(state: State, leaflet: Leaflet, pending: Pending | None) -> tuple[State, Finding | None]:
+def _examined(
+    state: State, contents: LeafletContents, pending: Pending | None
+) -> tuple[State, Finding | None]:
     settings = state.settings
     if pending is None or pending.rows < settings.min_rows:
         return state, None
-    predictions = pending.predictions(leaflet.classes)
-    shares = contents_of(leaflet).reference.shares if settings.steady_shares else None
-    estimate = leaflet.estimate_predictions(
-        predictions, level=settings.level, require=settings.require, class_shares=shares
-    )
+    predictions = contents.deciding.applied(pending.predictions(contents.classes))
+    shares = contents.reference.shares if settings.steady_shares else None
+    assessment = Assessment(contents, predictions, shares, total=pending.rows)
+    accuracy, low, high = assessment.belief(settings.level).interval(settings.level)
     # The plain change in confidence counts too, so that one stray estimate cannot silence an alarm.
-    fell = min(estimate.accuracy, estimate.signals["doc"]) < leaflet.source_accuracy - settings.tolerance
+    fell = min(accuracy, assessment.evidence.signals["doc"]) < state.source.accuracy - settings.tolerance
     streak = (*state.low_streak, tuple(pending.cells.tolist()))[-max(SPANS) :] if fell else ()
     risk = risk_of(state.tests, settings.false_alarm_rate)
     finding = Finding(
-        accuracy=estimate.accuracy,
-        low=estimate.low,
-        high=estimate.high,
-        verdict=estimate.verdict,
+        accuracy=accuracy,
+        low=low,
+        high=high,
         risk=risk,
-        reasons=reasons_for(
-            Baseline.of(contents_of(leaflet)), streak, settings.tolerance, risk, settings.steady_shares
-        ),
-        moved=tuple(changes_in(contents_of(leaflet), predictions, pending.columns)),
-        warnings=tuple(
-            notice
-            for notice in estimate.warnings
-            if notice.code not in _SAME_IN_EVERY_WINDOW and notice not in leaflet.warnings
-        ),
+        reasons=reasons_for(Baseline.of(contents), streak, settings.tolerance, risk, settings.steady_shares),
+        moved=tuple(changes_in(contents, assessment.reading, pending.columns)),
+        warnings=_warnings(assessment, contents, settings.level),
+        scored=Scored.of(assessment, pending.census, settings.level) if pending.census else None,
     )
     return state.but(tests=state.tests + 1, low_streak=streak), finding
+
+
+def _warnings(assessment: Assessment, contents: LeafletContents, level: float) -> tuple[Notice, ...]:
+    notices = (
+        *cautions.data_notices(assessment, place(assessment.evidence)),
+        *cautions.method_notices(assessment, level),
+        *contents.deciding.notices(assessment.predictions),
+    )
+    return tuple(notice for notice in notices if notice.code not in _SAME_IN_EVERY_WINDOW)
 
 
 def reasons_for(

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import TypeAlias, get_args
 
+from shiftgauge.estimation.verdicts import Verdict
 from shiftgauge.monitor.history import History, Status, Window
 
 _Samples: TypeAlias = Sequence[tuple[Mapping[str, str], float | None]]
@@ -46,6 +47,10 @@ def _families(history: History) -> Iterator[_Family]:
     for window in [window for window in closed if window.labelled][-1:]:
         yield _one("realised_accuracy", "Accuracy in the latest closed window with labels.", window.realised)
         yield _one("realised_rows", "Labels behind the realised accuracy.", window.labelled)
+        yield _one("realised_accuracy_low", "Lower end of what those labels alone say.", window.realised_low)
+        yield _one(
+            "realised_accuracy_high", "Upper end of what those labels alone say.", window.realised_high
+        )
     if closed:
         yield from _latest(closed[-1])
 
@@ -60,4 +65,9 @@ def _latest(window: Window) -> Iterator[_Family]:
     yield _one("estimated_accuracy", "Estimate for the latest closed window.", window.accuracy)
     yield _one("estimated_accuracy_low", "Lower end of its empirical interval.", window.low)
     yield _one("estimated_accuracy_high", "Upper end of its empirical interval.", window.high)
+    yield _one("window_labelled_rows", "Its rows that have a label.", window.labelled)
+    if window.verdict:
+        verdicts = [({"verdict": verdict}, window.verdict == verdict) for verdict in get_args(Verdict)]
+        yield "window_verdict", "1 for its verdict.", verdicts
+        yield _one("window_reservations", "Reservations that qualify its deploy.", len(window.reservations))
     yield "moved", "How far confidence, a class's share or a column is from the source.", changes

@@ -11,10 +11,11 @@ import pandas as pd
 from shiftgauge.core.arrays import Ints
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.notices import Notice
-from shiftgauge.leaflet.leaflet import Leaflet, contents_of
+from shiftgauge.leaflet.contents import LeafletContents
 from shiftgauge.monitor.batches import Piece, id_texts, texts_of
 from shiftgauge.monitor.changes import column_counts
 from shiftgauge.monitor.closing import close_batch, close_before
+from shiftgauge.monitor.estimates.cells import bands_of
 from shiftgauge.monitor.labelling import marked
 from shiftgauge.monitor.ledger import ABSENT, NO_ID, NO_WINDOW, id_hashes
 from shiftgauge.monitor.pending import Pending
@@ -42,7 +43,7 @@ class Survey:
 class Feed:
     """One batch on its way in."""
 
-    leaflet: Leaflet
+    contents: LeafletContents
     state: State
     pieces: Callable[[], Iterable[Piece]]
     time_format: str | None
@@ -71,16 +72,17 @@ class Feed:
             self._close_finished(survey.periods[place + 1 :])
         self._close_finished([])
         if self.state.settings.window == "batch" and (self.added or not self.repeated):
-            self.state = close_batch(self.state, self.leaflet, name)
+            self.state = close_batch(self.state, self.contents, name)
         receipts = {content: receipt, **receipts, key: receipt}
         self.state = self.state.but(rows=self.state.rows + survey.rows, receipts=receipts)
         self._note_left_out(survey)
         return receipt
 
     def _decided(self) -> Iterator[Piece]:
+        rule = self.contents.deciding
         for piece in self.pieces():
-            self._note(contents_of(self.leaflet).deciding.notices(piece.predictions))
-            yield replace(piece, predictions=self.leaflet._decided(piece.predictions))
+            self._note(rule.notices(piece.predictions))
+            yield replace(piece, predictions=rule.applied(piece.predictions.aligned(self.contents.classes)))
 
     def _note(self, notices: Iterable[Notice]) -> None:
         self.notices += [notice for notice in notices if notice not in self.notices]
@@ -145,17 +147,19 @@ class Feed:
             raise InputError(f"There is no row from {first} to {last}, which is {fault}.")
 
     def _take(self, piece: Piece, first_row: int) -> None:
-        ids = _ids(piece)
+        ids, bands = _ids(piece), bands_of(self.contents, piece.predictions)
         fresh = self._fresh(piece, ids)
         keys, first_open = self._keys(piece, fresh), self.state.first_open
         late = keys < (NO_WINDOW if first_open is None else first_open)
         for key, places in pd.Series(keys).groupby(keys).indices.items():
             if late[places[0]]:
-                self.state = self.state.tallied(int(key), late=len(places))
+                self.state = self.state.tallied(int(key), late=self.state.tally(key).late + len(places))
             else:
-                self._hold(int(key), piece, fresh[places], first_row)
+                self._hold(int(key), piece, fresh[places], first_row, bands)
         decisions, keys = piece.predictions.decisions[fresh], np.where(late, NO_WINDOW, keys)
-        ledger = self.state.ledger.extended(first_row + piece.rows[fresh], ids[fresh], keys, decisions)
+        ledger = self.state.ledger.extended(
+            first_row + piece.rows[fresh], ids[fresh], keys, decisions, bands[fresh]
+        )
         self.state = self.state.but(ledger=ledger)
         self._label(piece, first_row)
         self.state = self.state.but(ledger=self.state.ledger.latest(self.state.settings.keep_rows))
@@ -186,14 +190,13 @@ class Feed:
         held = sum(pending.rows for pending in self.state.pending.values())
         return key + (held + np.arange(len(fresh))) // size
 
-    def _hold(self, key: int, piece: Piece, places: Ints, first_row: int) -> None:
-        contents, rows = contents_of(self.leaflet), piece.rows[places]
+    def _hold(self, key: int, piece: Piece, places: Ints, first_row: int, bands: Ints) -> None:
+        contents, rows = self.contents, piece.rows[places]
         predictions = piece.predictions.take(places)
         columns = column_counts(contents, piece.inputs(rows)) if piece.inputs else {}
         cells = cell_counts(contents, predictions.log_probabilities)
-        new = Pending.of(
-            predictions, first_row + rows, cells, columns, bool(contents.deciding.notices(predictions))
-        )
+        undecided = bool(contents.deciding.notices(predictions))
+        new = Pending.of(predictions, first_row + rows, cells, columns, undecided, bands[places])
         old = self.state.pending.get(key)
         self.state = self.state.but(pending={**self.state.pending, key: old.joined(new) if old else new})
 
@@ -215,7 +218,7 @@ class Feed:
             end = end if self.awaited is None else min(end, self.awaited)
         else:
             end = last + (pending[last].rows == settings.window)
-        self.state = close_before(self.state, self.leaflet, end)
+        self.state = close_before(self.state, self.contents, end)
 
     def _note_left_out(self, survey: Survey) -> None:
         for code, count, what in (

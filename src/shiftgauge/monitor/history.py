@@ -1,21 +1,30 @@
 """What a monitor has found, as users and reports read it."""
 
-from collections.abc import Sequence
+import math
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from importlib import import_module
+from functools import cache
+from itertools import chain
 from typing import Any, Literal, Self, TypeAlias
 
+from shiftgauge.core.notebook import ShownInNotebooks
 from shiftgauge.core.notices import Notice
-from shiftgauge.estimation.verdicts import Verdict
+from shiftgauge.estimation.verdicts import Claim, Verdict, decide, worded
 from shiftgauge.monitor import storage
 from shiftgauge.monitor.changes import Change
 from shiftgauge.monitor.closing import name_for
+from shiftgauge.monitor.estimates.recalibration import LESSONS
+from shiftgauge.monitor.estimates.revising import beside_labels, realised_ends, revised
 from shiftgauge.monitor.periods import start_of
 from shiftgauge.monitor.settings import Settings
 from shiftgauge.monitor.significance import Reason, least_fall
-from shiftgauge.monitor.state import Closed, State, Tally
+from shiftgauge.monitor.state import Closed, Finding, Revision, State
 from shiftgauge.storage.files import PathLike
 from shiftgauge.storage.records import Record
+from shiftgauge.tasks import CLASSIFICATION
+from shiftgauge.tasks.base import Metric
+from shiftgauge.tasks.belief import Interval
 
 Status: TypeAlias = Literal["alarm", "no alarm", "no data", "too small", "open"]
 
@@ -27,6 +36,11 @@ _WORDS: dict[Reason, str] = {
     "labels": "the labels show a fall",
 }
 _WINDOWS_SHOWN, _CHANGES_SHOWN = 24, 6
+_ONE_SIDED = Notice(
+    "labels_one_sided",
+    "Its labels are all mistakes, or all of one class. If rows get a label for that reason, they say little "
+    "of the others, so they only widen the interval. Give the labels of the other rows too.",
+)
 
 
 class Window(Record):
@@ -42,11 +56,18 @@ class Window(Record):
     accuracy: float | None = None
     low: float | None = None
     high: float | None = None
-    """The leaflet's estimate and empirical interval."""
+    """The estimate and its empirical interval, from the scores and from all the labels so far."""
     verdict: Verdict | None = None
+    reservations: tuple[str, ...] = ()
+    """Sentences that qualify a "deploy"."""
     labelled: int
-    realised: float | None
+    earlier_labels: int = 0
+    """How many labels of earlier windows have recalibrated the estimate."""
+    realised: float | None = None
     """The accuracy on the rows that have a label so far."""
+    realised_low: float | None = None
+    realised_high: float | None = None
+    """Where those labels alone put the accuracy of the whole window."""
     reasons: tuple[Reason, ...] = ()
     """Why there is an alarm."""
     moved: tuple[Change, ...] = ()
@@ -57,6 +78,11 @@ class Window(Record):
         return self.status == "alarm"
 
     @property
+    def exact(self) -> bool:
+        """Whether every row has a label."""
+        return self.labelled == self.rows > 0
+
+    @property
     def message(self) -> str | None:
         if not self.alarm:
             return None
@@ -64,7 +90,12 @@ class Window(Record):
         return f"Alarm in {self.name}: {'; '.join(_WORDS[reason] for reason in self.reasons)}.{moved}"
 
     def to_dict(self) -> dict[str, Any]:
-        return {**self.model_dump(mode="json"), "alarm": self.alarm, "message": self.message}
+        return {
+            **self.model_dump(mode="json"),
+            "alarm": self.alarm,
+            "exact": self.exact,
+            "message": self.message,
+        }
 
 
 @dataclass(frozen=True)
@@ -82,7 +113,7 @@ class Update:
         return tuple(window for window in self.windows if window.alarm)
 
 
-class History(Record):
+class History(Record, ShownInNotebooks):
     classes: tuple[str, ...]
     source_accuracy: float
     settings: Settings
@@ -97,9 +128,7 @@ class History(Record):
             source_accuracy=state.source.accuracy,
             settings=state.settings,
             late_rows=sum(tally.late for tally in state.tallies.values()),
-            windows=tuple(
-                window_of(state, place, window) for place, window in enumerate(_every_window(state))
-            ),
+            windows=windows_at(revised(state)),
         )
 
     @classmethod
@@ -121,14 +150,10 @@ class History(Record):
         fields = self.model_dump(mode="json", exclude={"windows"})
         return {**fields, "alarming": self.alarming, "windows": [window.to_dict() for window in self.windows]}
 
-    def _repr_html_(self) -> str:
-        # A notebook calls this. The report is a later layer, so it is looked up only then.
-        return str(import_module("shiftgauge.reporting.notebook").result_html(history=self))
-
     def __str__(self) -> str:
-        shown, settings = self.windows[-_WINDOWS_SHOWN:], self.settings
+        shown, settings, metric = self.windows[-_WINDOWS_SHOWN:], self.settings, CLASSIFICATION.headline
         heading = (
-            f"Source accuracy {self.source_accuracy:.1%}. Alarms in {len(self.alarms):,} of "
+            f"Source {metric.title} {metric.shown(self.source_accuracy)}. Alarms in {len(self.alarms):,} of "
             f"{len(self.windows):,} windows "
             f"(false-alarm rate {100 * settings.false_alarm_rate:g}% over the whole run)."
         )
@@ -140,21 +165,39 @@ class History(Record):
             "realised",
             "status",
         ]
+        table = _aligned([titles, *(_cells(window, metric) for window in shown)])
         messages = [window.message for window in self.alarms[-3:] if window.message]
+        reservations = [
+            f"Reservation in {window.name}: {sentence}"
+            for window in [window for window in shown if window.verdict][-1:]
+            for sentence in window.reservations
+            if sentence not in messages
+        ]
         warnings = [f"Warning in {window.name}: {notice}" for window in shown for notice in window.warnings]
-        return "\n".join([heading, *_aligned([titles, *map(_cells, shown)]), *messages, *warnings[-3:]])
+        return "\n".join([heading, *table, *messages, *reservations, *warnings[-3:]])
 
 
-def _cells(window: Window) -> list[str]:
+def _cells(window: Window, metric: Metric) -> list[str]:
     estimated = window.accuracy is not None
     return [
         window.name,
         f"{window.rows:,}" + (f" (+{window.late_rows:,} late)" if window.late_rows else ""),
-        f"{window.accuracy:.1%}" if estimated else "-",
-        f"{window.low:.1%} to {window.high:.1%}" if estimated else "-",
-        f"{window.realised:.1%} of {window.labelled:,}" if window.labelled else "-",
-        window.status + (f"; {window.verdict}" if window.verdict else ""),
+        _span(metric, window.accuracy),
+        "exact" if estimated and window.exact else _span(metric, window.low, window.high),
+        _from_labels(window, metric) if window.labelled else "-",
+        window.status + (f"; {worded(window.verdict, window.reservations)}" if window.verdict else ""),
     ]
+
+
+def _span(metric: Metric, *ends: float | None) -> str:
+    return " to ".join(metric.shown(end) for end in ends if end is not None) or "-"
+
+
+def _from_labels(window: Window, metric: Metric) -> str:
+    realised, ends = _span(metric, window.realised), _span(metric, window.realised_low, window.realised_high)
+    if window.exact:
+        return f"{realised} of all {window.rows:,} rows"
+    return f"{realised} of {window.labelled:,} label{'s' * (window.labelled > 1)} ({ends})"
 
 
 def _aligned(lines: Sequence[Sequence[str]]) -> list[str]:
@@ -177,15 +220,54 @@ def _every_window(state: State) -> list[Closed]:
     ]
 
 
-def window_of(state: State, place: int, window: Closed) -> Window:
-    settings, tally = state.settings, state.tallies.get(window.key, Tally())
+def windows_at(state: State, places: Iterable[int] | None = None) -> tuple[Window, ...]:
+    """With their verdicts. The state's estimates must be up to date."""
+    every, metric, require = _every_window(state), state.metric, state.settings.require
+    labelled = [place for place, window in enumerate(state.closed) if state.tally(window.key).labelled]
+
+    @cache
+    def plain(place: int) -> Window:
+        return _window_of(state, place, every[place])
+
+    def judged(window: Window) -> Window:
+        if require is None or window.low is None or window.high is None:
+            return window
+        claim = Claim(window.low, window.high, "exact" if window.exact else "empirical")
+        end = bisect_right(labelled, window.number)
+        latest_first = map(plain, reversed(labelled[max(end - LESSONS, 0) : end]))
+        objections = chain(filter(None, [window.message]), _bad_labels(window, latest_first, metric, require))
+        decision = decide(metric, [claim], require, objections=objections)
+        return window.model_copy(update={"verdict": decision.verdict, "reservations": decision.reservations})
+
+    return tuple(judged(plain(place)) for place in (range(len(every)) if places is None else places))
+
+
+def _bad_labels(own: Window, latest_first: Iterable[Window], metric: Metric, require: float) -> Iterator[str]:
+    """Labels come late, so bad ones stand until those of a later window are clearly better."""
+    reached = -math.inf
+    for window in latest_first:
+        assert window.realised is not None and window.realised_low is not None
+        assert window.realised_high is not None
+        alarming, claim = "labels" in window.reasons, Claim(window.realised_low, window.realised_high)
+        if not alarming and decide(metric, [claim], require).verdict != "reject":
+            reached = max(reached, window.realised_low if window.low is None else window.low)
+        elif reached <= (window.realised if window.accuracy is None else window.accuracy):
+            fault = "raise an alarm" if alarming else "miss the requirement"
+            if window is not own or not alarming:
+                yield f"The labels of {window.name} {fault}: {_from_labels(window, metric)}."
+            return
+
+
+def _window_of(state: State, place: int, window: Closed) -> Window:
+    settings, tally = state.settings, state.tally(window.key)
     found: dict[str, Any] = {"status": "too small" if window.rows else "no data"}
     if place >= len(state.closed):
         found = {"status": "open"}
     elif window.finding:
-        reasons = window.finding.reasons + (("labels",) if _labels_fell(state, window, tally) else ())
-        found = {**dict(window.finding), "reasons": reasons, "status": "alarm" if reasons else "no alarm"}
-        del found["risk"]
+        found = _estimated(state, window, window.finding)
+    if tally.labelled:
+        low, high = realised_ends(tally, window.rows, settings.level)
+        found |= {"realised": tally.right / tally.labelled, "realised_low": low, "realised_high": high}
     return Window(
         number=place,
         name=window.name,
@@ -194,24 +276,44 @@ def window_of(state: State, place: int, window: Closed) -> Window:
         rows=window.rows,
         late_rows=tally.late,
         labelled=tally.labelled,
-        realised=tally.right / tally.labelled if tally.labelled else None,
         **found,
     )
 
 
-def _labels_fell(state: State, window: Closed, tally: Tally) -> bool:
+def _estimated(state: State, window: Closed, finding: Finding) -> dict[str, Any]:
+    believed, reasons = Interval(finding.accuracy, finding.low, finding.high), _reasons(state, window)
+    revision = finding.revision or Revision(
+        accuracy=beside_labels(believed, state.tally(window.key), window.rows, state.settings.level)
+    )
+    return {
+        **dict(zip(("accuracy", "low", "high"), revision.accuracy, strict=True)),
+        "earlier_labels": revision.earlier_labels,
+        "status": "alarm" if reasons else "no alarm",
+        "reasons": reasons,
+        "moved": finding.moved,
+        "warnings": finding.warnings + (_ONE_SIDED,) * revision.one_sided,
+    }
+
+
+def _reasons(state: State, window: Closed) -> tuple[Reason, ...]:
     """Rows without a label count as right, so neither the labels' order nor looking often can mislead."""
-    assert window.finding is not None
-    source, at_best = state.source, 1 - (tally.labelled - tally.right) / window.rows
+    source, tally = state.source, state.tally(window.key)
+    if window.finding is None or not tally.labelled:
+        return window.finding.reasons if window.finding else ()
+    at_best = 1 - (tally.labelled - tally.right) / window.rows
     rows = window.rows * source.independent_rows / source.rows
     fall = least_fall(source.accuracy, source.independent_rows, at_best, rows, window.finding.risk)
-    return fall > state.settings.tolerance
+    return window.finding.reasons + (("labels",) if fall > state.settings.tolerance else ())
 
 
-def changed_windows(before: State, after: State) -> tuple[Window, ...]:
+def changed_places(before: State, after: State) -> list[int]:
+    """Of the windows whose alarm was raised or withdrawn, and then of those that have closed."""
     start = after.closed[0].key if after.closed else 0
     touched = [key - start for key, tally in after.tallies.items() if tally is not before.tallies.get(key)]
-    older = [(place, after.closed[place]) for place in sorted(touched) if 0 <= place < len(before.closed)]
-    turned = [old for old in older if window_of(before, *old).alarm != window_of(after, *old).alarm]
-    newly_closed = enumerate(after.closed[len(before.closed) :], len(before.closed))
-    return tuple(window_of(after, *window) for window in (*turned, *newly_closed))
+    turned = [
+        place
+        for place in sorted(touched)
+        if 0 <= place < len(before.closed)
+        and bool(_reasons(before, before.closed[place])) != bool(_reasons(after, after.closed[place]))
+    ]
+    return [*turned, *range(len(before.closed), len(after.closed))]

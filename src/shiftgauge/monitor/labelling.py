@@ -5,17 +5,21 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import bdtrc
 
-from shiftgauge.core.arrays import Ints
+from shiftgauge.core.arrays import Floats, Ints
 from shiftgauge.core.classes import UNKNOWN, LabelReader
 from shiftgauge.core.errors import InputError, listed
 from shiftgauge.core.notices import Notice
 from shiftgauge.data.spellings import share
+from shiftgauge.estimation.labelled import worth_of
 from shiftgauge.monitor.batches import id_texts, texts_of
+from shiftgauge.monitor.estimates.cells import codes_of, label_codes
 from shiftgauge.monitor.ledger import ABSENT, NO_LABEL, NO_WINDOW, id_hashes
 from shiftgauge.monitor.state import State
 
 _MOST_OTHER_SPELLINGS = 100
+_UNEVEN_BY_LUCK = 1e-4
 
 
 def marked(state: State, places: Ints, labels: Any) -> tuple[State, list[Notice]]:
@@ -39,16 +43,61 @@ def marked(state: State, places: Ints, labels: Any) -> tuple[State, list[Notice]
         *_clashes(ledger.numbers[places], numbers),
     ]
     last = ~pd.Index(places).duplicated(keep="last")
-    places = places[last]
-    old, marks = ledger.marks[places], ledger.marks.copy()
-    marks[places] = new = numbers[last] == ledger.decisions[places]
-    keys, windows = np.unique(ledger.keys[places], return_inverse=True)
-    first_labels, gains = np.bincount(windows, old == NO_LABEL), np.bincount(windows, new - old.clip(0))
-    for key, labelled, right in zip(keys.tolist(), first_labels, gains, strict=True):
-        state = state.tallied(key, labelled=int(labelled), right=int(right))
+    state = _relabelled(state, places[last], numbers[last])
     kept = sorted(seen, key=lambda name: (reader.number(name) == UNKNOWN, name))
     seen = {name: seen[name] for name in kept[: 2 * len(reader.classes) + _MOST_OTHER_SPELLINGS]}
-    return state.but(ledger=ledger.model_copy(update={"marks": marks}), labels_seen=seen), notices
+    return state.but(labels_seen=seen), notices
+
+
+def _relabelled(state: State, places: Ints, numbers: Ints) -> State:
+    old = state.ledger
+    marks, labels = old.marks.copy(), old.labels.copy()
+    marks[places], labels[places] = numbers == old.decisions[places], numbers
+    state = state.but(ledger=old.model_copy(update={"marks": marks, "labels": labels}))
+    places = places[(marks[places] != old.marks[places]) | (numbers != old.labels[places])]
+    touched = {
+        int(key): places[at] for key, at in pd.Series(places).groupby(old.keys[places]).indices.items()
+    }
+    for key, lines in touched.items():
+        tally, had = state.tally(key), old.marks[lines] != NO_LABEL
+        cells = codes_of(old.decisions[lines], old.bands[lines])
+        replaced = label_codes(cells, old.labels[lines])[had]
+        state = state.tallied(
+            key,
+            labelled=tally.labelled + int((~had).sum()),
+            right=tally.right + int(marks[lines].sum() - old.marks[lines[had]].sum()),
+            labels=tally.labels.plus(label_codes(cells, labels[lines])).plus(replaced, -1),
+        )
+        state = weighed(state, key)
+    return state.but(stale=tuple({*state.stale, *touched}))
+
+
+def weighed(state: State, key: int) -> State:
+    """Note how far a window's labelled rows are from a random sample of it."""
+    if not state.tally(key).labelled:
+        return state
+    ledger, lines = state.ledger, np.flatnonzero(state.ledger.keys == key)
+    rows = np.flatnonzero(ledger.marks[lines] != NO_LABEL)
+    if len(rows) in (0, len(lines)):
+        return state.tallied(key, worth=1.0, even=True)
+    decisions, bands = ledger.decisions[lines], ledger.bands[lines].astype(float)
+    traits = bands, (decisions == np.bincount(decisions[rows]).argmax()).astype(float)
+    worth = worth_of(rows, traits, [], np.ones(len(lines)))
+    return state.tallied(key, worth=worth, even=_is_even(rows, decisions, bands))
+
+
+def _is_even(rows: Ints, decisions: Ints, bands: Floats) -> bool:
+    """Whether these rows crowd into no decision, and at neither end of the confidence, beyond luck."""
+    middle = np.median(bands)
+    sizes, found = (
+        np.append(
+            np.bincount(decisions[some], minlength=decisions.max() + 1),
+            [(bands[some] < middle).sum(), (bands[some] > middle).sum()],
+        )
+        for some in (slice(None), rows)
+    )
+    chances = bdtrc(found - 1, len(rows), sizes / len(decisions))
+    return bool(chances.min() * np.count_nonzero(sizes) > _UNEVEN_BY_LUCK)
 
 
 def _clashes(rows: Ints, numbers: Ints) -> list[Notice]:

@@ -2,10 +2,11 @@
 
 import hashlib
 from collections.abc import Sequence
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from pydantic import model_validator
 
 from shiftgauge.core.arrays import Ints
 from shiftgauge.storage.arrays import Longs, Shorts
@@ -30,14 +31,26 @@ class Ledger(Record):
     decisions: Longs
     marks: Shorts
     """1 for a right decision, 0 for a wrong one, or NO_LABEL."""
+    labels: Shorts
+    """The class number or UNKNOWN, where there is a mark."""
+    bands: Shorts
+    """Of confidence."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_1(cls, fields: Any) -> Any:
+        """It has no labels or bands. No estimate reads those of its rows, so any values will do."""
+        if isinstance(fields, dict) and "marks" in fields:
+            return {"labels": fields["marks"], "bands": fields["marks"], **fields}
+        return fields
 
     @classmethod
     def empty(cls) -> Self:
         return cls.model_validate({name: [] for name in cls.model_fields})
 
-    def extended(self, numbers: Ints, ids: Ints, keys: Ints, decisions: Ints) -> Self:
-        marks = np.full(len(numbers), NO_LABEL, dtype=np.int16)
-        added = {"numbers": numbers, "ids": ids, "keys": keys, "decisions": decisions, "marks": marks}
+    def extended(self, numbers: Ints, ids: Ints, keys: Ints, decisions: Ints, bands: Ints) -> Self:
+        added = {"numbers": numbers, "ids": ids, "keys": keys, "decisions": decisions, "bands": bands}
+        added["marks"] = added["labels"] = np.full(len(numbers), NO_LABEL, dtype=np.int16)
         return self.model_copy(update={name: np.concatenate([old, added[name]]) for name, old in self})
 
     def latest(self, count: int) -> Self:

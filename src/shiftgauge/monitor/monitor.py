@@ -15,8 +15,9 @@ from shiftgauge.leaflet.leaflet import Leaflet, contents_of
 from shiftgauge.monitor import exports, labelling, storage
 from shiftgauge.monitor.batches import Beside, Piece, logged_pieces, model_piece
 from shiftgauge.monitor.closing import close_before
+from shiftgauge.monitor.estimates.revising import revised
 from shiftgauge.monitor.feeding import Feed
-from shiftgauge.monitor.history import History, Update, changed_windows
+from shiftgauge.monitor.history import History, Update, changed_places, windows_at
 from shiftgauge.monitor.periods import leaps_into_the_future, period_numbers
 from shiftgauge.monitor.settings import Settings
 from shiftgauge.monitor.state import State
@@ -87,6 +88,7 @@ class Monitor:
 
     @property
     def history(self) -> History:
+        self._state = revised(self._state)
         return History.of(self._state)
 
     def add_predictions(
@@ -156,6 +158,8 @@ class Monitor:
     ) -> Update:
         """Record labels for any rows, in any order. A later label replaces an earlier one.
 
+        They correct their own window's estimate, and recalibrate those of the later windows.
+
         Args:
             ids: The rows' ids.
             rows: Or their numbers, from 0 over all the batches.
@@ -183,7 +187,9 @@ class Monitor:
                 )
         else:
             raise InputError("Closing until a time needs windows by time. Leave the time out.")
-        return self._move_to(close_before(state, self._leaflet, max(ends)) if ends else state, [])
+        return self._move_to(
+            close_before(state, contents_of(self._leaflet), max(ends)) if ends else state, []
+        )
 
     def write_jsonl(self, path: PathLike) -> None:
         """One line a window. The file is replaced whole, since late labels change old lines."""
@@ -195,7 +201,7 @@ class Monitor:
 
     def save(self, path: PathLike) -> None:
         """Refuses to replace a file that holds anything this monitor has not seen."""
-        path = Path(path).resolve()
+        path, self._state = Path(path).resolve(), revised(self._state)
         with storage.locked(path):
             if storage.version_of(path) not in (None, self._versions.get(path)):
                 raise InputError(
@@ -245,14 +251,19 @@ class Monitor:
         time_format: str | None,
         notices: Iterable[Notice] = (),
     ) -> Update:
-        feed = Feed(self._leaflet, self._state, pieces, time_format, list(notices), self._awaited)
+        feed = Feed(
+            contents_of(self._leaflet), self._state, pieces, time_format, list(notices), self._awaited
+        )
         name = Path(origin).name if isinstance(origin, str | OsPath) else None
         receipt = feed.run(None if batch_id is None else str(batch_id), name)
         rows = range(receipt.first_row, receipt.first_row + receipt.rows)
         return self._move_to(feed.state, feed.notices, rows)
 
     def _move_to(self, state: State, notices: Iterable[Notice], rows: range = range(0)) -> Update:
-        update = Update(changed_windows(self._state, state), tuple(notices), rows)
+        """Labels may come one by one, so the estimates are worked out only when someone is to see them."""
+        places = changed_places(self._state, state)
+        state = revised(state) if places else state
+        update = Update(windows_at(state, places) if places else (), tuple(notices), rows)
         self._state = state
         return update
 

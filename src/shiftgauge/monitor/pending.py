@@ -8,6 +8,7 @@ from pandas.util import hash_array
 
 from shiftgauge.core.arrays import Ints
 from shiftgauge.core.predictions import Predictions
+from shiftgauge.monitor.estimates.cells import Counts, codes_of
 from shiftgauge.storage.arrays import Doubles, Longs
 from shiftgauge.storage.records import Record
 
@@ -26,6 +27,8 @@ class Pending(Record):
     sample: dict[str, Doubles]
     undecided: bool = False
     """Whether some rows lack the decisions that the leaflet needs."""
+    census: Counts | None = None
+    """All the rows by decision and band of confidence. None if some came in format 1."""
 
     @classmethod
     def of(
@@ -35,6 +38,7 @@ class Pending(Record):
         cells: Ints,
         columns: Mapping[str, Ints],
         undecided: bool,
+        bands: Ints,
     ) -> Self:
         return cls(
             rows=len(numbers),
@@ -43,6 +47,7 @@ class Pending(Record):
             cells=cells,
             columns=dict(columns),
             undecided=undecided,
+            census=Counts.none().plus(codes_of(predictions.decisions, bands)),
             **_thinned(numbers, _parts_of(predictions)),
         )
 
@@ -61,6 +66,9 @@ class Pending(Record):
             cells=self.cells + later.cells,
             columns=later.columns | shared,
             undecided=self.undecided or later.undecided,
+            census=self.census.plus(later.census.codes, later.census.counts)
+            if self.census and later.census
+            else None,
             **_thinned(np.concatenate([self.numbers, later.numbers]), sample),
         )
 

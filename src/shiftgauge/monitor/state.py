@@ -7,14 +7,18 @@ from pydantic import Field
 from shiftgauge.core.notices import Notice
 from shiftgauge.estimation.verdicts import Verdict
 from shiftgauge.monitor.changes import Change
+from shiftgauge.monitor.estimates.cells import Counts, Scored
 from shiftgauge.monitor.ledger import Ledger
 from shiftgauge.monitor.pending import Pending
 from shiftgauge.monitor.settings import Settings
 from shiftgauge.monitor.significance import Reason
 from shiftgauge.storage.records import Record
+from shiftgauge.tasks import CLASSIFICATION
+from shiftgauge.tasks.base import Metric
+from shiftgauge.tasks.belief import Interval
 
 
-class Source(Record):
+class LeafletFacts(Record):
     """What the history needs of the leaflet, so that it can be read without one."""
 
     digest: str
@@ -24,17 +28,31 @@ class Source(Record):
     independent_rows: float
 
 
+class Revision(Record):
+    """A window's estimate, given all the labels so far."""
+
+    accuracy: Interval
+    earlier_labels: int = 0
+    one_sided: bool = False
+    """Whether its labels seem to be chosen by their class, and so are not joined in."""
+
+
 class Finding(Record):
-    """What a window's scores said when it closed."""
+    """What a window's scores said when it closed, and what labels have made of that."""
 
     accuracy: float
     low: float
     high: float
-    verdict: Verdict | None
+    verdict: Verdict | None = None
+    """Format 1 stored it. Labels change it, so it is now worked out when it is read."""
     risk: float
     reasons: tuple[Reason, ...]
     moved: tuple[Change, ...]
     warnings: tuple[Notice, ...]
+    scored: Scored | None = None
+    """Kept for as long as a label could change an estimate by it."""
+    revision: Revision | None = None
+    """None for a window that took rows in format 1."""
 
 
 class Closed(Record):
@@ -51,6 +69,12 @@ class Tally(Record):
     labelled: int = 0
     right: int = 0
     late: int = 0
+    labels: Counts = Field(default_factory=Counts.none)
+    """By cell and class."""
+    worth: float = 1.0
+    """How much of an independent row each label is."""
+    even: bool = True
+    """Whether the labelled rows have scores like the others'."""
 
 
 class Receipt(Record):
@@ -63,7 +87,7 @@ class Receipt(Record):
 
 
 class State(Record):
-    source: Source
+    source: LeafletFacts
     settings: Settings
     rows: int = 0
     """How many row numbers have been given out."""
@@ -79,16 +103,26 @@ class State(Record):
     """By the batch's id, or else its digest or, if it is empty, its name."""
     labels_seen: dict[str, int] = Field(default_factory=dict)
     """How often each spelling of a label has come, which settles what later ones mean."""
+    stale: tuple[int, ...] = ()
+    """The keys of the windows that have closed or gained labels since the estimates were worked out."""
 
     def but(self, **changes: Any) -> Self:
         return self.model_copy(update=changes)
+
+    @property
+    def metric(self) -> Metric:
+        return CLASSIFICATION.headline
 
     @property
     def first_open(self) -> int | None:
         """The key after the last closed window's."""
         return self.closed[-1].key + 1 if self.closed else None
 
-    def tallied(self, key: int, **added: int) -> Self:
-        old = self.tallies.get(key, Tally())
-        new = old.model_copy(update={name: getattr(old, name) + count for name, count in added.items()})
-        return self.but(tallies={**self.tallies, key: new})
+    def tally(self, key: int) -> Tally:
+        return self.tallies.get(key, _NO_TALLY)
+
+    def tallied(self, key: int, **changes: Any) -> Self:
+        return self.but(tallies={**self.tallies, key: self.tally(key).model_copy(update=changes)})
+
+
+_NO_TALLY = Tally()

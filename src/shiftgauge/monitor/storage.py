@@ -7,13 +7,13 @@ from pathlib import Path
 
 from shiftgauge.core.errors import InputError
 from shiftgauge.leaflet.contents import LeafletContents
-from shiftgauge.monitor.state import Source, State
+from shiftgauge.monitor.state import LeafletFacts, State
 from shiftgauge.storage import locks, records
 from shiftgauge.storage.files import PathLike
 
 
-def source_of(contents: LeafletContents) -> Source:
-    return Source(
+def source_of(contents: LeafletContents) -> LeafletFacts:
+    return LeafletFacts(
         digest=next(_digests(contents)),
         classes=contents.classes,
         accuracy=contents.source.accuracy,
@@ -22,7 +22,7 @@ def source_of(contents: LeafletContents) -> Source:
     )
 
 
-def is_tied(source: Source, contents: LeafletContents) -> bool:
+def is_tied(source: LeafletFacts, contents: LeafletContents) -> bool:
     """Whether this is the leaflet that the monitor started with, which may have gained sites since."""
     return source.digest in _digests(contents)
 
