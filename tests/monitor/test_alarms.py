@@ -7,6 +7,7 @@ from sklearn.linear_model import LogisticRegression
 
 import shiftgauge as sg
 from benchmarks import monitor_alarms as simulation
+from shiftgauge.estimation.assessment import Assessment
 from shiftgauge.monitor.significance import Baseline, cell_counts, risk_of
 
 
@@ -81,13 +82,10 @@ def test_an_alarm_ends_with_the_fall(leaflet, table):
 
 
 def test_a_stray_estimate_silences_no_alarm(leaflet, table, monkeypatch):
-    estimate = sg.Leaflet.estimate_predictions
-    monkeypatch.setattr(
-        sg.Leaflet,
-        "estimate_predictions",
-        lambda *given, **more: replace(estimate(*given, **more), accuracy=1),
-    )
-    assert sg.Monitor(leaflet).add_predictions(table(1000, 0, fallen=True)).alarms
+    belief = Assessment.belief
+    monkeypatch.setattr(Assessment, "belief", lambda *given: belief(*given).but(centre=0.99))
+    [window] = sg.Monitor(leaflet).add_predictions(table(1000, 0, fallen=True)).alarms
+    assert window.accuracy == 0.99
 
 
 def test_an_alarm_names_the_column_that_moved(tmp_path):

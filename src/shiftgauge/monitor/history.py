@@ -5,7 +5,6 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import chain
 from typing import Any, Literal, Self, TypeAlias
 
 from shiftgauge.core.notebook import ShownInNotebooks
@@ -23,7 +22,6 @@ from shiftgauge.monitor.state import Closed, Finding, Revision, State
 from shiftgauge.storage.files import PathLike
 from shiftgauge.storage.records import Record
 from shiftgauge.tasks import CLASSIFICATION
-from shiftgauge.tasks.base import Metric
 from shiftgauge.tasks.belief import Interval
 
 Status: TypeAlias = Literal["alarm", "no alarm", "no data", "too small", "open"]
@@ -35,6 +33,7 @@ _WORDS: dict[Reason, str] = {
     "decisions": "the model gives the classes in other shares than on the source",
     "labels": "the labels show a fall",
 }
+_METRIC = CLASSIFICATION.headline
 _WINDOWS_SHOWN, _CHANGES_SHOWN = 24, 6
 _ONE_SIDED = Notice(
     "labels_one_sided",
@@ -151,10 +150,10 @@ class History(Record, ShownInNotebooks):
         return {**fields, "alarming": self.alarming, "windows": [window.to_dict() for window in self.windows]}
 
     def __str__(self) -> str:
-        shown, settings, metric = self.windows[-_WINDOWS_SHOWN:], self.settings, CLASSIFICATION.headline
+        shown, settings = self.windows[-_WINDOWS_SHOWN:], self.settings
         heading = (
-            f"Source {metric.title} {metric.shown(self.source_accuracy)}. Alarms in {len(self.alarms):,} of "
-            f"{len(self.windows):,} windows "
+            f"Source {_METRIC.title} {_METRIC.shown(self.source_accuracy)}. "
+            f"Alarms in {len(self.alarms):,} of {len(self.windows):,} windows "
             f"(false-alarm rate {100 * settings.false_alarm_rate:g}% over the whole run)."
         )
         titles = [
@@ -165,7 +164,7 @@ class History(Record, ShownInNotebooks):
             "realised",
             "status",
         ]
-        table = _aligned([titles, *(_cells(window, metric) for window in shown)])
+        table = _aligned([titles, *map(_cells, shown)])
         messages = [window.message for window in self.alarms[-3:] if window.message]
         reservations = [
             f"Reservation in {window.name}: {sentence}"
@@ -177,24 +176,24 @@ class History(Record, ShownInNotebooks):
         return "\n".join([heading, *table, *messages, *reservations, *warnings[-3:]])
 
 
-def _cells(window: Window, metric: Metric) -> list[str]:
+def _cells(window: Window) -> list[str]:
     estimated = window.accuracy is not None
     return [
         window.name,
         f"{window.rows:,}" + (f" (+{window.late_rows:,} late)" if window.late_rows else ""),
-        _span(metric, window.accuracy),
-        "exact" if estimated and window.exact else _span(metric, window.low, window.high),
-        _from_labels(window, metric) if window.labelled else "-",
+        _span(window.accuracy),
+        "exact" if estimated and window.exact else _span(window.low, window.high),
+        from_labels(window) if window.labelled else "-",
         window.status + (f"; {worded(window.verdict, window.reservations)}" if window.verdict else ""),
     ]
 
 
-def _span(metric: Metric, *ends: float | None) -> str:
-    return " to ".join(metric.shown(end) for end in ends if end is not None) or "-"
+def _span(*ends: float | None) -> str:
+    return " to ".join(_METRIC.shown(end) for end in ends if end is not None) or "-"
 
 
-def _from_labels(window: Window, metric: Metric) -> str:
-    realised, ends = _span(metric, window.realised), _span(metric, window.realised_low, window.realised_high)
+def from_labels(window: Window) -> str:
+    realised, ends = _span(window.realised), _span(window.realised_low, window.realised_high)
     if window.exact:
         return f"{realised} of all {window.rows:,} rows"
     return f"{realised} of {window.labelled:,} label{'s' * (window.labelled > 1)} ({ends})"
@@ -222,40 +221,55 @@ def _every_window(state: State) -> list[Closed]:
 
 def windows_at(state: State, places: Iterable[int] | None = None) -> tuple[Window, ...]:
     """With their verdicts. The state's estimates must be up to date."""
-    every, metric, require = _every_window(state), state.metric, state.settings.require
+    every, require = _every_window(state), state.settings.require
     labelled = [place for place, window in enumerate(state.closed) if state.tally(window.key).labelled]
 
     @cache
     def plain(place: int) -> Window:
         return _window_of(state, place, every[place])
 
+    def objections(window: Window) -> Iterator[str]:
+        yield from filter(None, [window.message])
+        end = bisect_right(labelled, window.number)
+        bad = _standing(list(map(plain, labelled[max(end - LESSONS, 0) : end])), require)
+        if bad and not (bad is window and "labels" in window.reasons):
+            yield _objection(bad)
+
     def judged(window: Window) -> Window:
         if require is None or window.low is None or window.high is None:
             return window
         claim = Claim(window.low, window.high, "exact" if window.exact else "empirical")
-        end = bisect_right(labelled, window.number)
-        latest_first = map(plain, reversed(labelled[max(end - LESSONS, 0) : end]))
-        objections = chain(filter(None, [window.message]), _bad_labels(window, latest_first, metric, require))
-        decision = decide(metric, [claim], require, objections=objections)
+        decision = decide(_METRIC, [claim], require, objections=objections(window))
         return window.model_copy(update={"verdict": decision.verdict, "reservations": decision.reservations})
 
     return tuple(judged(plain(place)) for place in (range(len(every)) if places is None else places))
 
 
-def _bad_labels(own: Window, latest_first: Iterable[Window], metric: Metric, require: float) -> Iterator[str]:
-    """Labels come late, so bad ones stand until those of a later window are clearly better."""
+def bad_labels(history: History, require: float | None) -> Iterator[str]:
+    """A sentence on labels that raise an alarm or miss the requirement, if any still stand."""
+    if bad := _standing([window for window in history.windows if window.labelled][-LESSONS:], require):
+        yield _objection(bad)
+
+
+def _standing(labelled: Sequence[Window], require: float | None) -> Window | None:
+    """Labels come late, so bad ones stand until a later window with labels is clearly better."""
     reached = -math.inf
-    for window in latest_first:
-        assert window.realised is not None and window.realised_low is not None
-        assert window.realised_high is not None
-        alarming, claim = "labels" in window.reasons, Claim(window.realised_low, window.realised_high)
-        if not alarming and decide(metric, [claim], require).verdict != "reject":
-            reached = max(reached, window.realised_low if window.low is None else window.low)
-        elif reached <= (window.realised if window.accuracy is None else window.accuracy):
-            fault = "raise an alarm" if alarming else "miss the requirement"
-            if window is not own or not alarming:
-                yield f"The labels of {window.name} {fault}: {_from_labels(window, metric)}."
-            return
+    for window in reversed(labelled):
+        value, low, high = window.realised, window.realised_low, window.realised_high
+        assert value is not None and low is not None and high is not None
+        if (
+            "labels" not in window.reasons
+            and decide(_METRIC, [Claim(low, high)], require).verdict != "reject"
+        ):
+            reached = max(reached, _METRIC.goodness(low if window.low is None else window.low))
+        elif reached <= _METRIC.goodness(value if window.accuracy is None else window.accuracy):
+            return window
+    return None
+
+
+def _objection(window: Window) -> str:
+    fault = "raise an alarm" if "labels" in window.reasons else "miss the requirement"
+    return f"The labels of {window.name!r} {fault}: the {_METRIC.title} is {from_labels(window)}."
 
 
 def _window_of(state: State, place: int, window: Closed) -> Window:

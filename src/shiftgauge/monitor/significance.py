@@ -11,7 +11,7 @@ import numpy as np
 from scipy.optimize import nnls
 from scipy.special import betaincinv, chdtrc, ndtr
 
-from shiftgauge.core.arrays import Floats, Ints
+from shiftgauge.core.arrays import Bools, Floats, Ints
 from shiftgauge.leaflet.contents import LeafletContents
 from shiftgauge.tasks.classification.signals.profile import _cells
 
@@ -85,7 +85,7 @@ class Baseline:
         }
         if steady:
             return found | {"decisions": self._other_top_classes(cells)}
-        return found | {"class_shares": self._harmful_shares(shares / shares.sum(), solver, tolerance)}
+        return found | {"class_shares": self._harmful_shares(shares / shares.sum(), present, solver, tolerance)}
 
     def _other_top_classes(self, cells: Ints) -> float:
         """A two-sample χ² test on Freeman and Tukey's scale, whose tail stays thin in rare classes."""
@@ -106,13 +106,13 @@ class Baseline:
         variance = np.maximum(seen, pooled) / rows + np.maximum(expected, pooled) / source_rows
         return np.asarray(np.sqrt(self.crowding * (variance + (1 / rows + imagined) ** 2 / 4)))
 
-    def _harmful_shares(self, shares: Floats, solver: Floats, tolerance: float) -> float:
+    def _harmful_shares(self, shares: Floats, present: Bools, solver: Floats, tolerance: float) -> float:
         """Whether the rows have moved to classes that the model finds harder."""
         sizes, recalls = self.sizes, self.hits / self.sizes
         change, cautious = shares - sizes / sizes.sum(), (self.hits + 2) / (sizes + 4)
         source_mix = sizes @ (recalls - self.hits.sum() / sizes.sum()) ** 2 / sizes.sum() ** 2
         from_recalls = np.sqrt(self.crowding * (change**2 @ (cautious * (1 - cautious) / sizes) + source_mix))
-        from_shares = np.linalg.norm((recalls - shares @ recalls)[shares > 1e-9] @ solver)
+        from_shares = np.linalg.norm((recalls - shares @ recalls)[present] @ solver)
         # Both errors come partly from the same source rows, so they are added as if they moved together.
         return float(ndtr((change @ recalls + tolerance) / (from_recalls + from_shares)))
 

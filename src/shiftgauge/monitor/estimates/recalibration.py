@@ -15,12 +15,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import block_diag, cho_factor, cho_solve
 from scipy.optimize import brentq
-from scipy.spatial.distance import cdist
 from scipy.special import expit, ndtr, softmax
 
 from shiftgauge.core.arrays import Floats, Ints
 from shiftgauge.monitor.estimates.cells import Counts, Scored
-from shiftgauge.tasks.classification.cells import tilted
+from shiftgauge.tasks.classification.cells import log_odds, tilted
 from shiftgauge.tasks.classification.outlook import Outlook
 
 LESSONS = 24
@@ -30,20 +29,25 @@ LESSONS = 24
 class Habits(NamedTuple):
     """What streams are like, before this one's labels. `python -m benchmarks.monitor_labels` chooses it."""
 
-    fading: float = 0.1
-    """The typical share of an error that is replaced from one window to the next."""
-    alike: float = 1.0
-    """Two windows' scores are alike within this distance, as a share of that from the source."""
+    fading: float = 0.015
+    """The typical share of an error that fades from one window to the next, which sets the step."""
+    momentum: float = 2.0
+    """How far a hidden drift tends to go on in its direction."""
+    sharpness: float = 0.1
+    """The deviation of that offset, beside 1 for a decision's."""
 
 
 HABITS = Habits()
-# Each with its chance: the label-free error as a multiple of the stated one, and the hidden drift's size.
-_MULTIPLES = {0.3: 0.25, 1.0: 0.6, 2.5: 0.15}
-_HIDDEN = {0.0: 0.75, 0.3: 0.17, 1.0: 0.06, 3.0: 0.02}
-_FADINGS, _FADINGS_SPREAD = 4.0 ** np.arange(-5, 2), 1.5
-_CALM, _SHARPNESS, _DECISIONS_APART = 0.05, 0.2, 3
-_DEVIATION_PER_SCALE, _DOUBTS, _SUREST = 1.4, (0.02, 3.0), 1e-3
-_MOST_STEPS = 30
+# Each with its chance: the hidden drift's deviation in log-odds, and a factor on the typical fading.
+_HIDDEN = {0.0: 0.75, 0.5: 0.15, 1.5: 0.07, 5.0: 0.03}
+_PACES = {1 / 16: 0.02, 1 / 4: 0.22, 1.0: 0.52, 4.0: 0.22, 16.0: 0.02}
+# Two windows' scores are alike if the logarithms of their distances from the source differ by less than the
+# first. The second is added to each distance, and the third is the weight of their directions.
+_ALIKE, _CALM, _DIRECTION = 0.8, 0.07, 0.3
+_DECISIONS_APART, _LABELS_HEARD = 3, 100
+# The deviation of a Student variable is √3 times its scale, but its bulk is narrower.
+_DEVIATION_PER_SCALE = 1.4
+_DOUBTS, _SUREST, _MOST_STEPS = (0.02, 3.0), 1e-3, 30
 
 
 def recalibrated(key: int, scored: Scored, lessons: Sequence["Lesson"]) -> Outlook:
@@ -79,6 +83,10 @@ class Lesson:
         """The accuracy that is gained for a unit of log-odds."""
         return np.asarray(self.shares * expit(self.odds + offsets) * expit(-self.odds - offsets))
 
+    def gain(self, offsets: Floats | float, step: float) -> float:
+        """The change in accuracy from a step in all the log-odds."""
+        return float(self.shares @ (expit(self.odds + offsets + step) - expit(self.odds + offsets)))
+
     def luck(self, offsets: Floats | float = 0.0) -> float:
         """The deviation that the accuracy has because the rows are few."""
         outlook = self.scored.kept
@@ -100,7 +108,9 @@ class Lesson:
         """The labelled rows, and those of them that are right."""
         cells, labels = self.scored.known(self.labels)
         counts, size = self.labels.counts * self.worth, len(self.decisions)
-        return np.bincount(cells, counts, size), np.bincount(cells, counts * (labels == self.decisions[cells]), size)
+        return np.bincount(cells, counts, size), np.bincount(
+            cells, counts * (labels == self.decisions[cells]), size
+        )
 
 
 @dataclass(frozen=True)
@@ -109,21 +119,23 @@ class _Process:
     own: Lesson
 
     def outlook(self) -> Outlook:
-        own, outlook, design = self.own, self.own.scored.outlook, self._designs[-1]
-        found, left = self._posterior()
-        offsets = design @ found
-        scale = left * own.slopes(offsets).sum() / own.slopes().sum()
+        own, outlook = self.own, self.own.scored.outlook
+        found, before, after = self._posterior()
+        after = self._widened(before, after)
+        offsets = self._designs[-1] @ found
+        below, above = (own.gain(offsets, side * after) / own.gain(0, side * before) for side in (-1, 1))
         belief = outlook.belief.but(
             centre=float(own.shares @ expit(own.odds + offsets)),
-            below=outlook.belief.below * scale,
-            above=outlook.belief.above * scale,
-            noise=float(np.hypot(own.source_noise * scale, own.luck(offsets))),
+            below=outlook.belief.below * below,
+            above=outlook.belief.above * above,
+            noise=float(np.hypot(own.source_noise * (below + above) / 2, own.luck(offsets))),
         )
+        learned = self._labels_by_decision * max(1 - after / before, 0)
         return outlook.model_copy(
             update={
                 "belief": belief.within(belief.least, belief.most),
                 "cells": outlook.cells.model_copy(update={"odds": outlook.cells.odds + offsets}),
-                "source_counts": outlook.source_counts + self._labels_by_decision * max(1 - left, 0),
+                "source_counts": outlook.source_counts + learned,
             }
         )
 
@@ -142,7 +154,10 @@ class _Process:
     @cached_property
     def _designs(self) -> list[Floats]:
         """For each window, (cells, offsets). Offsets of deviation 1 move the last one's log-odds by 1."""
-        labelled, weights = self._labels_by_decision, self._by_decision(w.slopes() for w in self._windows) + 1e-12
+        labelled, weights = (
+            self._labels_by_decision,
+            self._by_decision(w.slopes() for w in self._windows) + 1e-12,
+        )
         middles = self._by_decision(w.slopes() * w.scored.calibrated for w in self._windows) / weights
         # The most labelled decisions have an offset each. The others share two: with labels, and without.
         ranks = np.argsort(np.argsort(-labelled, kind="stable"))
@@ -153,20 +168,21 @@ class _Process:
         apart = (1 - shared) * (weights**2 @ members) / (weights @ members) ** 2
         mixing = members @ np.linalg.cholesky(shared + np.diag(apart))
         designs = [
-            np.column_stack([mixing[w.decisions], _SHARPNESS * (w.scored.calibrated - middles[w.decisions])])
+            np.column_stack(
+                [mixing[w.decisions], HABITS.sharpness * (w.scored.calibrated - middles[w.decisions])]
+            )
             for w in self._windows
         ]
         unit = np.linalg.norm(np.average(designs[-1], axis=0, weights=self.own.slopes()))
         return [design / unit for design in designs]
 
     @cached_property
-    def _alike(self) -> Floats:
-        """For each two windows, from 0 to 1."""
+    def _likeness(self) -> Floats:
+        """Of each window's scores to the last one's, from 0 to 1."""
         moves = np.array([window.scored.moves for window in self._windows])
-        # The further from the source, the more two windows may differ and still be alike.
         lengths = np.linalg.norm(moves, axis=1, keepdims=True) + _CALM
-        places = np.column_stack([moves / lengths, np.log(lengths)])
-        return np.asarray(np.exp(-cdist(places, places, "sqeuclidean") / (2 * HABITS.alike**2)))
+        places = np.column_stack([_DIRECTION * moves / lengths, np.log(lengths)])
+        return np.asarray(np.exp(-((np.linalg.norm(places - places[-1], axis=1) / _ALIKE) ** 4)))
 
     @cached_property
     def _starts(self) -> list[Floats]:
@@ -181,19 +197,33 @@ class _Process:
             moved = weighted @ (window.odds - window.scored.calibrated)
             corrections.append(np.linalg.solve(weighted @ design + 1e-3 * np.eye(len(moved)), moved))
         return [
-            lesson.odds + self._alike[-1, place] * self._designs[place] @ (corrections[-1] - corrections[place])
+            lesson.odds
+            + self._likeness[place] * self._designs[place] @ (corrections[-1] - corrections[place])
             for place, lesson in enumerate(self.lessons)
         ]
 
-    def _kernel(self, multiple: float, hidden: float, fading: float) -> Floats:
+    def _widened(self, before: float, after: float) -> float:
+        """Labels say nothing of what has happened in the scores since, so that widens the reach again."""
+        latest = self.lessons[-1].shares @ expit(self._starts[-1])
+        move = np.subtract(*log_odds(np.array([self.own.shares @ expit(self.own.odds), latest])))
+        # With next to no labels there is nothing to undo.
+        heard = 1 - np.exp(-self._labels_by_decision.sum() / _LABELS_HEARD)
+        widened = np.hypot(after, move * heard)
+        return float(max(widened, before * np.sqrt(1 - self._likeness[:-1].max() ** 2)))
+
+    def _kernel(self, hidden: float, pace: float) -> Floats:
+        """The covariance of one offset between windows."""
         keys, doubts = np.array([(window.key, window.doubt) for window in self._windows]).T
-        lasting = np.exp(-fading * np.abs(keys[:, None] - keys))
-        return np.asarray(lasting * (multiple**2 * np.outer(doubts, doubts) * self._alike + hidden**2))
+        gaps, fading = np.abs(keys[:, None] - keys), HABITS.fading * pace
+        parts = doubts * np.array([self._likeness, np.sqrt(1 - self._likeness**2)])
+        rough, turns = np.exp(-fading * gaps), gaps * np.sqrt(fading * HABITS.momentum)
+        smooth = np.exp(-turns) * (1 + turns) if HABITS.momentum else rough
+        return np.asarray(rough * (parts.T @ parts) + hidden**2 * (rough + smooth) / 2)
 
     def _observations(self) -> tuple[Floats, Floats]:
         """The labels as `seen = loadings @ offsets + noise` with unit noise, by Laplace's method."""
         count, width = len(self.lessons), self._designs[0].shape[1]
-        prior = np.kron(self._kernel(1, 1, 0.02)[:-1, :-1], np.eye(width))
+        prior = np.kron(self._kernel(1, 1)[:-1, :-1], np.eye(width))
         offsets = np.zeros((count, width))
         for _ in range(_MOST_STEPS):
             firmness, pulls = np.empty((count, width, width)), np.empty((count, width))
@@ -211,27 +241,25 @@ class _Process:
         roots, axes = np.sqrt(sizes.clip(1e-9))[..., None], axes.transpose(0, 2, 1)
         return (roots * axes).reshape(-1, width), (axes @ pulls[..., None] / roots).ravel()
 
-    def _posterior(self) -> tuple[Floats, float]:
-        """The last window's offsets, and how wide its interval is as a share of the label-free one."""
+    def _posterior(self) -> tuple[Floats, float, float]:
+        """The last window's offsets, and how far its log-odds may be off without and with the lessons."""
         loadings, seen = self._observations()
         places = np.repeat(np.arange(len(self.lessons)), loadings.shape[1])
         aim = np.average(self._designs[-1], axis=0, weights=self.own.slopes())
-        fadings = softmax(-((np.log(_FADINGS / HABITS.fading) / _FADINGS_SPREAD) ** 2) / 2)
         overlaps, found, offsets = loadings @ loadings.T, [], []
-        for choice in product(_MULTIPLES.items(), _HIDDEN.items(), zip(_FADINGS, fadings, strict=True)):
-            values, chances = zip(*choice, strict=True)
-            kernel = self._kernel(*values)
-            factor = cho_factor(np.eye(len(seen)) + kernel[places][:, places] * overlaps, check_finite=False)
+        for hidden, pace in product(_HIDDEN, _PACES):
+            kernel = self._kernel(hidden, pace)
+            factor = cho_factor(np.eye(len(seen)) + kernel[places][:, places] * overlaps)
             links = kernel[-1, places, None] * loadings
-            solved, explained = cho_solve(factor, np.column_stack([seen, links @ aim]), check_finite=False).T
+            solved, explained = cho_solve(factor, np.column_stack([seen, links @ aim])).T
             evidence = -seen @ solved / 2 - np.log(np.diag(factor[0])).sum()
-            found.append((np.prod(chances), evidence, kernel[-1, -1], explained @ links @ aim))
+            found.append((_HIDDEN[hidden] * _PACES[pace], evidence, kernel[-1, -1], explained @ links @ aim))
             offsets.append(solved @ links)
         prior, evidence, variances, explained = np.array(found).T
         weights = softmax(np.log(prior) + evidence)
         mean = weights @ np.array(offsets)
         after = _reach(weights, (np.array(offsets) - mean) @ aim, variances - explained)
-        return mean, after / _reach(prior, 0 * prior, variances)
+        return mean, _reach(prior, 0 * prior, variances), after
 
 
 def _reach(weights: Floats, means: Floats, variances: Floats) -> float:
