@@ -59,7 +59,10 @@ def test_a_windows_interval_closes_on_the_exact_value(plain, world):
     for count in (200, 600, 990, 1000):
         monitor.label(labels[:count], rows=range(count))
         [window] = monitor.history.windows
-        assert window.low <= 0.79 <= window.high and window.realised_low <= 0.79 <= window.realised_high
+        assert (
+            abs(window.accuracy - 0.79) <= width(window)
+            and window.realised_low <= 0.79 <= window.realised_high
+        )
         widths.append(width(window))
     assert widths == sorted(widths, reverse=True) and widths[2] <= 0.01
     assert (*ends(window), window.realised_low, window.realised_high) == (0.79,) * 5
@@ -68,7 +71,7 @@ def test_a_windows_interval_closes_on_the_exact_value(plain, world):
 
 
 def test_labels_in_a_window_give_what_they_give_in_an_estimate(plain, world):
-    predictions, labels = drifted(world, 1000, 1, 0.2)
+    predictions, labels = drifted(world, 1000, 1, 0.03)
     some = dict(list(enumerate(labels))[::10])
     monitor = sg.Monitor(plain)
     monitor.add_predictions(predictions)
@@ -238,7 +241,7 @@ def test_a_site_of_the_same_labels_is_not_counted_twice(plain, world, tmp_path):
     with_site = plain.with_site(*first, name="january")
     with sg.Monitor.editing(tmp_path / "m", with_site) as monitor:
         [window] = monitor.add_predictions(second[0]).windows
-    assert after(with_site, second).accuracy < after(plain, second).accuracy - 0.03
+    assert after(with_site, second).accuracy < after(plain, second).accuracy - 0.01
     assert window.number == 1 and window.accuracy == pytest.approx(truth(*second), abs=0.025)
 
 

@@ -85,7 +85,9 @@ class Baseline:
         }
         if steady:
             return found | {"decisions": self._other_top_classes(cells)}
-        return found | {"class_shares": self._harmful_shares(shares / shares.sum(), present, solver, tolerance)}
+        return found | {
+            "class_shares": self._harmful_shares(shares / shares.sum(), present, solver, tolerance)
+        }
 
     def _other_top_classes(self, cells: Ints) -> float:
         """A two-sample χ² test on Freeman and Tukey's scale, whose tail stays thin in rare classes."""

@@ -39,7 +39,7 @@ class Habits(NamedTuple):
 
 HABITS = Habits()
 # Each with its chance: the hidden drift's deviation in log-odds, and a factor on the typical fading.
-_HIDDEN = {0.0: 0.75, 0.5: 0.15, 1.5: 0.07, 5.0: 0.03}
+_HIDDEN = {0.0: 0.8, 0.5: 0.13, 1.5: 0.05, 5.0: 0.02}
 _PACES = {1 / 16: 0.02, 1 / 4: 0.22, 1.0: 0.52, 4.0: 0.22, 16.0: 0.02}
 # Two windows' scores are alike if the logarithms of their distances from the source differ by less than the
 # first. The second is added to each distance, and the third is the weight of their directions.
@@ -47,6 +47,8 @@ _ALIKE, _CALM, _DIRECTION = 0.8, 0.07, 0.3
 _DECISIONS_APART, _LABELS_HEARD = 3, 100
 # The deviation of a Student variable is √3 times its scale, but its bulk is narrower.
 _DEVIATION_PER_SCALE = 1.4
+_REACH = 1.645
+"""In deviations, of an interval that holds 90%."""
 _DOUBTS, _SUREST, _MOST_STEPS = (0.02, 3.0), 1e-3, 30
 
 
@@ -121,6 +123,8 @@ class _Process:
     def outlook(self) -> Outlook:
         own, outlook = self.own, self.own.scored.outlook
         found, before, after = self._posterior()
+        # The mixture reaches further than the label-free belief, which next to no labels must leave as it is.
+        before *= (_REACH * own.doubt / before) ** self._heard
         after = self._widened(before, after)
         offsets = self._designs[-1] @ found
         below, above = (own.gain(offsets, side * after) / own.gain(0, side * before) for side in (-1, 1))
@@ -150,6 +154,11 @@ class _Process:
     @cached_property
     def _labels_by_decision(self) -> Floats:
         return self._by_decision(window.counts[0] for window in self._windows)
+
+    @property
+    def _heard(self) -> float:
+        """From 0 with no labels to 1 with many."""
+        return float(1 - np.exp(-self._labels_by_decision.sum() / _LABELS_HEARD))
 
     @cached_property
     def _designs(self) -> list[Floats]:
@@ -206,9 +215,7 @@ class _Process:
         """Labels say nothing of what has happened in the scores since, so that widens the reach again."""
         latest = self.lessons[-1].shares @ expit(self._starts[-1])
         move = np.subtract(*log_odds(np.array([self.own.shares @ expit(self.own.odds), latest])))
-        # With next to no labels there is nothing to undo.
-        heard = 1 - np.exp(-self._labels_by_decision.sum() / _LABELS_HEARD)
-        widened = np.hypot(after, move * heard)
+        widened = np.hypot(after, move * self._heard)
         return float(max(widened, before * np.sqrt(1 - self._likeness[:-1].max() ** 2)))
 
     def _kernel(self, hidden: float, pace: float) -> Floats:
