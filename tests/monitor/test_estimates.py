@@ -53,7 +53,8 @@ def after(leaflet, *batches, **settings):
 
 def test_a_windows_interval_closes_on_the_exact_value(plain, world):
     monitor, (predictions, _) = sg.Monitor(plain, require=0.81), drifted(world, 1000, 0)
-    right = np.random.default_rng(0).permutation(1000) < 790
+    risks = np.log(1 - predictions.probabilities.max(axis=1)) + np.random.default_rng(0).gumbel(size=1000)
+    right = risks <= np.sort(risks)[789]
     labels, widths = np.where(right, predictions.decisions, 1 - predictions.decisions), []
     monitor.add_predictions(predictions)
     for count in (200, 600, 990, 1000):

@@ -94,7 +94,7 @@ def test_a_window_with_every_row_labelled_is_judged_by_its_exact_value():
 
 
 def test_labels_that_raise_an_alarm_in_an_earlier_window_stand_until_later_ones_are_better():
-    history = watched((0.6, 1000, {}), (0.92, 0, {}), require=0.3)
+    history = watched((0.6, 1000, {}), (0.92, 0, {}), require=0.1)
     figure = "The labels of “May” raise an alarm: the model is right on 60.0% of all 1,000 rows."
     check(reported(history=history), "partly", "Deploy with reservations", figure, alone=history)
     unasked = watched((0.6, 1000, {}), (0.92, 3, {}), require=None)
