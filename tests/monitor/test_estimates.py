@@ -149,7 +149,8 @@ def test_the_interval_covers_a_wandering_drift(classes, labelled):
     assert sum(covered[2:]) >= 11
 
 
-def test_labels_of_flagged_rows_are_not_taken_for_the_window():
+@pytest.mark.parametrize("chargebacks", [False, True])
+def test_labels_of_flagged_rows_are_not_taken_for_the_window(chargebacks):
     def log(rows, seed):
         rng = np.random.default_rng(seed)
         labels = (rng.random(rows) < 0.05).astype(int)
@@ -158,25 +159,35 @@ def test_labels_of_flagged_rows_are_not_taken_for_the_window():
 
     monitor, truths = sg.Monitor(sg.fit_predictions(*log(5000, 9), budget=5), require=0.75), []
     for predictions, labels in (log(3000, seed) for seed in range(4)):
-        flagged = np.flatnonzero(predictions.decisions)[: 3000 * (len(truths) < 3)]
+        rows = np.flatnonzero(predictions.decisions | labels * chargebacks)[: 3000 * (len(truths) < 3)]
         first = monitor.add_predictions(predictions).rows.start
-        monitor.label(labels[flagged], rows=first + flagged)
+        monitor.label(labels[rows], rows=first + rows)
         truths.append(truth(predictions, labels))
     for window, true in zip(monitor.history.windows, truths, strict=True):
-        assert window.low < true < window.high and abs(window.accuracy - true) < 0.02
+        assert window.low < true <= window.high and abs(window.accuracy - true) < 0.02
         assert (window.verdict, window.reservations) == ("deploy", ())
-        assert not window.labelled or window.realised < 0.6 < true < window.realised_high
+        assert not window.labelled or window.realised < 0.6 < true <= window.realised_high
+        assert ("labels_one_sided" in codes(window)) == bool(chargebacks and window.labelled)
+    assert window.earlier_labels > 500
 
 
 @pytest.mark.parametrize("kind", ["mistakes", "one class"])
-def test_labels_chosen_by_the_truth_only_widen_the_interval(plain, world, kind):
+def test_labels_chosen_by_the_truth_are_set_aside(plain, world, kind):
     monitor, (predictions, labels) = sg.Monitor(plain), drifted(world, 1000, 0)
     rows = np.flatnonzero(predictions.decisions != labels if kind == "mistakes" else labels)[::2]
     [before] = monitor.add_predictions(predictions).windows
     monitor.label(labels[rows], rows=rows)
     [later], window = monitor.add_predictions(drifted(world, 1000, 1)[0]).windows, monitor.history.windows[0]
-    assert codes(window) == ["labels_one_sided"] and window.accuracy == before.accuracy
-    assert (window.low < 0.1) == (kind == "mistakes") and later.earlier_labels == 0
+    assert codes(window) == ["labels_one_sided"] and later.earlier_labels == 0
+    assert ends(window) == pytest.approx(ends(before), abs=0.03)
+
+
+def test_random_labels_that_all_contradict_the_model_stop_a_deploy(plain, world):
+    monitor, (predictions, _) = sg.Monitor(plain, require=0.6), drifted(world, 1000, 0)
+    assert monitor.add_predictions(predictions).windows[0].verdict == "deploy"
+    monitor.label(1 - predictions.decisions[::40], rows=range(0, 1000, 40))
+    [window] = monitor.history.windows
+    assert (window.low, window.verdict) == (0, "label")
 
 
 def test_labels_from_one_stretch_of_a_sorted_window_count_for_less(plain, world):

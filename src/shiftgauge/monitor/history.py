@@ -37,8 +37,8 @@ _METRIC = CLASSIFICATION.headline
 _WINDOWS_SHOWN, _CHANGES_SHOWN = 24, 6
 _ONE_SIDED = Notice(
     "labels_one_sided",
-    "Its labels are all mistakes, or all of one class. If rows get a label for that reason, they say little "
-    "of the others, so they only widen the interval. Give the labels of the other rows too.",
+    "The labels of some decisions are all mistakes, or all of one class. If rows get a label for that "
+    "reason, they say little of the others, so they are set aside. Give the other rows' labels too.",
 )
 
 
@@ -305,7 +305,7 @@ def _estimated(state: State, window: Closed, finding: Finding) -> dict[str, Any]
         "status": "alarm" if reasons else "no alarm",
         "reasons": reasons,
         "moved": finding.moved,
-        "warnings": finding.warnings + (_ONE_SIDED,) * revision.one_sided,
+        "warnings": finding.warnings + (_ONE_SIDED,) * bool(revision.set_aside),
     }
 
 

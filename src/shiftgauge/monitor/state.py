@@ -33,8 +33,8 @@ class Revision(Record):
 
     accuracy: Interval
     earlier_labels: int = 0
-    one_sided: bool = False
-    """Whether its labels seem to be chosen by their class, and so are not joined in."""
+    set_aside: tuple[int, ...] = ()
+    """The decisions whose labels seem to be chosen by the truth, and so are not joined in."""
 
 
 class Finding(Record):

@@ -4,6 +4,7 @@ A row's cell is its decision and its band of calibrated confidence. It depends o
 known when the row comes. Stored monitors hold the cells' codes, which must therefore never change.
 """
 
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
@@ -45,6 +46,11 @@ def label_codes(cells: Ints, labels: Ints) -> Ints:
     return cells * _LABELS + (labels - UNKNOWN)
 
 
+def without_decisions(labels: "Counts", decisions: Sequence[int]) -> "Counts":
+    kept = ~np.isin(labels.codes // _LABELS // _BANDS, decisions)
+    return Counts(codes=labels.codes[kept], counts=labels.counts[kept])
+
+
 class Counts(Record):
     codes: Longs
     """Rising."""
@@ -52,7 +58,7 @@ class Counts(Record):
 
     @classmethod
     def none(cls) -> Self:
-        return cls(codes=[], counts=[])
+        return cls.model_validate({"codes": [], "counts": []})
 
     def plus(self, codes: Ints, counts: Ints | int = 1) -> Self:
         found, places = np.unique(np.concatenate([self.codes, codes]), return_inverse=True)
@@ -92,7 +98,7 @@ class Scored(Record):
         )
         if classes > _MOST_CLASSES_APART:
             wrong = np.average(cells.wrong, axis=0, weights=cells.sizes * expit(-cells.odds))
-            cells = Cells(**dict(cells) | {"wrong": wrong[None]})
+            cells = Cells.model_validate(dict(cells) | {"wrong": wrong[None]})
         chances = np.bincount(places, weights * np.append(assessment.confidences, middles))
         return cls(
             codes=census.codes,

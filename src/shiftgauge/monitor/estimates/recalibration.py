@@ -110,8 +110,9 @@ class Lesson:
         """The labelled rows, and those of them that are right."""
         cells, labels = self.scored.known(self.labels)
         counts, size = self.labels.counts * self.worth, len(self.decisions)
-        return np.bincount(cells, counts, size), np.bincount(
-            cells, counts * (labels == self.decisions[cells]), size
+        right = counts * (labels == self.decisions[cells])
+        return np.asarray(np.bincount(cells, counts, size), float), np.asarray(
+            np.bincount(cells, right, size), float
         )
 
 
@@ -149,7 +150,8 @@ class _Process:
 
     def _by_decision(self, values: Iterable[Floats]) -> Floats:
         decisions = np.concatenate([window.decisions for window in self._windows])
-        return np.bincount(decisions, np.concatenate(list(values)), len(self.own.scored.kept.source_counts))
+        classes = len(self.own.scored.kept.source_counts)
+        return np.asarray(np.bincount(decisions, np.concatenate(list(values)), classes), float)
 
     @cached_property
     def _labels_by_decision(self) -> Floats:
