@@ -35,6 +35,16 @@ def test_few_modules_are_loose_and_no_folder_is_crowded():
     assert {folder: count for folder, count in counts.items() if count > 20} == {}
 
 
+def test_no_module_imports_a_private_name():
+    private = [
+        f"{module}: {alias.name}"
+        for module, node in nodes(ast.ImportFrom)
+        for alias in node.names
+        if alias.name.startswith("_") and not alias.name.endswith("__")
+    ]
+    assert private == []
+
+
 def test_only_the_leaflet_folder_reads_a_leaflets_private_contents():
     readers = {
         str(module)

@@ -13,7 +13,7 @@ from scipy.special import betaincinv, chdtrc, ndtr
 
 from shiftgauge.core.arrays import Bools, Floats, Ints
 from shiftgauge.leaflet.contents import LeafletContents
-from shiftgauge.tasks.classification.signals.profile import _cells
+from shiftgauge.tasks.classification.signals.profile import margin_cells
 
 Reason: TypeAlias = Literal["confidence", "scores", "class_shares", "decisions", "labels"]
 
@@ -34,7 +34,7 @@ def risk_of(test_number: int, false_alarm_rate: float) -> float:
 
 def cell_counts(contents: LeafletContents, log_probabilities: Floats) -> Ints:
     profile = contents.reference.profile
-    cells = _cells(log_probabilities, profile.edges, profile.groups)
+    cells = margin_cells(log_probabilities, profile.edges, profile.groups)
     return np.bincount(cells, minlength=profile.counts.shape[1])
 
 

@@ -42,7 +42,7 @@ class Profile(Record):
         ranks = np.argsort(np.argsort(np.exp(log_probabilities).mean(axis=0)))
         groups = tuple((ranks * group_count // classes).tolist())
         counts = np.zeros((classes, group_count * _BINS))
-        np.add.at(counts, (labels, _cells(log_probabilities, edges, groups)), 1)
+        np.add.at(counts, (labels, margin_cells(log_probabilities, edges, groups)), 1)
         return cls(edges=edges, groups=groups, counts=counts)
 
     @property
@@ -56,7 +56,7 @@ class Profile(Record):
     def fit(self, log_probabilities: Floats, shares: Floats, free: bool) -> MixtureFit:
         """Compare the scores with the source's in `shares` or, if `free`, in the best shares from there."""
         rows = len(log_probabilities)
-        cells = _cells(log_probabilities, self.edges, self.groups)
+        cells = margin_cells(log_probabilities, self.edges, self.groups)
         seen = np.bincount(cells, minlength=self.counts.shape[1]) / rows
         sizes = np.maximum(self.counts.sum(axis=1), 1)
         source = self.counts / sizes[:, None]
@@ -89,6 +89,6 @@ def _margins(log_probabilities: Floats) -> Floats:
     return np.asarray(top_two[:, 1] - top_two[:, 0])
 
 
-def _cells(log_probabilities: Floats, edges: tuple[float, ...], groups: tuple[int, ...]) -> Ints:
+def margin_cells(log_probabilities: Floats, edges: tuple[float, ...], groups: tuple[int, ...]) -> Ints:
     group = np.array(groups)[log_probabilities.argmax(axis=1)]
     return np.asarray(group * _BINS + np.searchsorted(edges, _margins(log_probabilities)))
