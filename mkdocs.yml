@@ -34,6 +34,7 @@ nav:
       - labelling.md
       - compare.md
       - monitor.md
+      - overview.md
       - report.md
       - ci-gate.md
       - speed.md

@@ -116,6 +116,7 @@ def test_a_log_is_the_same_in_every_form_and_leaves_no_copy(form):
     assert found.extras["id"].tolist() == [str(row) for row in range(300)]
     assert found.labels.tolist() == table["label"].to_pylist()
     np.testing.assert_allclose(found.predictions.probabilities[:, 1], table["p_yes"], atol=1e-9)
+    del found
     assert not list(Path("temporary").iterdir())
 
 

@@ -87,3 +87,38 @@ def everything(classes):
         "examples": list(AWKWARD),
         "title": AWKWARD[0],
     }
+
+
+@cache
+def _one_day():
+    monitor = sg.Monitor(leaflet_of(), window="day")
+    monitor.add_predictions(scored(PETS, 600, 1)[0], times=["2024-01-01"] * 600)
+    monitor.close()
+    return monitor.history
+
+
+def history_with(values):
+    """Days from 2024-01-01 with these estimates in percent. "!" marks an alarm, and "-" no data."""
+    history, windows = _one_day(), []
+    for number, text in enumerate(values.split()):
+        start, end = (f"{np.datetime64('2024-01-01') + number + day}T00:00:00+00:00" for day in (0, 1))
+        fields = {"number": number, "name": start[:10], "start": start, "end": end}
+        if text == "-":
+            fields |= {"status": "no data", "rows": 0, "accuracy": None, "low": None, "high": None}
+        else:
+            value = float(text.rstrip("!")) / 100
+            fields |= {"accuracy": value, "low": value - 0.03, "high": value + 0.03}
+            fields |= {"status": "alarm", "reasons": ("confidence",)} if "!" in text else {}
+        windows.append(history.windows[0].model_copy(update=fields))
+    return history.model_copy(update={"windows": tuple(windows)})
+
+
+def daily(*separations, first=1, **settings):
+    """A window for each day of March. None is a day with no rows."""
+    monitor = sg.Monitor(leaflet_of(), window="day", **settings)
+    for day, separation in enumerate(separations, first):
+        if separation:
+            logged = scored(PETS, 600, day, separation=separation)[0]
+            monitor.add_predictions(logged, times=[f"2024-03-{day:02}"] * 600)
+    monitor.close(f"2024-03-{first + len(separations):02}")
+    return monitor

@@ -16,6 +16,7 @@ from shiftgauge.cli import (
     handwriting,
     label,
     monitor,
+    overview,
     report,
     seabed,
     site,
@@ -30,7 +31,7 @@ app = typer.Typer(
 )
 for _command in (
     *(demo.demo, fit.fit, estimate.estimate, label.label, compare.compare),
-    *(monitor.monitor, report.report, advise.advise, train.train),
+    *(monitor.monitor, overview.overview, report.report, advise.advise, train.train),
 ):
     app.command()(_command)
 app.command("add-site")(site.add_site)

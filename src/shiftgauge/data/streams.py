@@ -43,6 +43,9 @@ class Spool(_Path):
     def __format__(self, form: str) -> str:
         return format(self.called or str(self), form)
 
+    def __deepcopy__(self, memo: object) -> "Spool":
+        return self  # Another object would not keep the file.
+
 
 def is_stream(source: Any) -> bool:
     """A data frame or column of pandas or polars has a stream too, but is in memory and is used as it is."""
