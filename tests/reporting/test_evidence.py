@@ -95,8 +95,15 @@ def test_a_window_with_every_row_labelled_is_judged_by_its_exact_value():
 
 def test_labels_that_raise_an_alarm_in_an_earlier_window_stand_until_later_ones_are_better():
     history = watched((0.6, 1000, {}), (0.92, 0, {}), require=0.1)
-    figure = "The labels of “May” raise an alarm: the model is right on 60.0% of all 1,000 rows."
-    check(reported(history=history), "partly", "Deploy with reservations", figure, alone=history)
+    figure = "The labels of 'May' raise an alarm: the accuracy is 60.0% of all 1,000 rows."
+    check(
+        reported(history=history),
+        "partly",
+        "Deploy with reservations",
+        figure,
+        "1,000 labels of earlier ones",
+        alone=history,
+    )
     unasked = watched((0.6, 1000, {}), (0.92, 3, {}), require=None)
     check(reported(history=unasked), "none", figure, alone=unasked)
     mended = watched((0.6, 1000, {}), (0.92, 1000, {}))
@@ -194,7 +201,8 @@ def test_an_audit_of_other_rows_does_not_answer_an_alarm():
 
 
 def test_a_few_labels_of_a_window_come_with_their_count_and_an_interval():
-    history = watched((1.0, 3, {}), rows=800)
+    history = watched((1.0, 3, {}), rows=800, require=0.5)
+    check(reported(history=history), "deploy", "made with 3 labels", alone=history)
     report, figure = reported(history=history), r"100\.0% of 3 labels \([2-5]\d\.\d% to 100\.0%\)"
     for text in (text_of(report.html, "history"), text_of(history._repr_html_(), "history"), report.markdown):
         assert re.search(figure, text)

@@ -22,6 +22,8 @@ class Statement(Claim):
     where: str
     """Which rows it is about, in words."""
     labels: int
+    earlier_labels: int = 0
+    """Those of other rows, which recalibrated it."""
 
     @property
     def ends(self) -> str:
@@ -45,6 +47,8 @@ class Statement(Claim):
             guess = f" The best guess is {value}." if value else ""
             return f"{opening} {between}. That is a {interval}, from {labels}.{guess}"
         made = f"made {words.made_with(self.labels)}"
+        if self.earlier_labels:
+            made += f" of these rows, and {words.made_with(self.earlier_labels)} of earlier ones"
         return f"{opening} estimated at {value}, and is probably {between}. That is an {interval}, {made}."
 
     def verdict(self, findings: Findings) -> Verdict | None:
@@ -122,20 +126,19 @@ def _guarantee_behind(estimate: Estimate, statement: Statement) -> Iterator[Stat
 
 def _latest_window(findings: Findings) -> Iterator[Statement]:
     for window in reversed(findings.history.windows if findings.history else ()):
-        exact = window.labelled == window.rows
-        value, low, high = [window.realised] * 3 if exact else [window.accuracy, window.low, window.high]
-        if findings.history and window.accuracy is not None and low is not None and high is not None:
+        if findings.history and window.low is not None and window.high is not None:
             yield Statement(
-                low,
-                high,
-                "exact" if exact else "empirical",
+                window.low,
+                window.high,
+                "exact" if window.exact else "empirical",
                 source="monitor",
                 metric=findings.task.headline,
-                value=value,
+                value=window.accuracy,
                 level=findings.history.settings.level,
                 rows=window.rows,
                 where=f"the {window.rows:,} rows of the monitor's window {words.quoted(window.name)}",
-                labels=window.labelled * exact,
+                labels=window.labelled,
+                earlier_labels=window.earlier_labels,
             )
             return
 

@@ -15,12 +15,8 @@ from shiftgauge.reporting.view import charts_view, view_of
 def html_of(result: Leaflet | Estimate | Comparison | History) -> str:
     if isinstance(result, Leaflet):
         return rendering.html("cell.html", **view_of(Findings(contents_of(result))), whole=False)
-    return result_html(**{type(result).__name__.lower(): result})
-
-
-def result_html(**result: Any) -> str:
-    """`result` is one field of `Findings`."""
-    findings = Findings(**result)
+    field: dict[str, Any] = {type(result).__name__.lower(): result}
+    findings = Findings(**field)
     view = view_of(findings)
     charts = charts_view(figures_of(findings, view["headline"].claims))
     return rendering.html("cell.html", **view, **charts, whole=False)

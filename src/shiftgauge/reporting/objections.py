@@ -3,9 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from shiftgauge.audit.bounds.exact import least_count
 from shiftgauge.estimation.verdicts import Verdict, missed_in
-from shiftgauge.monitor import History, Window
+from shiftgauge.monitor.history import bad_labels
 from shiftgauge.reporting import words
 from shiftgauge.reporting.claims import Statement
 from shiftgauge.reporting.findings import Findings
@@ -36,8 +35,9 @@ def objections_of(
         found.append(missed_in(parts))
     if findings.estimate:
         found += findings.estimate.reservations
-    if findings.history:
-        found += _of_monitor(findings, findings.history)
+    if history := findings.history:
+        found += [str(history.alarms[-1].message)] if history.alarming else []
+        found += bad_labels(history, findings.requirement(findings.task.headline))
     if findings.audit:
         found += _of_audit(findings, deciding[0])
     for metric, asked in findings.requirements.items():
@@ -55,36 +55,6 @@ def _rejection(findings: Findings, one: Statement) -> str:
 def failing_parts(findings: Findings) -> list[str]:
     parts = findings.estimate.segments if findings.estimate else ()
     return [part.name for part in parts if findings.part_verdict(part) == "reject"]
-
-
-def realised_ends(window: Window, level: float) -> tuple[float, float]:
-    right, risk = round((window.realised or 0) * window.labelled), (1 - level) / 2
-    least = [least_count(n, window.labelled, window.rows, risk) for n in (right, window.labelled - right)]
-    return least[0] / window.rows, 1 - least[1] / window.rows
-
-
-def from_labels(window: Window, level: float) -> str:
-    if window.labelled == window.rows:
-        return f"{words.percent(window.realised)} of all {window.rows:,} rows"
-    low, high = map(words.percent, realised_ends(window, level))
-    return f"{words.percent(window.realised)} of {words.counted(window.labelled, 'label')} ({low} to {high})"
-
-
-def _of_monitor(findings: Findings, history: History) -> Iterator[str]:
-    if history.alarming:
-        yield str(history.alarms[-1].message)
-    # Labels come late, so bad ones stand until those of a later window are clearly better.
-    surely_reached, level = 0.0, history.settings.level
-    for window in reversed([window for window in history.windows if window.labelled]):
-        low, high = realised_ends(window, level)
-        alarming = "labels" in window.reasons
-        bad = alarming or findings.verdict(findings.task.headline, low, high) == "reject"
-        if bad and surely_reached <= (window.realised or 0.0):
-            fault = "raise an alarm" if alarming else "miss the requirement"
-            figure = from_labels(window, level)
-            yield f"The labels of {words.quoted(window.name)} {fault}: the model is right on {figure}."
-            return
-        surely_reached = max(surely_reached, 0.0 if bad else low)
 
 
 def _of_audit(findings: Findings, audit: Statement) -> Iterator[str]:

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 
 from shiftgauge.estimation.result import MetricEstimate
 from shiftgauge.leaflet.contents import LeafletContents
+from shiftgauge.monitor.history import from_labels
 from shiftgauge.reporting import stress
 from shiftgauge.reporting.answers import leaflet_text
 from shiftgauge.reporting.charts import intervals, signals
@@ -16,7 +17,6 @@ from shiftgauge.reporting.charts.canvas import svg
 from shiftgauge.reporting.confusion import MOST_CLASSES, Confusion
 from shiftgauge.reporting.findings import Findings
 from shiftgauge.reporting.headline import headline_of
-from shiftgauge.reporting.objections import from_labels
 from shiftgauge.reporting.stress import ShiftTable
 from shiftgauge.reporting.words import made_with
 from shiftgauge.storage.formats import format_of

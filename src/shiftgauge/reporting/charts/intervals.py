@@ -21,7 +21,6 @@ from shiftgauge.reporting.charts.canvas import (
 )
 from shiftgauge.reporting.claims import Statement
 from shiftgauge.reporting.findings import Findings
-from shiftgauge.reporting.objections import realised_ends
 from shiftgauge.tasks import Metric
 
 MOST_MODELS, MOST_WINDOWS = 12, 100
@@ -118,8 +117,8 @@ def history_chart(history: History, findings: Findings) -> Figure:
         axes.plot(places[alarms], value[alarms], "v", color=ORANGE, label="Alarm")
     if not np.isnan(realised).all():
         axes.plot(places, realised, "x", color=INK, markersize=4, label="From labels")
-        ends = [realised_ends(window, history.settings.level) for window in windows if window.labelled]
-        axes.vlines(places[~np.isnan(realised)], *np.transpose(ends), color=INK, linewidth=0.6)
+        ends = np.array([(window.realised_low, window.realised_high) for window in windows], dtype=float)
+        axes.vlines(places, *ends.T, color=INK, linewidth=0.6)
     if (require := findings.requirement(metric)) is not None:
         axes.axhline(require, color=INK, linestyle="--", linewidth=1, label="Required")
     named = np.unique(np.linspace(0, len(windows) - 1, 4).round().astype(int))
