@@ -233,6 +233,17 @@ def test_labels_that_are_alike_within_groups_count_for_less():
     assert grouped.low < 0 < apart.low
 
 
+def test_labels_of_one_stretch_of_a_sorted_file_count_for_less():
+    rows, expected = np.arange(200), np.linspace(-0.5, 0.5, 200)
+    spread, crowded = (
+        Disputes(0 * rows, expected, np.where(seen, (-1.0) ** (rows // 5), np.nan), rows).open_gain(
+            1, 1, 160, 0.9
+        )
+        for seen in (rows % 5 == 0, rows < 40)
+    )
+    assert crowded.high - crowded.low > 1.3 * (spread.high - spread.low)
+
+
 def test_one_models_audit_serves_both_and_brings_its_guarantee_and_requirement(leaflet):
     logs = {"bluffing": bluffing(2), "sound": outputs(3)}
     audit = labelled(sg.Audit(logs["sound"], require=0.85), 120)

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import ndtr, softmax, stdtrit
 
 from shiftgauge.core.arrays import Floats, Ints
+from shiftgauge.estimation.labelled import worth_of
 from shiftgauge.tasks.belief import Interval
 
 _TAIL, _GRID = 3, 161
@@ -54,7 +55,8 @@ class Disputes:
         log_prior = -(_TAIL + 1) / 2 * np.log1p(((grid - centre) / scales) ** 2 / _TAIL) - np.log(scales)
 
         misses = (self.gains - self.expected)[seen]
-        noise = _variance(misses, self.groups[seen])
+        worth = worth_of(np.flatnonzero(seen), [self.expected, kinds.astype(float)], [], np.ones(len(seen)))
+        noise = _variance(misses, self.groups[seen]) / worth
         labelled, places, counts = np.unique(kinds[seen], return_inverse=True, return_counts=True)
         strays, stray_chances = _strays((below + above) / 2)
         # By (stray, offset, kind) from here on.
