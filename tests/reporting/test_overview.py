@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import time
 from datetime import UTC, datetime, timedelta
@@ -191,3 +192,16 @@ def test_the_day_is_found_in_noise():
         values = [f"{value:.2f}" for value in random.normal(np.repeat([90, 85], [30, 6]), 1)]
         errors.append(falls_of(history_with(" ".join(values) + "!"))[0].began.number - 30)
     assert np.mean(np.equal(errors, 0)) >= 0.9
+
+
+@pytest.mark.parametrize(("more", "left_out"), [(3, ""), (28, ""), (40, "leaves out 12 earlier alarms")])
+def test_the_report_lists_every_alarm_or_counts_the_rest(more, left_out):
+    history = history_with("90 90 70! 70! 90 90 90 82 81" + " 80!" * more)
+    report = sg.report(leaflet_of(), history=history)
+    section = report.html.partition('id="alarms"')[2].partition("</section>")[0]
+    listed = re.findall(r"<li>Alarm in ([\d-]+)", section)
+    assert listed == [window.name for window in reversed(history.alarms)][:30]
+    assert left_out in section and ("leaves out" in section) == bool(left_out)
+    began = "The fall began on 2024-01-08, judging by the estimates, and first raised an alarm on 2024-01-10."
+    assert began in section and began in report.markdown
+    assert ("began on 2024-01-03." in section) == (more < 40)

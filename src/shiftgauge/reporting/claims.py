@@ -9,6 +9,7 @@ from shiftgauge.estimation.result import Estimate
 from shiftgauge.estimation.verdicts import Claim, Verdict
 from shiftgauge.reporting import words
 from shiftgauge.reporting.findings import Findings
+from shiftgauge.reporting.monitors.figures import estimated
 from shiftgauge.tasks import Metric
 
 
@@ -125,22 +126,22 @@ def _guarantee_behind(estimate: Estimate, statement: Statement) -> Iterator[Stat
 
 
 def _latest_window(findings: Findings) -> Iterator[Statement]:
-    for window in reversed(findings.history.windows if findings.history else ()):
-        if findings.history and window.low is not None and window.high is not None:
-            yield Statement(
-                window.low,
-                window.high,
-                "exact" if window.exact else "empirical",
-                source="monitor",
-                metric=findings.task.headline,
-                value=window.accuracy,
-                level=findings.history.settings.level,
-                rows=window.rows,
-                where=f"the {window.rows:,} rows of the monitor's window {words.quoted(window.name)}",
-                labels=window.labelled,
-                earlier_labels=window.earlier_labels,
-            )
-            return
+    if (history := findings.history) is None:
+        return
+    for window, found in estimated(history)[-1:]:
+        yield Statement(
+            found.low,
+            found.high,
+            "exact" if window.exact else "empirical",
+            source="monitor",
+            metric=findings.watched,
+            value=found.value,
+            level=history.settings.level,
+            rows=window.rows,
+            where=f"the {window.rows:,} rows of the monitor's window {words.quoted(window.name)}",
+            labels=window.labelled,
+            earlier_labels=window.earlier_labels,
+        )
 
 
 def _compared(findings: Findings) -> Iterator[Statement]:

@@ -12,6 +12,8 @@ from shiftgauge.estimation.result import Estimate, Segment
 from shiftgauge.estimation.verdicts import Claim, Verdict, decide, gravest
 from shiftgauge.leaflet.contents import LeafletContents
 from shiftgauge.monitor import History
+from shiftgauge.reporting.monitors.falls import Fall, falls_of
+from shiftgauge.reporting.monitors.figures import metric_of
 from shiftgauge.reporting.words import noun_for
 from shiftgauge.tasks import CLASSIFICATION, Metric, Task
 
@@ -60,6 +62,15 @@ class Findings:
         return self.task.metric(self.task.metric(name, theirs or ours).full_name, ours)
 
     @cached_property
+    def watched(self) -> Metric:
+        """The monitor's metric."""
+        return self.metric(metric_of(self.history).full_name) if self.history else self.task.headline
+
+    @cached_property
+    def falls(self) -> list[Fall]:
+        return falls_of(self.history) if self.history else []
+
+    @cached_property
     def requirements(self) -> dict[Metric, list[float]]:
         """The different ones that each metric was given, the strictest last."""
         asked = [(metric, value) for metric, value in self._asked() if value is not None]
@@ -74,7 +85,7 @@ class Findings:
         if self.estimate:
             yield self.metric(self.estimate.metric), self.estimate.require
         if self.history:
-            yield self.task.headline, self.history.settings.require
+            yield self.watched, self.history.settings.require
         if self.comparison:
             yield self.task.headline, self.comparison.require
 

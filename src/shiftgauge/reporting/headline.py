@@ -103,7 +103,7 @@ def _reason(metric: Metric, decision: Decision) -> str:
 def _from_labels_of(window: Window, findings: Findings, claims: Sequence[Statement]) -> list[Statement]:
     """What labels say of a window. They are taken to be of its rows if they are of as many."""
     sure = [claim for claim in claims if claim.kind != "empirical" and claim.rows == window.rows]
-    return [claim for claim in sure if claim.metric == findings.task.headline]
+    return [claim for claim in sure if claim.metric == findings.watched]
 
 
 def _steps(findings: Findings, claims: Sequence[Statement], decision: Decision) -> Iterator[str]:

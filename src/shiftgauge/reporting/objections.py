@@ -36,8 +36,8 @@ def objections_of(
     if findings.estimate:
         found += findings.estimate.reservations
     if history := findings.history:
-        found += [str(history.alarms[-1].message)] if history.alarming else []
-        found += bad_labels(history, findings.requirement(findings.task.headline))
+        found += [f"{history.alarms[-1].message} {findings.falls[-1].sentence}"] if history.alarming else []
+        found += bad_labels(history, findings.requirement(findings.watched))
     if findings.audit:
         found += _of_audit(findings, deciding[0])
     for metric, asked in findings.requirements.items():

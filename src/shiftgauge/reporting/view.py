@@ -17,6 +17,8 @@ from shiftgauge.reporting.charts.canvas import svg
 from shiftgauge.reporting.confusion import MOST_CLASSES, Confusion
 from shiftgauge.reporting.findings import Findings
 from shiftgauge.reporting.headline import headline_of
+from shiftgauge.reporting.monitors.falls import latest_alarms
+from shiftgauge.reporting.monitors.figures import interval_of
 from shiftgauge.reporting.stress import ShiftTable
 from shiftgauge.reporting.words import made_with
 from shiftgauge.storage.formats import format_of
@@ -40,6 +42,8 @@ def view_of(findings: Findings) -> dict[str, Any]:
         **{field.name: getattr(findings, field.name) for field in fields(findings)},
         "findings": findings,
         "from_labels": from_labels,
+        "interval_of": interval_of,
+        "listed_falls": latest_alarms(findings.falls),
         "noun": findings.noun,
         "headline": headline,
         "measures": _measures(findings),

@@ -12,6 +12,7 @@ from shiftgauge.reporting.claims import Statement
 from shiftgauge.reporting.confusion import Confusion
 from shiftgauge.reporting.examples import Examples
 from shiftgauge.reporting.findings import Findings
+from shiftgauge.reporting.monitors.figures import estimated, source_value
 from shiftgauge.reporting.stress import ShiftTable
 
 
@@ -30,14 +31,15 @@ def figures_of(
 
 def _of_results(findings: Findings, claims: Sequence[Statement]) -> Iterator[tuple[str, Figure]]:
     if claims:
-        result = findings.estimate or findings.history
-        on_source = {findings.task.headline: result.source_accuracy} if result else {}
+        on_source = {findings.watched: source_value(findings.history)} if findings.history else {}
+        if findings.estimate:
+            on_source[findings.task.headline] = findings.estimate.source_accuracy
         if findings.contents:
             on_source[findings.task.headline] = findings.contents.source.accuracy
         yield "verdict", intervals.verdict_chart(claims, on_source)
     if findings.comparison:
         yield "comparison", intervals.comparison_chart(findings.comparison, findings)
-    if findings.history and any(window.accuracy is not None for window in findings.history.windows):
+    if findings.history and estimated(findings.history):
         yield "history", intervals.history_chart(findings.history, findings)
 
 

@@ -21,6 +21,7 @@ from shiftgauge.reporting.charts.canvas import (
 )
 from shiftgauge.reporting.claims import Statement
 from shiftgauge.reporting.findings import Findings
+from shiftgauge.reporting.monitors.figures import interval_of
 from shiftgauge.tasks import Metric
 
 MOST_MODELS, MOST_WINDOWS = 12, 100
@@ -103,14 +104,13 @@ def comparison_chart(comparison: Comparison, findings: Findings) -> Figure:
 
 
 def history_chart(history: History, findings: Findings) -> Figure:
-    metric = findings.task.headline
+    metric = findings.watched
     windows = history.windows[-MOST_WINDOWS:]
     figure, axes = blank(_WIDTH, 3.1)
     places, alarms = np.arange(len(windows)), np.array([window.alarm for window in windows])
     # A window with no estimate becomes NaN, and so a gap.
-    value, low, high, realised = np.array(
-        [(window.accuracy, window.low, window.high, window.realised) for window in windows], dtype=float
-    ).T
+    value, low, high = np.array([interval_of(history, window) or [np.nan] * 3 for window in windows]).T
+    realised = np.array([window.realised for window in windows], dtype=float)
     axes.bar(places, high - low, 0.8, low, color=PALE_BLUE, label="Empirical interval")
     axes.plot(places, value, ".-", color=BLUE, linewidth=1, markersize=4, label="Estimate")
     if alarms.any():
@@ -124,7 +124,9 @@ def history_chart(history: History, findings: Findings) -> Figure:
     named = np.unique(np.linspace(0, len(windows) - 1, 4).round().astype(int))
     names = [words.shortened(windows[place].name, 20) for place in named]
     axes.set_xticks(named, names, rotation=20, ha="right", rotation_mode="anchor", parse_math=False)
-    axes.set(ylabel=words.capitalised(metric.title), xlim=(-0.6, len(windows) - 0.4))
-    in_percent(axes.yaxis)
+    axes.set_ylabel(words.clipped(words.capitalised(words.metric_words(metric)), 36), parse_math=False)
+    axes.set_xlim(-0.6, len(windows) - 0.4)
+    if metric.is_share:
+        in_percent(axes.yaxis)
     legend_below(figure)
     return figure

@@ -1,5 +1,6 @@
 """Alarms gathered into falls, each with the window in which it began."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,7 +8,9 @@ import numpy as np
 from shiftgauge.core.arrays import Floats
 from shiftgauge.monitor import History, Window
 from shiftgauge.reporting import words
-from shiftgauge.reporting.monitors.figures import estimated, metric_of, on_source
+from shiftgauge.reporting.monitors.figures import estimated, metric_of, source_value
+
+_MOST_ALARMS = 30
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,7 @@ def falls_of(history: History) -> list[Fall]:
     falls, free = [], 0
     while alarms:
         first = alarms[0]
-        usual = np.median(values[free:first]) if free < first else metric.goodness(on_source(history))
+        usual = np.median(values[free:first]) if free < first else metric.goodness(source_value(history))
         halfway = (usual + values[first]) / 2
         later = range(first + 1, len(windows))
         end = next((at for at in later if not windows[at].alarm and values[at] >= halfway), len(windows))
@@ -56,6 +59,16 @@ def falls_of(history: History) -> list[Fall]:
         falls.append(Fall(windows[began], tuple(windows[at] for at in alarms if at < end), began == 0))
         alarms, free = [at for at in alarms if at >= end], end
     return falls
+
+
+def latest_alarms(falls: Sequence[Fall]) -> list[tuple[Fall, tuple[Window, ...]]]:
+    """As many as a page lists, under their falls, with the latest first."""
+    listed, room = [], _MOST_ALARMS
+    for fall in reversed(falls):
+        if room > 0:
+            listed.append((fall, fall.alarms[::-1][:room]))
+        room -= len(fall.alarms)
+    return listed
 
 
 def _step(values: Floats, weights: Floats, tolerance: float) -> int:

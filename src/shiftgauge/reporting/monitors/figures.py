@@ -9,7 +9,7 @@ def metric_of(history: History) -> Metric:
     return CLASSIFICATION.headline
 
 
-def on_source(history: History) -> float:
+def source_value(history: History) -> float:
     return history.source_accuracy
 
 

@@ -11,7 +11,7 @@ from shiftgauge.monitor import History, Window
 from shiftgauge.monitor.history import bad_labels
 from shiftgauge.reporting import words
 from shiftgauge.reporting.monitors.falls import Fall, falls_of, when
-from shiftgauge.reporting.monitors.figures import estimated, metric_of, on_source
+from shiftgauge.reporting.monitors.figures import estimated, metric_of, source_value
 from shiftgauge.tasks import Metric
 from shiftgauge.tasks.belief import Interval
 
@@ -56,7 +56,7 @@ class Standing:
 
     @property
     def on_source(self) -> float:
-        return on_source(self.history)
+        return source_value(self.history)
 
     @cached_property
     def latest(self) -> tuple[Window, Interval] | None:
