@@ -140,4 +140,5 @@ def test_real_digits(run):
     usps, blended = estimate(DIGITS / "usps.npz"), estimate(DIGITS / "mnistm.npz")
     assert usps["accuracy"] == pytest.approx(0.87, abs=0.08)
     assert (blended["accuracy"], blended["verdict"]) == (pytest.approx(0.11, abs=0.15), "reject")
-    assert estimate("bare.npz") == usps
+    assert estimate("bare.npz")["metrics"] == usps["metrics"]
+    assert "labels_unused" in {notice["code"] for notice in usps["warnings"]}
