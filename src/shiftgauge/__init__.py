@@ -9,7 +9,7 @@ from shiftgauge.version import __version__
 if TYPE_CHECKING:
     from shiftgauge import metrics, shifts, theory, training
     from shiftgauge.advice import Advice, advise
-    from shiftgauge.audit import Audit, PairedAudit
+    from shiftgauge.audit import Audit, MeanAudit, PairedAudit, PairedMeanAudit
     from shiftgauge.comparison import Comparison, compare
     from shiftgauge.core.predictions import Predictions
     from shiftgauge.data.logged import read_predictions
@@ -27,8 +27,10 @@ __all__ = [
     "Estimate",
     "InputError",
     "Leaflet",
+    "MeanAudit",
     "Monitor",
     "PairedAudit",
+    "PairedMeanAudit",
     "Predictions",
     "Report",
     "__version__",
@@ -52,8 +54,10 @@ _HOMES = {
     "Comparison": "comparison",
     "Estimate": "estimation.result",
     "Leaflet": "leaflet.leaflet",
+    "MeanAudit": "audit",
     "Monitor": "monitor",
     "PairedAudit": "audit",
+    "PairedMeanAudit": "audit",
     "Predictions": "core.predictions",
     "Report": "reporting",
     "advise": "advice",

@@ -5,8 +5,9 @@ from numbers import Real
 from typing import TYPE_CHECKING, Any, Literal
 
 from shiftgauge.audit.base import BaseAudit
-from shiftgauge.audit.bounds.questions import DIFFERENCE
+from shiftgauge.audit.bounds.questions import DIFFERENCE, metric_of
 from shiftgauge.audit.deployed import as_deployed, model_of, with_expectation
+from shiftgauge.audit.judges.joining import for_classes
 from shiftgauge.audit.planning import Exclusions, Guide, paired_pool, single_pool
 from shiftgauge.audit.pool import Pool
 from shiftgauge.audit.state import Settings
@@ -38,6 +39,8 @@ class Audit(BaseAudit):
         exclude: Rows that are neither drawn nor part of the metric.
         model: With `data`, the rows that it scored. Those that `shiftgauge.training` taught it are excluded.
         notes: For bare scores of such a model: the path of the note that was saved beside it, or a list.
+        judges: Other models' answers on the same rows: a column of classes, or `Predictions`, for each. They
+            improve the guess too; see docs/judges.md.
 
     >>> audit = Audit(Predictions(probabilities=[[0.9, 0.1]] * 500, classes=["cat", "dog"]), require=0.8)
     >>> rows = audit.draw(30)
@@ -46,7 +49,7 @@ class Audit(BaseAudit):
     'deploy'
     """
 
-    _MODELS = (1,)
+    _KIND = "Audit"
 
     def __init__(
         self,
@@ -62,17 +65,18 @@ class Audit(BaseAudit):
         model: Any = None,
         data: Any = None,
         notes: PathLike | Sequence[PathLike] | None = None,
+        judges: Any = None,
     ) -> None:
         check_level(level)
         check_require(require)
         audited = model_of(leaflet)
-        budget = None if budget is None else whole(budget, "the budget", 1)
         predictions, about_decisions = as_deployed(predictions, leaflet)
         exclusions = Exclusions(exclude, [] if model is None else [model], data, notes)
         pool, notices = single_pool(predictions, metric, leaflet, exclusions)
         pool = with_expectation(pool, predictions, leaflet, level)
-        settings = _settings(pool, metric, level, require, budget, seed)
-        self._begin(pool, settings, [*about_decisions, *notices], [audited])
+        pool, about_judges = for_classes(pool, metric_of(metric, pool), predictions, judges)
+        settings = settings_for(pool, metric, level, require, budget, seed)
+        self._begin(pool, settings, [*about_decisions, *notices, *about_judges], [audited])
 
 
 class PairedAudit(BaseAudit):
@@ -88,6 +92,7 @@ class PairedAudit(BaseAudit):
         names: What to call the two models.
         leaflets: The two models' leaflets, with None for one that has none. Each gives its threshold to
             predictions without decisions, and lets a report tell which model is its own.
+        judges: As for `Audit`.
 
     >>> a, b = Predictions(probabilities=[0.9] * 90), Predictions(probabilities=[0.9] * 60 + [0.2] * 30)
     >>> audit = PairedAudit(a, b)
@@ -96,7 +101,7 @@ class PairedAudit(BaseAudit):
     'a'
     """
 
-    _MODELS = (2,)
+    _KIND = "PairedAudit"
 
     def __init__(
         self,
@@ -112,6 +117,7 @@ class PairedAudit(BaseAudit):
         notes: PathLike | Sequence[PathLike] | None = None,
         names: Sequence[str] | None = None,
         leaflets: Sequence[Guide | None] = (None, None),
+        judges: Any = None,
     ) -> None:
         check_level(level)
         if not isinstance(require, Real) or not -1 <= require <= 1:
@@ -119,20 +125,26 @@ class PairedAudit(BaseAudit):
         models = models if isinstance(models, list | tuple) else [models]
         if not isinstance(leaflets, list | tuple) or len(leaflets) != 2:
             raise InputError(f"Expected two leaflets, with None for a model that has none, got {leaflets!r}.")
-        audited = list(map(model_of, leaflets, _two_names(names)))
+        audited = list(map(model_of, leaflets, two_names(names)))
         first, about_first = as_deployed(predictions_a, leaflets[0])
         second, about_second = as_deployed(predictions_b, leaflets[1])
         pool, notices = paired_pool(first, second, Exclusions(exclude, models, data, notes))
-        notices = list(dict.fromkeys([*about_first, *about_second, *notices]))
-        self._begin(pool, _settings(pool, DIFFERENCE, level, require, None, seed), notices, audited)
+        pool, about_judges = for_classes(pool, metric_of(DIFFERENCE, pool), first, judges)
+        notices = list(dict.fromkeys([*about_first, *about_second, *notices, *about_judges]))
+        self._begin(pool, settings_for(pool, DIFFERENCE, level, require, None, seed), notices, audited)
 
     @property
     def better(self) -> Literal["a", "b", "tie"] | None:
         """The more accurate model, or None while the interval leaves that open."""
-        return "a" if self.low > 0 else "b" if self.high < 0 else "tie" if self.low == self.high else None
+        return better_of(self.low, self.high)
 
 
-def _two_names(names: Any) -> Sequence[str | None]:
+def better_of(low: float, high: float) -> Literal["a", "b", "tie"] | None:
+    """From the bounds on how much better A is."""
+    return "a" if low > 0 else "b" if high < 0 else "tie" if low == high else None
+
+
+def two_names(names: Any) -> Sequence[str | None]:
     if names is None:
         return None, None
     texts = isinstance(names, list | tuple) and all(isinstance(name, str) and name.strip() for name in names)
@@ -143,8 +155,8 @@ def _two_names(names: Any) -> Sequence[str | None]:
     return tuple(names)
 
 
-def _settings(
+def settings_for(
     pool: Pool, metric: str, level: float, require: float | None, budget: int | None, seed: int
 ) -> Settings:
-    seed = whole(seed, "the seed", 0)
+    seed, budget = whole(seed, "the seed", 0), None if budget is None else whole(budget, "the budget", 1)
     return Settings(pool=pool.digest(), metric=metric, level=level, require=require, budget=budget, seed=seed)

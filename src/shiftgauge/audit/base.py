@@ -6,25 +6,27 @@ import itertools
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
 from shiftgauge.audit import cautions, checks, storage
+from shiftgauge.audit.answers import Answers, answers_for
 from shiftgauge.audit.bounds import sample
 from shiftgauge.audit.bounds.betting import NO_BET, Terms
 from shiftgauge.audit.bounds.forecast import labels_to_verdict
-from shiftgauge.audit.bounds.questions import audited_metric, question_for
+from shiftgauge.audit.bounds.questions import metric_of, question_for
 from shiftgauge.audit.bounds.tally import Tally
 from shiftgauge.audit.identity import AuditedModel
 from shiftgauge.audit.inputs.origin import Origin
+from shiftgauge.audit.judges.results import Judge, judge_of
 from shiftgauge.audit.pool import OUTSIDE, Pool
 from shiftgauge.audit.state import SKIPPED, Progress, Settings, merged
 from shiftgauge.audit.wording import described
 from shiftgauge.core.arrays import Ints
 from shiftgauge.core.checks import whole
-from shiftgauge.core.classes import LabelReader
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.notices import Notice
 from shiftgauge.estimation.verdicts import Claim, Verdict, decide
@@ -35,7 +37,8 @@ from shiftgauge.tasks import Metric
 class BaseAudit:
     origin: Origin | None
     """Where the rows live, if the audit was started from a file."""
-    _MODELS: tuple[int, ...] = (1, 2)
+    _KIND: str | None = None
+    """The only kind that this class opens."""
 
     def _begin(
         self,
@@ -50,10 +53,10 @@ class BaseAudit:
             tuple(notices),
             tuple(models),
         )
-        self._metric = audited_metric(settings.metric, pool.classes, len(pool.decisions))
+        self._metric = metric_of(settings.metric, pool)
         self._question = question_for(self._metric, pool)
         self._risk = (1 - settings.level) / 2
-        self._reader = LabelReader(pool.classes)
+        self._reader = answers_for(pool)
         self._answers_on_disk: dict[Path, dict[int, str]] = {}
         self._last_empirical: tuple[dict[int, int] | None, dict[str, Any] | None] = None, None
         self.origin = None
@@ -94,7 +97,8 @@ class BaseAudit:
         fixed before any label was seen. So give every one of them, with None for a missing label.
 
         The sample's exact hypergeometric interval takes 80% of the risk, and the bets keep the rest for
-        later draws. With `budget=len(rows)` it takes all. In a paired audit the sample only feeds the bets.
+        later draws. With `budget=len(rows)` it takes all. In a paired audit, and with grades, the sample only
+        feeds the bets.
         """
         if self._draws:
             raise InputError(
@@ -114,7 +118,7 @@ class BaseAudit:
             self._answer(row, given.get(row))
 
     def record(self, rows: Any, labels: Any) -> None:
-        """Take the true classes of any drawn rows, in any order. A later label replaces an earlier one."""
+        """Take the classes or grades of any drawn rows, in any order. A later one replaces an earlier one."""
         given = checks.labels_by_row(self._drawn(rows), labels, self._reader)
         replaced = Counter(self._answers[row] for row in given if row in self._answers)
         self._reader.check(self._spellings - replaced + Counter(given.values()), set(given.values()))
@@ -169,9 +173,9 @@ class BaseAudit:
         return self._pool.classes
 
     @property
-    def labels(self) -> dict[int, str]:
-        """The label of each row that has one, in the order of drawing."""
-        return {row: self._reader.name(self._answers[row]) for row in self._draws if self._answers.get(row)}
+    def labels(self) -> dict[int, Any]:
+        """The class or grade of each row that has one, in the order of drawing."""
+        return {row: self._reader.value(self._answers[row]) for row in self._draws if self._answers.get(row)}
 
     @property
     def excluded(self) -> Ints:
@@ -198,7 +202,16 @@ class BaseAudit:
     def _interval(self) -> tuple[float, float]:
         if counts_from_one(self):
             return self._metric.bounds
+        if self._pool.scale and self._labelled == self._size:
+            return (self._exact_mean(),) * 2
         return self._question.interval([tally.bounds() for tally in self._tallies])
+
+    def _exact_mean(self) -> float:
+        """In the rows' order and the grades' units, so that it is the user's own mean to the last digit."""
+        grades = np.zeros(self._pool.decisions.shape[1])
+        for row in filter(self._tally_of, self._answers):
+            grades[row] = self._reader.number(self._answers[row])
+        return float(grades[self._pool.included].mean())
 
     @property
     def verdict(self) -> Verdict | None:
@@ -217,7 +230,7 @@ class BaseAudit:
     @property
     def labels_needed(self) -> int | None:
         """Roughly how many more labels a verdict takes. None without a requirement."""
-        require, labelled = self._settings.require, sum(tally.labelled for tally in self._tallies)
+        require, labelled = self._settings.require, self._labelled
         if require is None or self.verdict != "label":
             return None if require is None else 0
         if self._settings.budget is not None:
@@ -229,6 +242,22 @@ class BaseAudit:
         return labels_to_verdict(labelled, self._size, abs(estimate - require), reach, self._risk)
 
     @property
+    def judges(self) -> tuple[Judge, ...]:
+        """Each judge's own figure, and how far that is from the truth."""
+        found = (self.estimate, *self._interval()) if self._pool.judges else (None, 0, 0)
+        return tuple(judge_of(witness, *found) for witness in self._pool.judges)
+
+    @property
+    def labels_saved(self) -> int | None:
+        """Roughly how many more labels this width would take without the judges. None until that shows."""
+        saved = [tally.labels_saved() for tally in self._tallies] if self._pool.judges else [None]
+        return None if None in saved else sum(filter(None, saved))
+
+    @property
+    def _labelled(self) -> int:
+        return sum(tally.labelled for tally in self._tallies)
+
+    @property
     def _size(self) -> int:
         return sum(tally.size for tally in self._tallies)
 
@@ -238,14 +267,13 @@ class BaseAudit:
 
     @property
     def warnings(self) -> tuple[Notice, ...]:
-        bets = list(self._draws.values())[len(self._sampled) :] if self._settings.budget is None else []
+        bets = list(self._draws.values())[len(self._sampled) :] if self._tallies[0].bets else []
         spent = not self._drawable and not len(self.pending)
         found = (
             cautions.trained_rows(self._pool.trained),
             cautions.own_sample(len(self._sampled), sum(not self._tally_of(row) for row in self._sampled)),
             *self._notices,
-            cautions.unknown_labels(self._reader.unknown(self._spellings.elements())),
-            *self._reader.doubts(self._spellings),
+            *self._reader.notices(self._spellings),
             cautions.skipped_rows(len(self.skipped)),
             cautions.late_rows([row in self._answers for row in self._draws]),
             cautions.parallel_draws(bets.count(NO_BET)),
@@ -256,13 +284,14 @@ class BaseAudit:
 
     def summary(self) -> dict[str, Any]:
         """The settings and the result, as plain values for JSON. Nothing else rests on "empirical"."""
-        return {**self._guarantee(), "empirical": self._empirical()}
+        judges = {"judges": list(map(asdict, self.judges)), "labels_saved": self.labels_saved}
+        return {**self._guarantee(), **judges, "empirical": self._empirical()}
 
     def _empirical(self) -> dict[str, Any] | None:
         if self._pool.expectation is None:
             return None
         answers = {} if counts_from_one(self) else self._answers
-        labels = {row: self._reader.number(answers[row]) for row in self._draws if answers.get(row)}
+        labels = {row: int(self._reader.number(answers[row])) for row in self._draws if answers.get(row)}
         if labels != self._last_empirical[0]:
             found = self._pool.expectation.given(labels, self.classes, self._metric, self._settings.level)
             self._last_empirical = labels, found
@@ -271,7 +300,9 @@ class BaseAudit:
     def _guarantee(self) -> dict[str, Any]:
         return {
             "name": self.name,
-            **self._settings.model_dump(exclude={"pool"}),
+            **self._settings.model_dump(exclude={"pool", "data"}),
+            "bounds": self._pool.scale and [self._pool.scale.low, self._pool.scale.high],
+            "higher_is_better": self._metric.higher_is_better,
             "models": model_names(self),
             "estimate": self.estimate,
             "low": self.low,
@@ -313,9 +344,9 @@ class BaseAudit:
         path = resolved(path)
         stored = storage.read(path)
         pool = storage.read_pool(path, stored)
-        if len(pool.decisions) not in cls._MODELS:
-            right = "Audit" if len(pool.decisions) == 1 else "PairedAudit"
-            raise InputError(f"{path} holds another kind of audit. Open it with {right}.load.")
+        kind = "Paired" * (len(pool.decisions) == 2) + "Mean" * bool(pool.scale) + "Audit"
+        if cls._KIND not in (None, kind):
+            raise InputError(f"{path} holds another kind of audit. Open it with {kind}.load.")
         audit = cls.__new__(cls)
         audit._begin(pool, stored.settings)
         audit._replay(stored.progress)
@@ -413,16 +444,27 @@ def forget_leaflets(audit: BaseAudit) -> None:
 
 def model_names(audit: BaseAudit) -> list[str] | None:
     """None for one model."""
-    names = [model.name or f"model {letter}" for model, letter in zip(models_in(audit), "AB", strict=False)]
+    noun = "system" if audit._pool.scale else "model"
+    names = [model.name or f"{noun} {letter}" for model, letter in zip(models_in(audit), "AB", strict=False)]
     return names if len(names) == 2 else None
 
 
 def counts_from_one(audit: BaseAudit) -> bool:
-    """Labels that are numbers say nothing until it is known where they count from."""
-    reader, answers = audit._reader, audit._answers
-    return bool(reader.unsettled(audit._spellings)) and reader.fits_from_one(
-        list(answers.values()), audit._pool.decisions[:, list(answers)]
-    )
+    return audit._reader.counts_from_one(audit._answers, audit._spellings, audit._pool.decisions)
+
+
+def reader_in(audit: BaseAudit) -> Answers:
+    return audit._reader
+
+
+def texts_in(audit: BaseAudit) -> dict[int, str]:
+    """The labels as a sheet or the page would give them."""
+    return {row: audit._reader.name(answer) for row, answer in audit._answers.items() if answer}
+
+
+def name_after(audit: BaseAudit, origin: Origin) -> None:
+    """For a new audit of grades, so that it refuses a sheet of other rows."""
+    audit._settings = audit._settings.model_copy(update={"data": origin.fingerprint})
 
 
 def _uniforms(seed: int, turn: int) -> Iterator[float]:

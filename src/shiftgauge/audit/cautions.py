@@ -45,6 +45,14 @@ def crowded_sample() -> Notice:
     )
 
 
+def idle_judges(names: Sequence[str]) -> Notice:
+    return Notice(
+        "idle_judges",
+        f"The answers of {listed(names)} cannot help: they are all alike, or all different texts. Give each "
+        "as a number, or as one of a few words.",
+    )
+
+
 def skipped_rows(count: int) -> Notice | None:
     if not count:
         return None

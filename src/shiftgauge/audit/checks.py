@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from shiftgauge.audit.answers import Answers
 from shiftgauge.audit.bounds.sample import follows_scores
 from shiftgauge.audit.pool import Pool
 from shiftgauge.core.arrays import Ints
-from shiftgauge.core.classes import LabelReader, distinct_names
+from shiftgauge.core.classes import LabelReader
 from shiftgauge.core.errors import InputError, listed
 
 
@@ -53,14 +54,10 @@ def sample_rows(rows: Any, pool: Pool, budget: int | None) -> Ints:
 
 
 def labels_by_row(
-    rows: Sequence[int], labels: Any, reader: LabelReader, blanks_allowed: bool = False
+    rows: Sequence[int], labels: Any, reader: Answers, blanks_allowed: bool = False
 ) -> dict[int, str]:
-    names, places = distinct_names([labels] if np.isscalar(labels) else labels)
-    if len(places) != len(rows):
-        raise InputError(f"Expected one label for each of the {len(rows):,} rows, got {len(places):,}.")
     given: dict[int, str] = {}
-    for row, place in zip(rows, places.tolist(), strict=True):
-        name = names[place]
+    for row, name in zip(rows, reader.given(rows, labels), strict=True):
         if not name.strip():
             if blanks_allowed:
                 continue
@@ -70,7 +67,7 @@ def labels_by_row(
     return given
 
 
-def agreed(sources: Mapping[str, Mapping[int, str]], reader: LabelReader) -> dict[int, str]:
+def agreed(sources: Mapping[str, Mapping[int, str]], reader: Answers | LabelReader) -> dict[int, str]:
     """The labels of several named sources by row. No order of the sources settles a disagreement."""
     first: dict[int, tuple[str, str]] = {}
     clashes: dict[int, str] = {}

@@ -124,11 +124,11 @@ def _chosen_rows(scores: Sequence[Predictions], exclusions: Exclusions) -> tuple
     found = [places[:0], *noted.values(), *(trained_on(model, data, length) for model in models)]
     found += [places[each.trained_on] for each in scores if isinstance(each, Marked)]
     trained = np.intersect1d(np.concatenate(found), places)
-    included = _included(places, length, exclude, trained)
+    included = included_rows(places, length, exclude, trained)
     return included, len(trained), [*ledger.unmatched(noted), *ledger.unnamed(scored, places[included])]
 
 
-def _included(places: Ints, length: int, exclude: Any, trained: Ints) -> Bools:
+def included_rows(places: Ints, length: int, exclude: Any, trained: Ints) -> Bools:
     excluded = row_numbers(() if exclude is None else exclude, "exclude")
     beyond = excluded[(excluded < 0) | (excluded >= length)]
     if len(beyond):

@@ -8,7 +8,7 @@ import numpy as np
 
 from shiftgauge.audit.empirical import Expectation
 from shiftgauge.core.arrays import Bools, Floats, Ints
-from shiftgauge.storage.arrays import Doubles, Shorts
+from shiftgauge.storage.arrays import Array, Doubles, Shorts
 from shiftgauge.storage.records import Record
 
 OUTSIDE = -1
@@ -27,18 +27,44 @@ class Part(Record):
     """How promising each cell's rows look, in standard deviations."""
     hope: float
     """The mean value that the predictions expect, from 0 to 1."""
+    traits: Array | None = None
+    """What the judges say of each cell: their consensus, and then their principal components."""
+
+
+class Scale(Record):
+    """The grades that a person may give a row."""
+
+    low: float
+    high: float
+    higher_is_better: bool
+
+    def holds(self, least: float, most: float) -> bool:
+        """A grade that was computed, such as an overlap, may stray past a bound by rounding."""
+        slack = 1e-6 * (self.high - self.low)
+        return self.low - slack <= least and most <= self.high + slack
+
+
+class Witness(Record):
+    """What is kept of one judge."""
+
+    name: str
+    answered: int
+    value: float | None
 
 
 class Pool(Record):
     classes: tuple[str, ...]
     named: bool
     decisions: Shorts
-    """(models, rows), and OUTSIDE for a row that is excluded."""
+    """(models, rows), and OUTSIDE for a row that is excluded. Where rows are graded, the others have 0."""
     parts: tuple[Part, ...]
     trained: int = 0
     """How many rows are excluded because a model learned from them."""
     expectation: Expectation | None = None
     """Of an audit that was started with a leaflet. Format 1 has none."""
+    scale: Scale | None = None
+    """Where rows are graded, in place of `classes`."""
+    judges: tuple[Witness, ...] = ()
 
     @property
     def included(self) -> Ints:
@@ -49,6 +75,8 @@ class Pool(Record):
         digest = hashlib.sha256(repr(self.classes).encode() + self.decisions.tobytes())
         for part in self.parts:
             digest.update(part.cells.tobytes())
+        if self.scale:
+            digest.update(repr((self.scale.low, self.scale.high, self.scale.higher_is_better)).encode())
         return digest.hexdigest()
 
 
@@ -86,15 +114,21 @@ def pool_of(
     )
 
 
-def _cells(decisions: Ints, log_odds: Floats) -> tuple[Ints, Ints, Floats]:
-    """Each row's cell, and each cell's group and score."""
+def normal_scores(values: Floats) -> tuple[Floats, Floats]:
+    """Each value's rank from 0 to 1, which tied ones share, and the same in standard deviations."""
     from scipy.special import ndtri
 
-    # Under shift the order of the guesses means more than their size. Tied rows share a rank.
-    _, level, tied = np.unique(log_odds.round(9), return_inverse=True, return_counts=True)
-    ranks = ((np.cumsum(tied) - tied / 2) / max(len(log_odds), 1))[level]
+    _, level, tied = np.unique(values, return_inverse=True, return_counts=True)
+    ranks = (np.cumsum(tied) - tied / 2) / max(len(values), 1)
+    return ranks[level], ndtri(ranks)[level]
+
+
+def _cells(decisions: Ints, log_odds: Floats) -> tuple[Ints, Ints, Floats]:
+    """Each row's cell, and each cell's group and score."""
+    # Under shift the order of the guesses means more than their size.
+    ranks, scores = normal_scores(log_odds.round(9))
     keys, cells = np.unique(_groups(decisions) * _BANDS + (ranks * _BANDS).astype(int), return_inverse=True)
-    return cells, keys // _BANDS, np.bincount(cells, ndtri(ranks)) / np.bincount(cells)
+    return cells, keys // _BANDS, np.bincount(cells, scores) / np.bincount(cells)
 
 
 def _groups(decisions: Ints) -> Ints:

@@ -20,10 +20,16 @@ from shiftgauge.tasks.base import Metric
 _FLIPPED = 0.01
 
 
-def opened(audit: Any) -> BaseAudit:
+def opened(audit: Any, *, grades: bool = False) -> BaseAudit:
+    """An audit of grades is taken only with `grades`."""
     found = BaseAudit.load(audit) if isinstance(audit, str | PathLike) else audit
     if not isinstance(found, BaseAudit):
         raise InputError(f"Expected an audit or the path of its file, got {type(audit).__name__}.")
+    if pool_in(found).scale and not grades:
+        raise InputError(
+            "Expected an audit whose labels are classes, got one of grades. Give an Audit of this model, or "
+            "read this one with `audit status` or a report."
+        )
     return found
 
 

@@ -27,6 +27,8 @@ class Settings(Record):
     require: float | None
     budget: int | None = Field(ge=1)
     seed: int
+    data: str | None = None
+    """The fingerprint of graded rows, if it is known. Without decisions, nothing else tells two pools apart."""
 
     @property
     def name(self) -> str:

@@ -4,18 +4,37 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+from shiftgauge.audit.bounds.questions import MeanGrade
 from shiftgauge.tasks import Metric
+
+_MOST_JUDGES = 20
+_REASONS = {
+    "deploy": ("The whole interval stays within", "The whole interval reaches"),
+    "reject": ("The whole interval is above", "The whole interval is below"),
+    "label": ("The interval spans", "The interval spans"),
+}
 
 
 def subject_of(summary: Mapping[str, Any], metric: Metric) -> str:
     """Without the class, which in an audit of its precision is the model's answer on every row."""
-    return "accuracy of {} less that of {}".format(*summary["models"]) if summary["models"] else metric.title
+    title = metric.title.removesuffix(" difference")
+    return "{} of {} less that of {}".format(title, *summary["models"]) if summary["models"] else metric.title
+
+
+def outwards(low: float, high: float, metric: Metric) -> tuple[float, float]:
+    """Rounded as the metric is shown. Rounding outwards keeps the printed interval guaranteed."""
+    steps = 10 ** (metric.decimals if isinstance(metric, MeanGrade) else 3)
+    return math.floor(round(low * steps, 6)) / steps, math.ceil(round(high * steps, 6)) / steps
 
 
 def ends_of(summary: Mapping[str, Any], metric: Metric) -> tuple[str, str]:
-    """Rounding outwards keeps the printed interval guaranteed."""
-    low, high = math.floor(round(summary["low"] * 1000, 6)), math.ceil(round(summary["high"] * 1000, 6))
-    return metric.shown(low / 1000), metric.shown(high / 1000)
+    low, high = outwards(summary["low"], summary["high"], metric)
+    return metric.shown(low), metric.shown(high)
+
+
+def as_chosen(value: float, metric: Metric) -> str:
+    """A requirement or a bound, with just the digits that it has."""
+    return f"{100 * value:g}%" if metric.is_share else f"{value:.12g}"
 
 
 def described(summary: Mapping[str, Any], metric: Metric) -> str:
@@ -28,7 +47,8 @@ def described(summary: Mapping[str, Any], metric: Metric) -> str:
             **summary
         )
         + (f"; the result does not cover {summary['excluded']:,} left out" if summary["excluded"] else ""),
-        *([] if summary["verdict"] is None else [_verdict(summary)]),
+        *([] if summary["verdict"] is None else [_verdict(summary, metric)]),
+        *_judges(summary, metric),
         *(f"Warning: {notice['message']}" for notice in summary["warnings"]),
         *(["", empirical_text(summary, metric)] if summary["empirical"] else []),
     ]
@@ -46,12 +66,34 @@ def empirical_text(summary: Mapping[str, Any], metric: Metric) -> str:
     )
 
 
-def _verdict(summary: Mapping[str, Any]) -> str:
-    required, needed = f"the required {100 * summary['require']:g}%", summary["labels_needed"]
-    reason = {
-        "deploy": f"The whole interval reaches {required}.",
-        "reject": f"The whole interval is below {required}.",
-        "label": f"The interval spans {required}."
-        + (f" Labels still needed: roughly {needed:,}." if needed else ""),
-    }[summary["verdict"]]
-    return f"Verdict: {summary['verdict']}. {reason}"
+def _verdict(summary: Mapping[str, Any], metric: Metric) -> str:
+    verdict, needed = summary["verdict"], summary["labels_needed"]
+    reason = f"{_REASONS[verdict][metric.higher_is_better]} the required {as_chosen(summary['require'], metric)}."
+    return f"Verdict: {verdict}. {reason}" + (f" Labels still needed: roughly {needed:,}." if needed else "")
+
+
+def _judges(summary: Mapping[str, Any], metric: Metric) -> list[str]:
+    judges = summary["judges"]
+    lines = [f"  {judge['name']}: {judge_text(judge, metric)}" for judge in judges[:_MOST_JUDGES]]
+    more = [f"  And {len(judges) - _MOST_JUDGES:,} more."] if judges[_MOST_JUDGES:] else []
+    return [saving_text(summary), *lines, *more] if judges else []
+
+
+def saving_text(summary: Mapping[str, Any]) -> str:
+    saved, subject = summary["labels_saved"], "The judges have" if summary["judges"][1:] else "The judge has"
+    if saved is None:
+        return f"{subject} not yet shown a saving in labels."
+    return f"{subject} saved roughly {saved:,} label{'s' * (saved != 1)}." if saved > 0 else f"{subject} saved no labels."
+
+
+def judge_text(judge: Mapping[str, Any], metric: Metric) -> str:
+    answers = f"{judge['answered']:,} answer{'s' * (judge['answered'] != 1)}"
+    if judge["value"] is None:
+        return f"no figure on this scale, from {answers}"
+    own = f"says {metric.shown(judge['value'])}, from {answers}"
+    return own if judge["bias"] is None else f"{own}; bias {bias_text(judge, metric)}"
+
+
+def bias_text(judge: Mapping[str, Any], metric: Metric) -> str:
+    found = judge["bias"], *outwards(judge["bias_low"], judge["bias_high"], metric)
+    return "{} ({} to {})".format(*("+" * (value > 0) + metric.shown(value) for value in found))

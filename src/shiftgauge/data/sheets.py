@@ -4,12 +4,15 @@ import re
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
+from typing import TYPE_CHECKING, Protocol
 
 from shiftgauge.core.classes import UNKNOWN, LabelReader, class_numbers
 from shiftgauge.core.errors import InputError, listed
 from shiftgauge.data.columns import loose
 from shiftgauge.data.paths import within
-from shiftgauge.data.tables import TableFile
+
+if TYPE_CHECKING:
+    from shiftgauge.data.tables import TableFile
 
 ROW, LABEL, SKIP, AUDIT = OWN_COLUMNS = ("row", "label", "skip", "audit")
 # A spreadsheet may show row 1234 as 1234.0 or 1,234, and in another locale as 1234,00 or 1.234.
@@ -28,35 +31,67 @@ class Sheet:
     skipped: list[int] = field(default_factory=list)
 
 
-def read_sheet(
-    path: str | PathLike[str],
-    classes: Sequence[str],
-    audit: str | None = None,
-    drawn: Container[int] | None = None,
+class SheetCells(Protocol):
+    """What the cells that a person fills in mean."""
+
+    @property
+    def columns(self) -> tuple[str, ...]: ...
+
+    def typed(self, cells: Sequence[str]) -> str:
+        """One row's answer, from its cells in `columns`."""
+
+    def same(self, label: str, other: str) -> bool: ...
+
+
+class ClassCells(LabelReader):
+    columns = (LABEL,)
+
+    def typed(self, cells: Sequence[str]) -> str:
+        """Without the apostrophe that keeps a cell text, or the decimal comma that a spreadsheet adds."""
+        [label] = cells
+        if class_numbers([label], self.classes) != [UNKNOWN]:
+            return label
+        bare = label.removeprefix("'")
+        return bare if bare in self.classes else re.sub(r"^(-?\d+),0{1,2}$", r"\1", bare.strip()) or label
+
+
+def read_sheet(path: str | PathLike[str], classes: Sequence[str]) -> Sheet:
+    return read_answers(path, ClassCells(classes))
+
+
+def read_answers(
+    path: str | PathLike[str], reader: SheetCells, audit: str | None = None, drawn: Container[int] | None = None
 ) -> Sheet:
     """With `audit`, a name, another audit's sheet is refused. With `drawn`, so is any other row's answer."""
-    table = TableFile(path)
-    columns = table.texts([ROW, LABEL, *(name for name in (SKIP, AUDIT) if table.header.find(name))])
-    if audit is not None:
-        _check_owner(table, columns.get(AUDIT, ()), audit)
-    sheet, reader, marks = Sheet(), LabelReader(classes), columns.get(SKIP, [""] * len(table))
-    for place, cells in enumerate(zip(columns[ROW], columns[LABEL], marks, strict=True)):
+    table = _table(path)
+    if audit is not None and table.header.find(AUDIT):
+        _check_owner(table, table.texts([AUDIT])[AUDIT], audit)
+    columns = table.texts([ROW, *reader.columns, *[SKIP] * bool(table.header.find(SKIP))])
+    sheet, marks = Sheet(), columns.pop(SKIP, [""] * len(table))
+    for place, (mark, number, *cells) in enumerate(zip(marks, *columns.values(), strict=True)):
         try:
-            _take(sheet, *cells, drawn=drawn, reader=reader)
+            _take(sheet, number, cells, mark, drawn, reader)
         except InputError:
             with within(f"In {table.path}, {table.locate(place)}"):
                 raise
     return sheet
 
 
+def _table(path: str | PathLike[str]) -> "TableFile":
+    # It loads DuckDB and pandas, which an audit that never sees a sheet can do without.
+    from shiftgauge.data.tables import TableFile
+
+    return TableFile(path)
+
+
 def listed_rows(path: str | PathLike[str]) -> list[int]:
     """The `row` column of any table, such as an earlier audit's sheet."""
-    table = TableFile(path)
+    table = _table(path)
     with within(table.path):
         return [_row_number(cell) for cell in table.texts([ROW])[ROW]]
 
 
-def _check_owner(table: TableFile, names: Iterable[str], audit: str) -> None:
+def _check_owner(table: "TableFile", names: Iterable[str], audit: str) -> None:
     others = sorted({loose(name) for name in names} - {"", audit})
     if others:
         raise InputError(
@@ -66,11 +101,12 @@ def _check_owner(table: TableFile, names: Iterable[str], audit: str) -> None:
 
 
 def _take(
-    sheet: Sheet, number: str, label: str, mark: str, drawn: Container[int] | None, reader: LabelReader
+    sheet: Sheet, number: str, cells: Sequence[str], mark: str, drawn: Container[int] | None, reader: SheetCells
 ) -> None:
     skip = _SKIP_MARKS.get(loose(mark))
     if skip is None:
         raise InputError(f"cannot read {mark!r} under 'skip'. Write x to skip the row, or leave it empty.")
+    label = " ".join(cells)
     if not label.strip() and not skip:
         return
     row = _row_number(number)
@@ -81,7 +117,7 @@ def _take(
         return
     if skip:
         raise InputError(f"row {row} has both the label {label!r} and a skip. Clear one of them.")
-    label = _as_typed(label, reader.classes)
+    label = reader.typed(cells)
     if not reader.same(sheet.labels.setdefault(row, label), label):
         raise InputError(f"row {row} is {label!r} here and {sheet.labels[row]!r} above. Keep one of them.")
 
@@ -96,11 +132,3 @@ def _row_number(cell: str) -> int:
     if found is None:
         raise InputError(f"cannot read {cell!r} as a row number. Restore the sheet's 'row' column.")
     return int(re.sub(r"\D", "", found[1]))
-
-
-def _as_typed(label: str, classes: Sequence[str]) -> str:
-    """Without the apostrophe that keeps a cell text, or the decimal comma that a spreadsheet adds."""
-    if class_numbers([label], classes) != [UNKNOWN]:
-        return label
-    bare = label.removeprefix("'")
-    return bare if bare in classes else re.sub(r"^(-?\d+),0{1,2}$", r"\1", bare.strip()) or label

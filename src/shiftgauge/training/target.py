@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from shiftgauge.audit import reuse
 from shiftgauge.audit.base import BaseAudit, pool_in
 from shiftgauge.audit.checks import agreed
 from shiftgauge.audit.inputs.folder_rows import readable, with_bad_files
@@ -57,15 +58,8 @@ def read_target(
     if target is None and not given:
         return Target()
     if given:
-        return _audited(target, [_opened(each) for each in given], form, classes)
+        return _audited(target, list(map(reuse.opened, given)), form, classes)
     return Target(read_examples(target, form, classes, "target", label_column))
-
-
-def _opened(audit: Any) -> BaseAudit:
-    opened = BaseAudit.load(audit) if isinstance(audit, str | PathLike) else audit
-    if not isinstance(opened, BaseAudit):
-        raise InputError(f"Expected an audit or its file, got {type(audit).__name__}.")
-    return opened
 
 
 def _audited(target: Any, audits: Sequence[BaseAudit], form: Form, classes: Sequence[str]) -> Target:

@@ -34,7 +34,7 @@ class Terms(NamedTuple):
 NO_BET = Terms(0.0, 0.0, 0.0, 0.0, 0.0)
 
 
-def bound(terms: Floats, values: Floats, side: Literal[-1, 1], risk: float, span: range, near: int) -> int:
+def bound(terms: Floats, values: Floats, side: Literal[-1, 1], risk: float, span: range, near: int, step: float = 1) -> int:
     """The lower (side 1) or upper (side -1) bound on the total, which ever misses with chance `risk`.
 
     Args:
@@ -42,6 +42,7 @@ def bound(terms: Floats, values: Floats, side: Literal[-1, 1], risk: float, span
         values: The drawn rows' values, each missing one replaced by the worst for this side.
         span: The totals that the labels leave possible.
         near: Where to start the search. It changes only the time taken.
+        step: The unit of `span`, `near` and the result.
     """
     offset, weight, least, most, stake = terms.T
     before = np.cumsum(values) - values
@@ -50,7 +51,8 @@ def bound(terms: Floats, values: Floats, side: Literal[-1, 1], risk: float, span
     floors = side * (before + (least if side == 1 else most))
     stakes = _BOLDNESS * stake
 
-    def stands(candidate: int) -> bool:
+    def stands(steps: int) -> bool:
+        candidate = steps * step
         affordable = _MOST_AT_RISK / np.maximum(candidate - floors, 1e-9)
         growth = np.log1p(np.minimum(stakes, affordable) * (estimates - candidate)).cumsum(axis=1)
         wealth = _SHARES @ np.exp(np.clip(growth, -200, 200))

@@ -1,13 +1,15 @@
 """What an audit measures: the value that a label gives a row, and the metric that the totals give."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
+from shiftgauge.audit.bounds.graded import GradeTally
 from shiftgauge.audit.bounds.tally import Tally
-from shiftgauge.audit.pool import OUTSIDE, Pool
+from shiftgauge.audit.pool import OUTSIDE, Pool, Scale
 from shiftgauge.core.arrays import Ints
 from shiftgauge.core.errors import InputError
 from shiftgauge.tasks import CLASSIFICATION, Metric
@@ -20,14 +22,27 @@ _DIFFERENCE = replace(
     meaning="one model's accuracy less another's",
     bounds=(-1.0, 1.0),
 )
-_Bounds = Sequence[tuple[int, int]]
+# Guesses at the standard deviation of a grade and of a difference, as shares of their ranges.
+_FIRST_SPREADS = {1: 0.3, 2: 0.17}
+_Bounds = Sequence[tuple[float, float]]
+
+
+@dataclass(frozen=True)
+class MeanGrade(Metric):
+    @property
+    def decimals(self) -> int:
+        """Enough for about a thousandth of the range, as a percentage has."""
+        return max(3 - math.floor(math.log10(self.bounds[1] - self.bounds[0])), 0)
+
+    def shown(self, value: float) -> str:
+        return f"{value:z.{self.decimals}f}"
 
 
 class Question(Protocol):
     def tallies(self, risk: float, require: float | None, budget: int | None) -> list[Tally]: ...
 
-    def value(self, decisions: Ints, label: int) -> int:
-        """A row's value, given each model's decision on it."""
+    def value(self, decisions: Ints, label: Any) -> Any:
+        """A row's value, given each model's decision on it. It takes many rows at once too."""
 
     def next_tally(self, tallies: Sequence[Tally]) -> Tally:
         """The part to draw from. At least one has rows left."""
@@ -60,8 +75,8 @@ class ShareRight(_OneTotal):
     def tallies(self, risk: float, require: float | None, budget: int | None) -> list[Tally]:
         return [Tally(self.pool.parts[0], 1, risk, require, budget and min(budget, self.size))]
 
-    def value(self, decisions: Ints, label: int) -> int:
-        return int(decisions[0] == label)
+    def value(self, decisions: Ints, label: Any) -> Any:
+        return 1 * (decisions[0] == label)
 
 
 @dataclass(frozen=True)
@@ -74,11 +89,31 @@ class Difference(_OneTotal):
         aim = 0.5 + (require or 0) * self.population / (2 * max(self.size, 1))
         return [Tally(self.pool.parts[0], 2, risk, aim, None)]
 
-    def value(self, decisions: Ints, label: int) -> int:
-        return 1 + int(decisions[0] == label) - int(decisions[1] == label)
+    def value(self, decisions: Ints, label: Any) -> Any:
+        return 1 + (decisions[0] == label) - 1 * (decisions[1] == label)
 
     def metric(self, totals: Sequence[float]) -> float:
         return (totals[0] - self.size) / self.population
+
+
+@dataclass(frozen=True)
+class Mean(_OneTotal):
+    """The mean grade, or the mean difference of two. A row that is never drawn has a difference of 0."""
+
+    population: int
+    bounds: tuple[float, float]
+
+    def tallies(self, risk: float, require: float | None, budget: int | None) -> list[Tally]:
+        spread = _FIRST_SPREADS[len(self.pool.decisions)]
+        return [GradeTally(self.pool.parts[0], risk, budget and min(budget, self.size), spread)]
+
+    def value(self, decisions: Ints, label: Any) -> Any:
+        low, high = self.bounds
+        return (label - low) / (high - low)
+
+    def metric(self, totals: Sequence[float]) -> float:
+        share = (totals[0] + (self.population - self.size) / 2) / self.population
+        return self.bounds[0] * (1 - share) + self.bounds[1] * share
 
 
 @dataclass(frozen=True)
@@ -101,8 +136,8 @@ class Recall:
         first = min(given, max(budget // 3, budget - rest))
         return first, min(rest, budget - first)
 
-    def value(self, decisions: Ints, label: int) -> int:
-        return int(label == self.positive)
+    def value(self, decisions: Ints, label: Any) -> Any:
+        return 1 * (label == self.positive)
 
     def next_tally(self, tallies: Sequence[Tally]) -> Tally:
         def need(tally: Tally, other: Tally) -> float:
@@ -136,9 +171,31 @@ def audited_metric(name: str, classes: Sequence[str], models: int = 1) -> Metric
     return metric
 
 
+def mean_grade(name: str, scale: Scale, systems: int) -> Metric:
+    better = "higher" if scale.higher_is_better else "lower"
+    span = scale.high - scale.low
+    return MeanGrade(
+        "mean" if systems == 1 else "mean_difference",
+        f"mean {name}" + " difference" * (systems == 2),
+        f"the mean of what a person gives each row, from {scale.low:g} to {scale.high:g}, where {better} is better",
+        np.mean,
+        bounds=(scale.low, scale.high) if systems == 1 else (-span, span),
+        higher_is_better=scale.higher_is_better,
+        is_share=False,
+    )
+
+
+def metric_of(name: str, pool: Pool) -> Metric:
+    count = len(pool.decisions)
+    return mean_grade(name, pool.scale, count) if pool.scale else audited_metric(name, pool.classes, count)
+
+
 def question_for(metric: Metric, pool: Pool) -> Question:
+    population = int(np.count_nonzero(pool.decisions[0] != OUTSIDE))
+    if pool.scale:
+        return Mean(pool, _size(pool, 0), population, metric.bounds)
     if metric.kind == DIFFERENCE:
-        return Difference(pool, _size(pool, 0), int(np.count_nonzero(pool.decisions[0] != OUTSIDE)))
+        return Difference(pool, _size(pool, 0), population)
     return Recall(pool, metric.place) if metric.kind == "recall" else ShareRight(pool, _size(pool, 0))
 
 

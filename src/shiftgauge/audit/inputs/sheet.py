@@ -8,14 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
-from shiftgauge.audit.base import BaseAudit
+from shiftgauge.audit.base import BaseAudit, reader_in, texts_in
 from shiftgauge.audit.checks import agreed
 from shiftgauge.audit.inputs.showing import shown_columns
-from shiftgauge.core.classes import LabelReader
 from shiftgauge.core.errors import InputError
 from shiftgauge.data.columns import loose
 from shiftgauge.data.paths import within
-from shiftgauge.data.sheets import AUDIT, LABEL, OWN_COLUMNS, ROW, SKIP, Sheet, listed_rows, read_sheet
+from shiftgauge.data.sheets import AUDIT, OWN_COLUMNS, ROW, SKIP, Sheet, listed_rows, read_answers
 from shiftgauge.data.tables import TableFile
 from shiftgauge.storage.files import PathLike, write_atomically
 
@@ -36,10 +35,11 @@ def write_sheet(
     """`shown` holds the columns that tell a labeller what each row is."""
     text = io.StringIO()
     writer = csv.writer(text)
-    names = [f"{name} (data)" if loose(name) in OWN_COLUMNS else name for name in shown]
-    writer.writerow([ROW, LABEL, SKIP, *map(_inert, names), AUDIT])
+    answers = reader_in(audit).columns
+    names = [f"{name} (data)" if loose(name) in (*OWN_COLUMNS, *answers) else name for name in shown]
+    writer.writerow([ROW, *answers, SKIP, *map(_inert, names), AUDIT])
     for row, *cells in zip(rows, *shown.values(), strict=True):
-        writer.writerow([row, "", "", *map(_inert, cells), audit.name])
+        writer.writerow([row, *[""] * len(answers), "", *map(_inert, cells), audit.name])
     # Without the byte order mark, Excel reads the file in a local code page.
     write_atomically(path, text.getvalue().encode("utf-8-sig"))
 
@@ -51,7 +51,7 @@ def _inert(cell: str) -> str:
 def record_sheets(paths: Sequence[PathLike], audit: BaseAudit) -> None:
     """Sheets that come together must agree. A label in one beats a skip in another."""
     sheets = {str(path): _answers(path, audit) for path in paths}
-    labels = agreed({name: sheet.labels for name, sheet in sheets.items()}, LabelReader(audit.classes))
+    labels = agreed({name: sheet.labels for name, sheet in sheets.items()}, reader_in(audit))
     with within(", ".join(sheets)):
         audit.record(list(labels), list(labels.values()))
     audit.skip([row for sheet in sheets.values() for row in sheet.skipped])
@@ -59,7 +59,7 @@ def record_sheets(paths: Sequence[PathLike], audit: BaseAudit) -> None:
 
 def record_sample_sheet(path: PathLike, audit: BaseAudit) -> None:
     """Every row that the sheet lists is of the sample, whether or not it has a label yet."""
-    sheet, rows = read_sheet(path, audit.classes, audit.name), listed_rows(path)
+    sheet, rows = read_answers(path, reader_in(audit), audit.name), listed_rows(path)
     with within(path):
         audit.record_sample(rows, [sheet.labels.get(row) for row in rows])
     audit.skip(sheet.skipped)
@@ -67,7 +67,7 @@ def record_sample_sheet(path: PathLike, audit: BaseAudit) -> None:
 
 def _answers(path: PathLike, audit: BaseAudit) -> Sheet:
     drawn = {*audit.labels, *audit.pending.tolist(), *audit.skipped.tolist()}
-    return read_sheet(path, audit.classes, audit.name, drawn)
+    return read_answers(path, reader_in(audit), audit.name, drawn)
 
 
 def check_replaceable(path: Path, audit: BaseAudit) -> None:
@@ -81,7 +81,7 @@ def check_replaceable(path: Path, audit: BaseAudit) -> None:
         answers = _answers(path, audit)
     except InputError:
         raise InputError(f"{path} exists, and is not a sheet of this audit. Choose another name.") from None
-    known, reader = audit.labels, LabelReader(audit.classes)
+    known, reader = texts_in(audit), reader_in(audit)
     recorded = (row in known and reader.same(label, known[row]) for row, label in answers.labels.items())
     if not all(recorded) or np.isin(answers.skipped, audit.pending).any():
         raise InputError(
