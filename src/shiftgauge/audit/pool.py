@@ -48,6 +48,8 @@ class Witness(Record):
     """What is kept of one judge."""
 
     name: str
+    second_name: str | None = None
+    """Of its column for the second system."""
     answered: int
     value: float | None
 

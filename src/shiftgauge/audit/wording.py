@@ -27,6 +27,11 @@ def outwards(low: float, high: float, metric: Metric) -> tuple[float, float]:
     return math.floor(round(low * steps, 6)) / steps, math.ceil(round(high * steps, 6)) / steps
 
 
+def scale_text(summary: Mapping[str, Any]) -> str:
+    better = "higher" if summary["higher_is_better"] else "lower"
+    return "from {:.12g} to {:.12g}, where {} is better".format(*summary["bounds"], better)
+
+
 def ends_of(summary: Mapping[str, Any], metric: Metric) -> tuple[str, str]:
     low, high = outwards(summary["low"], summary["high"], metric)
     return metric.shown(low), metric.shown(high)

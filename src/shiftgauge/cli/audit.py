@@ -34,13 +34,20 @@ def start(
     model: common.Model = None,
     second_model: common.SecondModel = None,
     predictions: common.PredictionsPath = None,
-    data: Annotated[Path | None, option("With --predictions: the same rows' inputs, to show.")] = None,
+    data: Annotated[Path | None, option("With --predictions or --bounds: the inputs to show.")] = None,
     versus: Annotated[Path | None, option("Another model's predictions: audit the difference.")] = None,
     versus_leaflet: Annotated[Path | None, option("The leaflet of the model in --versus.")] = None,
-    names: Annotated[str | None, option("With --versus: the models' names, if not their files'.")] = None,
+    names: Annotated[str | None, option("What to call two models or systems: new,old.")] = None,
+    bounds: Annotated[str | None, option("Audit the mean of a grade in this range: 1,5.")] = None,
+    lower_is_better: Annotated[bool, option("With --bounds: the grade is a loss.", "--lower-is-better")] = False,
+    rows: Annotated[int | None, option("With --bounds: the number of rows, if no file has them.")] = None,
+    judges: Annotated[Path | None, option("A table of judges' answers on the same rows.")] = None,
+    judge_columns: Annotated[str | None, option("The judges' columns, there or in the rows': a,gpt_*.")] = None,
+    versus_columns: Annotated[str | None, option("With --bounds: their columns for a second system.")] = None,
+    same: Annotated[Path | None, option("With --bounds: a table of rows on which two systems agree.")] = None,
     require: common.Require = None,
     level: common.Level = 0.9,
-    metric: Annotated[str | None, option("accuracy, precision:<class> or recall:<class>.")] = None,
+    metric: Annotated[str | None, option("accuracy, precision:<class>, recall:<class>, or a grade's name.")] = None,
     budget: Annotated[int | None, option("Label exactly this many rows, for the exact interval.")] = None,
     exclude: Annotated[Path | None, option("A table whose `row` column lists rows to leave out.")] = None,
     notes: Annotated[
@@ -60,21 +67,44 @@ def start(
     quiet: common.Quiet = False,
     as_json: common.AsJson = False,
 ) -> None:
-    """Start an audit, from LEAFLET NEW_DATA --model, or from --predictions."""
+    """Start an audit, from LEAFLET NEW_DATA --model, from --predictions, or of a grade within --bounds."""
     from shiftgauge.audit.base import forget_leaflets
-    from shiftgauge.audit.inputs import showing, sources
+    from shiftgauge.audit.inputs import judge_tables, showing, sources
     from shiftgauge.data.sheets import listed_rows
 
     if output.is_file():
         raise sg.InputError(f"{output} exists, and may hold labels. Remove it, or choose another name.")
     check_output(output, "audit")
-    leaflet = None if leaflet_path is None else sg.load(leaflet_path)
     columns, data = common.several(show, str, "--show") or [], new_data or data
     for_model = common.given(model=model, second_model=second_model, batch_size=batch_size, device=device)
     scores = common.list_or_mapping(score_columns, str, "--score-columns")
     for_log = common.given(score_columns=scores, prediction_column=prediction_column, score_kind=score_kind)
     declared = [*(scores.values() if isinstance(scores, dict) else scores or ())]
     declared += [prediction_column] if prediction_column else []
+    shared = common.given(
+        seed=seed, level=level, require=require, notes=notes, exclude=exclude and listed_rows(exclude)
+    )
+    panel = judge_tables.Judges(judges, common.several(judge_columns, str, "--judge-columns"))
+    called = common.several(names, str, "--names")
+    audit: BaseAudit
+    if bounds is not None:
+        unused = {"predictions": predictions, "classes": classes, "notes": notes, **for_model, **for_log}
+        common.refuse_given("with --bounds", versus_leaflet=versus_leaflet, **unused)
+        if leaflet_path and data:
+            raise sg.InputError("An audit of a grade takes no leaflet. Name only the rows to grade.")
+        second = judge_tables.Judges(versus, common.several(versus_columns, str, "--versus-columns"))
+        paired = bool(called or any(second))
+        common.refuse_given("for one system", same=None if paired else same)
+        shared |= common.given(metric=metric, budget=budget, names=called, same=same and listed_rows(same))
+        shared |= {"bounds": common.several(bounds, float, "--bounds"), "higher_is_better": not lower_is_better}
+        graded = judge_tables.GradedRows(data or leaflet_path, rows, columns, text_column, skip_bad)
+        return _started(judge_tables.mean_audit(graded, panel, second if paired else None, **shared), output, as_json)
+
+    for_grades = {"rows": rows, "versus_columns": versus_columns, "same": same}
+    common.refuse_given("without --bounds", lower_is_better=lower_is_better or None, **for_grades)
+    leaflet = None if leaflet_path is None else sg.load(leaflet_path)
+    shared["judges"] = panel.read(predictions or data)
+    declared += shared["judges"]
     rival = None
     if predictions is not None:
         common.refuse_given("with --predictions", **for_model)
@@ -90,7 +120,7 @@ def start(
             pool = sources.model_predictions(leaflet, data, skip_bad=skip_bad, progress=not quiet, **running)
     else:
         raise sg.InputError(
-            "Expected either LEAFLET, NEW_DATA and --model, or --predictions. "
+            "Expected either LEAFLET, NEW_DATA and --model, or --predictions, or --bounds. "
             "See shiftgauge audit start --help."
         )
     if data is not None:
@@ -98,10 +128,6 @@ def start(
         pool, rival = inputs.matched(pool, skip_bad), rival and inputs.matched(rival, skip_bad)
         origin = inputs.origin(columns, pool.classes, declared)
 
-    shared = common.given(
-        seed=seed, level=level, require=require, notes=notes, exclude=exclude and listed_rows(exclude)
-    )
-    audit: BaseAudit
     if rival is None:
         common.refuse_given("without --versus", names=names, versus_leaflet=versus_leaflet)
         shared |= common.given(metric=metric, budget=budget, model=model, data=model and data)
@@ -109,14 +135,20 @@ def start(
             audit = sg.Audit(pool, leaflet=leaflet, **shared)
     else:
         common.refuse_given("with --versus", metric=metric, budget=budget)
-        called = common.several(names, str, "--names") or sources.file_names(predictions, versus)
+        called = called or sources.file_names(predictions, versus)
         leaflets = leaflet, None if versus_leaflet is None else sg.load(versus_leaflet)
         audit = sg.PairedAudit(pool, rival, names=called, leaflets=leaflets, **shared)
     if not check_model:
         forget_leaflets(audit)
     audit.origin = origin
+    return _started(audit, output, as_json)
+
+
+def _started(audit: "BaseAudit", output: Path, as_json: bool) -> None:
+    from shiftgauge.audit.inputs.showing import hidden_columns
+
     audit.save(output)
-    hidden = showing.hidden_columns(origin)
+    hidden = hidden_columns(audit.origin)
     text = f"{audit}\n{_hiding(hidden)}Wrote {output}\n{_next_step(audit, output)}"
     common.finish(text, {**audit.summary(), "hidden_columns": hidden}, as_json)
 
@@ -148,7 +180,7 @@ def draw(
     # The draws are on disk before anyone can see them.
     sheet.write_sheet(output, audit, rows, shown)
     text = (
-        f"Wrote {len(rows):,} rows to {output}. Fill in its label column with {listed(audit.classes, 20)}, "
+        f"Wrote {len(rows):,} rows to {output}. Fill in {sheet.what_to_fill_in(audit)}, "
         f"or write x under skip.\nNext: shiftgauge audit record {path} {output}"
     )
     fields = {**audit.summary(), "sheet": str(output), "rows": rows}

@@ -7,10 +7,10 @@ from typing import Any, Literal
 
 from pydantic import ConfigDict, Field
 
-from shiftgauge.audit.base import BaseAudit, guarantee_in, metric_in, pool_in
+from shiftgauge.audit.base import BaseAudit, guarantee_in, metric_in, pool_in, texts_in
 from shiftgauge.audit.inputs.showing import origin_for
 from shiftgauge.audit.state import SKIPPED
-from shiftgauge.audit.wording import empirical_text, ends_of, subject_of
+from shiftgauge.audit.wording import as_chosen, empirical_text, ends_of, scale_text, subject_of
 from shiftgauge.core.classes import another_class
 from shiftgauge.core.errors import InputError
 from shiftgauge.labelling.items import Items
@@ -39,11 +39,11 @@ class PageController:
     def __init__(self, path: Path, data: Path | None = None, show: Sequence[str] = ()) -> None:
         audit = BaseAudit.load(path)
         self.path, self.classes, self._name = path, audit.classes, audit.name
+        self.grading = _grading(audit)
         origin = origin_for(audit, data, show)
         if origin is None:
             raise InputError(
-                "This audit holds the model's answers, but nothing to show a labeller. Name the same rows' "
-                "inputs with --data."
+                "This audit holds nothing to show a labeller. Name the same rows' inputs with --data."
             )
         self._items = Items(origin)
         if audit.origin and audit.origin.is_folder and not audit.origin.listing:
@@ -81,17 +81,27 @@ class PageController:
             return {"kind": "halted", "text": str(error)}
 
 
+def _grading(audit: BaseAudit) -> dict[str, Any] | None:
+    """What the page asks for, if that is not a class."""
+    summary = guarantee_in(audit)
+    if summary["bounds"] is None:
+        return None
+    asked = summary["metric"][0].upper() + summary["metric"][1:]
+    fields = [f"{asked} of {name}" for name in summary["models"]] if summary["models"] else [asked]
+    return {"fields": fields, "bounds": summary["bounds"], "scale": scale_text(summary)}
+
+
 def _answer_of(audit: BaseAudit, row: int) -> str | None:
-    return SKIPPED if row in audit.skipped else audit.labels.get(row)
+    return SKIPPED if row in audit.skipped else texts_in(audit).get(row)
 
 
 def _label(audit: BaseAudit, action: Action) -> dict[str, Any]:
     """A tab that is out of date never replaces a label."""
     before = audit.labels.get(action.row)
     if before is None:
-        label = another_class(action.label, audit.classes) if action.other else action.label
+        label = another_class(action.label, audit.classes) if action.other and audit.classes else action.label
         audit.record([action.row], [label])
-        return {"saved": {"row": action.row, "label": audit.labels[action.row]}}
+        return {"saved": {"row": action.row, "label": texts_in(audit)[action.row]}}
     return {"note": f"Row {action.row} was labelled meanwhile, perhaps in another tab. That label stands."}
 
 
@@ -140,6 +150,8 @@ def _status(audit: BaseAudit) -> dict[str, Any]:
         "subject": subject_of(summary, metric),
         "ends": ends_of(summary, metric),
         "bounds": metric.bounds,
+        "marks": [None if mark is None else as_chosen(mark, metric) for mark in (*metric.bounds, summary["require"])],
+        "higher_is_better": metric.higher_is_better,
         "has_estimate": pool_in(audit).expectation is not None,
         "rows_left": summary["pending"] + summary["drawable"],
         "warnings": [notice["message"] for notice in summary["warnings"]],

@@ -49,7 +49,8 @@ def create_app(controller: PageController, token: str) -> Flask:
     def page() -> str:
         pairs = zip(controller.classes, keys_for(controller.classes), strict=True)
         classes = [{"name": name, "key": key} for name, key in pairs]
-        return render_template("page.html", name=controller.path.name, classes=classes, token=token)
+        asked = {"classes": classes, "grading": controller.grading}
+        return render_template("page.html", name=controller.path.name, token=token, **asked)
 
     @app.post("/act")
     def act() -> tuple[dict[str, Any], int]:

@@ -16,6 +16,10 @@ _USUAL = (
     r"|(model|true|gold|correct)_(output|answer|guess|category|y)"
     r"|(scores?|conf|confidence)_({classes})|({classes})_(scores?|conf|confidence)"
 )
+_GRADES = re.compile(
+    r"(.+_)?(judges?|judged|graders?|confidence)(_.+)?"
+    r"|((human|model|llm|auto|true|mean|a|b)_)*(labels?|grades?|ratings?|scores?)(_(\d+|a|b))?"
+)
 _HIDDEN_BY_FORMAT_1 = re.compile(
     r"(second_)?(p_.+|logit_.+|prediction)|view_\d+|label|score|confidence|(predicted_)?probability|y_pred.*"
 )
@@ -39,6 +43,15 @@ def without_answers(columns: Sequence[str], classes: Sequence[str]) -> list[str]
         if not (usual.fullmatch(_words(name)) or _HIDDEN_BY_FORMAT_1.fullmatch(loose(name)))
         and loose(name) != label
     ]
+
+
+def without_grades(columns: Sequence[str]) -> list[str]:
+    """Whoever grades an output must see it, so only the usual names for grades and judges are left out.
+
+    >>> without_grades(["question", "prediction", "credit_score", "Judge GPT", "human_rating", "score_b"])
+    ['question', 'prediction', 'credit_score']
+    """
+    return [name for name in columns if not _GRADES.fullmatch(_words(name))]
 
 
 def shown_by_format_1(columns: Sequence[str]) -> tuple[str, ...]:

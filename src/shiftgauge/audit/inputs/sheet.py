@@ -8,10 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from shiftgauge.audit.base import BaseAudit, reader_in, texts_in
+from shiftgauge.audit.base import BaseAudit, guarantee_in, reader_in, texts_in
 from shiftgauge.audit.checks import agreed
 from shiftgauge.audit.inputs.showing import shown_columns
-from shiftgauge.core.errors import InputError
+from shiftgauge.audit.wording import scale_text
+from shiftgauge.core.errors import InputError, listed
 from shiftgauge.data.columns import loose
 from shiftgauge.data.paths import within
 from shiftgauge.data.sheets import AUDIT, OWN_COLUMNS, ROW, SKIP, Sheet, listed_rows, read_answers
@@ -42,6 +43,14 @@ def write_sheet(
         writer.writerow([row, *[""] * len(answers), "", *map(_inert, cells), audit.name])
     # Without the byte order mark, Excel reads the file in a local code page.
     write_atomically(path, text.getvalue().encode("utf-8-sig"))
+
+
+def what_to_fill_in(audit: BaseAudit) -> str:
+    summary, columns = guarantee_in(audit), reader_in(audit).columns
+    if summary["bounds"] is None:
+        return f"its label column with {listed(audit.classes, 20)}"
+    systems = [f"{column} for {name!r}" for column, name in zip(columns, summary["models"] or (), strict=False)]
+    return f"{' and '.join(systems) or 'its label column'} with a grade {scale_text(summary)}"
 
 
 def _inert(cell: str) -> str:

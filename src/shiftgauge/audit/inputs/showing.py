@@ -6,7 +6,7 @@ from pathlib import Path
 
 from shiftgauge.audit.base import BaseAudit, pool_in
 from shiftgauge.audit.inputs import folder_rows
-from shiftgauge.audit.inputs.answer_columns import shown_by_format_1, without_answers
+from shiftgauge.audit.inputs.answer_columns import shown_by_format_1, without_answers, without_grades
 from shiftgauge.audit.inputs.origin import Origin
 from shiftgauge.core.arrays import Ints
 from shiftgauge.core.errors import InputError, listed
@@ -75,7 +75,8 @@ def _first_inputs(audit: BaseAudit, place: Path, show: Sequence[str]) -> Origin:
     """For an audit that was started without its rows' inputs."""
     data = folder_rows.with_bad_files(open_data(place, skip_bad=True))
     check_length(place, data, pool_in(audit).decisions.shape[1])
-    declared = (audit.origin and audit.origin.answer_columns) or ()
+    judges = (name for judge in pool_in(audit).judges for name in (judge.name, judge.second_name) if name)
+    declared = list(dict.fromkeys([*((audit.origin and audit.origin.answer_columns) or ()), *judges]))
     return origin_of_data(place, data, show or input_columns(place, audit.classes, declared), declared)
 
 
@@ -90,11 +91,15 @@ def _upgraded(origin: Origin, classes: Sequence[str]) -> Origin:
 
 
 def input_columns(place: Path, classes: Sequence[str], declared: Sequence[str]) -> list[str]:
-    """A table's columns, but for the `declared` ones and those with the usual names for answers."""
+    """A table's columns, but for the `declared` ones and those with the usual names for answers.
+
+    Rows that are graded have no `classes`.
+    """
     if not is_table(place):
         return []
-    hidden = set(map(loose, declared))
-    return [name for name in without_answers(TableFile(place).columns, classes) if loose(name) not in hidden]
+    hidden, columns = set(map(loose, declared)), TableFile(place).columns
+    usual = without_answers(columns, classes) if classes else without_grades(columns)
+    return [name for name in usual if loose(name) not in hidden]
 
 
 def hidden_columns(origin: Origin | None) -> list[str]:

@@ -9,6 +9,7 @@ import numpy as np
 from shiftgauge.audit.inputs import folder_rows, showing
 from shiftgauge.audit.inputs.origin import Origin
 from shiftgauge.audit.planning import places_of, whole_pool
+from shiftgauge.core.arrays import Bools
 from shiftgauge.core.predictions import Predictions
 from shiftgauge.data import Dataset, open_data
 from shiftgauge.data.logged import read_predictions
@@ -46,13 +47,17 @@ class Inputs:
             data = open_new(setup, self._path, [], Run(text_column=text_column, skip_bad=True))
         self._data: Dataset = folder_rows.with_bad_files(data)
 
+    @property
+    def readable(self) -> Bools:
+        return folder_rows.readable(self._data)
+
     def matched(self, predictions: Predictions, skip_bad: bool) -> Predictions:
         """The predictions under these rows' numbers. `skip_bad` leaves out the unreadable files."""
         data, (places, length) = self._data, places_of(predictions)
         if not (skip_bad and data.skipped):
             showing.check_length(self._path, data, length)
             return predictions
-        good = folder_rows.readable(data)
+        good = self.readable
         if length != good.sum():
             showing.check_length(self._path, data, length)
             predictions = predictions.take(good[places])

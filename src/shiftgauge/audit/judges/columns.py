@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from os import PathLike
 from typing import Any, NamedTuple
 
@@ -98,7 +99,9 @@ def _column(name: str, values: Any) -> Any:
 
 
 def reading_of(column: NDArray[Any]) -> Reading:
-    if column.dtype.kind in "biuf":
+    with suppress(ValueError, TypeError):
+        column = column.astype(float)
+    if column.dtype.kind == "f":
         numbers, places = np.unique(np.where(np.isfinite(column), column, np.nan), return_inverse=True)
         answered = ~np.isnan(numbers)
     else:

@@ -35,7 +35,7 @@ def for_grades(pool: Pool, scale: Scale, *systems: Mapping[str, Any]) -> tuple[P
         on_scale = 2 * len(numbers) > whole.answered.sum() and scale.holds(numbers.min(), numbers.max())
         own = _known(reading.numbers[pool.included])
         judged[name] = reading, float(own.mean()) if on_scale and len(own) else None
-    return _joined(pool, judged)
+    return _joined(pool, judged, dict(zip(*systems, strict=True)) if systems[1:] else {})
 
 
 def for_classes(pool: Pool, metric: Metric, scores: Any, judges: Any) -> tuple[Pool, list[Notice]]:
@@ -63,7 +63,7 @@ def for_classes(pool: Pool, metric: Metric, scores: Any, judges: Any) -> tuple[P
                 continue
         agreement = reading_of(shares[0] - shares[1] if len(shares) == 2 else shares[0])
         judged[name] = agreement, _own_figure(pool, metric, answers)
-    return _joined(pool, judged)
+    return _joined(pool, judged, {})
 
 
 def _rows_of(name: str, column: Any, predictions: Predictions) -> Ints:
@@ -91,12 +91,12 @@ def _own_figure(pool: Pool, metric: Metric, answers: Ints) -> float | None:
     return question.metric(totals)
 
 
-def _joined(pool: Pool, judged: _Judged) -> tuple[Pool, list[Notice]]:
+def _joined(pool: Pool, judged: _Judged, second_names: Mapping[str, str]) -> tuple[Pool, list[Notice]]:
     if not judged:
         return pool, []
     readings, rows = [reading for reading, _ in judged.values()], pool.included
     witnesses = tuple(
-        Witness(name=name, answered=int(reading.answered[rows].sum()), value=value)
+        Witness(name=name, second_name=second_names.get(name), answered=int(reading.answered[rows].sum()), value=value)
         for name, (reading, value) in judged.items()
     )
     parts = tuple(refined(part, readings) for part in pool.parts)

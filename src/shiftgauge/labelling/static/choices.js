@@ -32,7 +32,35 @@ function standsFor(query, name) {
 class Choices {
   constructor(choose) {
     this.choose = choose;
+    byId("search").oninput = () => this.list();
     this.list();
+  }
+
+  static shown(label) {
+    return label;
+  }
+
+  get typed() {
+    return Boolean(byId("search").value);
+  }
+
+  focus() {
+    byId("search").focus();
+  }
+
+  command(event) {
+    const typing = event.target === byId("search"), key = event.key;
+    if (typing && (key === "ArrowDown" || key === "ArrowUp")) {
+      return Object.assign(() => this.move(key === "ArrowDown" ? 1 : -1), { repeats: true });
+    }
+    if (typing) return key === "Enter" ? () => this.enter() : null;
+    if (key === "/") return () => this.focus();
+    // On some layouts, such as the French one, the digits' keys give other characters.
+    const digit = /^\d$/.test(key) ? key : event.shiftKey ? undefined : /^Digit(\d)$/.exec(event.code)?.[1];
+    const keyed = CLASSES.find((choice) => choice.key === digit);
+    if (keyed) return () => this.choose(keyed);
+    // A digit that is no class's key is a slip, and must not turn the next keys into a search.
+    return digit && CLASSES[0].key ? () => {} : null;
   }
 
   list() {

@@ -1,8 +1,9 @@
 // The page moves on only when the server says that the answer is on disk.
 "use strict";
 
-const main = document.querySelector("main"), search = byId("search");
-const choices = new Choices(({ name, other }) => answer({ do: "label", label: name, other }));
+const main = document.querySelector("main");
+const Answers = byId("search") ? Choices : Grades;
+const choices = new Answers(({ name, other }) => answer({ do: "label", label: name, other }));
 // Undo takes back this tab's own answers, also after a reload.
 const given = JSON.parse(sessionStorage.getItem(location.search) ?? "[]");
 let row = null, readable = false, decided = false, goOn = false, busy = false;
@@ -18,7 +19,7 @@ async function asked(action) {
 }
 
 // While one action is out, answers are dropped: they would label a row that nobody has seen.
-// Letters are kept, as the start of the next row's search.
+// What is typed is kept, as the start of the next row's search or grade.
 async function act(action) {
   if (busy) return;
   main.setAttribute("aria-busy", (busy = true));
@@ -40,7 +41,7 @@ function remember(action, reply) {
   sessionStorage.setItem(location.search, JSON.stringify(given));
   byId("undo").disabled = !given.length;
   const { saved, undone } = reply;
-  const done = saved?.label ? [`Saved: row ${saved.row} is “`, element("bdi", {}, saved.label), "”."] : [`Skipped row ${saved?.row}.`];
+  const done = saved?.label ? [`Saved: row ${saved.row} is “`, element("bdi", {}, Answers.shown(saved.label)), "”."] : [`Skipped row ${saved?.row}.`];
   byId("saved").replaceChildren(...(saved ? done : undone ? [`Undone. Row ${action.row} is open again.`] : []));
 }
 
@@ -88,8 +89,8 @@ const PANS = { ArrowLeft: [-80, 0], ArrowRight: [80, 0], ArrowUp: [0, -80], Arro
 const zoomedImage = () => document.querySelector("#work:not([hidden]) img.whole");
 
 function commandFor(event) {
-  const typing = event.target === search, key = event.key;
-  if (key in PANS && !search.value) {
+  const key = event.key;
+  if (key in PANS && !choices.typed) {
     if (zoomedImage()) return Object.assign(() => byId("item").scrollBy(...PANS[key]), { repeats: true });
     // The browser pans a page that was pinched larger, and extends a selection with Shift.
     if (visualViewport.scale > 1.01 || event.shiftKey) return null;
@@ -98,20 +99,10 @@ function commandFor(event) {
   }
   if (!readable) return null;
   if (key === "Escape") return () => {
-    if (!search.value) zoomedImage()?.classList.remove("whole");
+    if (!choices.typed) zoomedImage()?.classList.remove("whole");
     choices.clear();
   };
-  if (typing && (key === "ArrowDown" || key === "ArrowUp")) {
-    return Object.assign(() => choices.move(key === "ArrowDown" ? 1 : -1), { repeats: true });
-  }
-  if (typing) return key === "Enter" ? () => choices.enter() : null;
-  if (key === "/") return () => search.focus();
-  // On some layouts, such as the French one, the digits' keys give other characters.
-  const digit = /^\d$/.test(key) ? key : event.shiftKey ? undefined : /^Digit(\d)$/.exec(event.code)?.[1];
-  const keyed = CLASSES.find((choice) => choice.key === digit);
-  if (keyed) return () => choices.choose(keyed);
-  // A digit that is no class's key is a slip, and must not turn the next keys into a search.
-  return digit && CLASSES[0].key ? () => {} : null;
+  return choices.command(event);
 }
 
 document.addEventListener("keydown", (event) => {
@@ -124,7 +115,7 @@ document.addEventListener("keydown", (event) => {
   } else if (event.repeat && event.key === "Enter") {
     event.preventDefault();
   } else if (readable && /^\S$/u.test(event.key)) {
-    search.focus();
+    choices.focus();
   }
 });
 
@@ -144,7 +135,6 @@ function dropDouble(event) {
 }
 
 document.addEventListener("click", dropDouble, { capture: true });
-search.oninput = () => choices.list();
 for (const [id, command] of Object.entries({ skip, undo, revisit: () => carryOn("revisit"), "go-on": () => carryOn("look") })) {
   byId(id).onclick = (event) => {
     // Otherwise a later Enter or space would press the button again.
@@ -152,5 +142,5 @@ for (const [id, command] of Object.entries({ skip, undo, revisit: () => carryOn(
     command();
   };
 }
-document.addEventListener("visibilitychange", () => document.hidden || search.value || act({ do: "look" }));
+document.addEventListener("visibilitychange", () => document.hidden || choices.typed || act({ do: "look" }));
 act({ do: "look" });

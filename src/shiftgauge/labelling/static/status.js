@@ -13,15 +13,15 @@ function showBar(id, bounds, { low, high }) {
 }
 
 function showInterval(status) {
-  const [least, most] = status.bounds, mark = placeOn(status.bounds, status.require);
+  const [least, most, required] = status.marks, mark = placeOn(status.bounds, status.require);
   byId("interval").textContent = resultOf(status);
   showBar("bar", status.bounds, status);
-  byId("left-end").textContent = exactly(least);
-  byId("right-end").textContent = exactly(most);
+  byId("left-end").textContent = least;
+  byId("right-end").textContent = most;
   byId("mark").hidden = status.require === null;
   byId("mark").style.left = `${mark}%`;
   byId("mark").classList.toggle("late", mark > 50);
-  byId("mark-text").textContent = `Required: ${exactly(status.require)}`;
+  byId("mark-text").textContent = `Required: ${required}`;
 }
 
 function outlook(status) {
@@ -32,9 +32,10 @@ function outlook(status) {
 }
 
 function ending(status) {
-  const result = resultOf(status), required = `the required ${exactly(status.require)}`;
-  if (status.verdict === "deploy") return ["✓", "You can stop. The verdict is: deploy.", `${result}, which reaches ${required}.`];
-  if (status.verdict === "reject") return ["✕", "You can stop. The verdict is: do not deploy.", `${result}, which falls short of ${required}.`];
+  const result = resultOf(status), required = `the required ${status.marks[2]}`;
+  const [meets, misses] = status.higher_is_better ? ["reaches", "falls short of"] : ["stays within", "exceeds"];
+  if (status.verdict === "deploy") return ["✓", "You can stop. The verdict is: deploy.", `${result}, which ${meets} ${required}.`];
+  if (status.verdict === "reject") return ["✕", "You can stop. The verdict is: do not deploy.", `${result}, which ${misses} ${required}.`];
   if (status.verdict === "label") return ["?", "No rows are left, and the verdict is still open.", `${result}, which spans ${required}.`];
   return ["–", "You can stop. No rows are left.", `${result}.`];
 }
