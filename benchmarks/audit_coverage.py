@@ -40,6 +40,11 @@ def prompt(audit, rows, labels, right):
         yield
 
 
+def at_once(audit, rows, labels, right):
+    audit.record(rows, labels[rows])
+    yield
+
+
 def right_first(audit, rows, labels, right):
     """Right answers come back at once, and wrong ones in later batches."""
     audit.record(rows[right[rows]], labels[rows[right[rows]]])

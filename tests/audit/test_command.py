@@ -1,5 +1,4 @@
 import csv
-import json
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +10,6 @@ from sklearn.linear_model import LogisticRegression
 
 import shiftgauge as sg
 from shiftgauge.audit.reuse import place_of
-from shiftgauge.cli import main
 from shiftgauge.leaflet.leaflet import contents_of
 
 TRUTH = ["cat" if row % 10 else "dog" for row in range(300)]
@@ -22,19 +20,6 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     log = {"id": [f"id{row}" for row in range(300)], "p_cat": 0.8, "p_dog": 0.2, "prediction": "cat"}
     pd.DataFrame(log).to_csv("log.csv", index=False)
-
-
-@pytest.fixture
-def run(capsys):
-    def command(line, status=0):
-        """The JSON that `shiftgauge audit <line>` prints, or else its text."""
-        with pytest.raises(SystemExit) as ended:
-            main(["audit", *line.split()])
-        out, err = capsys.readouterr()
-        assert (ended.value.code or 0) == status, err
-        return err if status == 2 else json.loads(out) if "--json" in line else out
-
-    return command
 
 
 def read(path="sheet.csv"):

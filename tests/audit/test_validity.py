@@ -1,11 +1,12 @@
 import copy
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from scipy.stats import binom, hypergeom
 
-from benchmarks.audit_coverage import LEVEL, SCENARIOS, miss_rate, simulated, widths
+from benchmarks.audit_coverage import LEVEL, SCENARIOS, at_once, miss_rate, prompt, simulated, widths
 from shiftgauge.audit import Audit, PairedAudit
 from shiftgauge.audit.bounds import betting
 from shiftgauge.core.predictions import Predictions
@@ -15,7 +16,11 @@ RUNS = 30
 
 @pytest.mark.parametrize("name", SCENARIOS)
 def test_the_interval_rarely_ever_misses(name):
-    assert RUNS * miss_rate(SCENARIOS[name], RUNS) <= binom.ppf(0.995, RUNS, 1 - LEVEL)
+    scenario = SCENARIOS[name]
+    # Prompt labels only narrow the interval, so a miss within a batch is still there at its end.
+    if scenario.labeller is prompt and 10 * scenario.batches < scenario.rows:
+        scenario = replace(scenario, labeller=at_once)
+    assert RUNS * miss_rate(scenario, RUNS) <= binom.ppf(0.995, RUNS, 1 - LEVEL)
 
 
 def test_each_draw_is_a_fair_bet():
@@ -73,7 +78,7 @@ def test_the_order_of_arrival_leaves_no_trace():
     messy = copy.deepcopy(orderly)
     orderly.record(rows, labels[rows])
 
-    messy.record(rows[10:30], ["fox"] * 20)
+    messy.record(rows[10:30], (labels[rows[10:30]] + 1) % 3)
     messy.skip(rows[:10])
     for row in rows[np.argsort(predictions.decisions[rows] != labels[rows])].repeat(2):
         messy.record([row], [labels[row]])

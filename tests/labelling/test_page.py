@@ -326,3 +326,35 @@ def test_the_empirical_estimate_stands_apart_and_no_label_waits_for_it(start, se
         empirical["y"] > guaranteed["y"] + guaranteed["height"] and empirical["width"] < guaranteed["width"]
     )
     check_quiet(tab, address)
+
+
+def test_grades_are_typed_or_clicked_to_a_verdict(start, serve, open_tab):
+    path = start()
+    path.unlink()
+    options = {"require": 4.5, "higher_is_better": False, "metric": "<i>harm"}
+    sg.MeanAudit({"judge": np.arange(300) % 2 * 777}, (1, 5), **options).save(path)
+    tab = ready(open_tab(address := serve(path, "rows.csv")))
+    first = row_of(tab)
+    assert "<i>harm" in tab.page.inner_text("#answers") and "777" not in tab.page.content()
+    press(tab, "7", "Enter")
+    assert "expected a grade from 1 to 5, got '7'" in tab.page.inner_text("#problem") and row_of(tab) == first
+    press(tab, "3", ",", "5", "ArrowLeft", "Enter")
+    assert sg.MeanAudit.load(path).labels == {first: 3.5}
+    press(tab, "ArrowLeft")
+    assert row_of(tab) == first and not sg.MeanAudit.load(path).labels
+    tab.page.click(".steps button:text-is('2')")
+    ready(tab)
+    while not tab.page.is_visible("#ending"):
+        press(tab, "1", "Enter")
+    assert "which stays within the required 4.5." in tab.page.inner_text("#ending")
+    assert sg.MeanAudit.load(path).labels[first] == 2 and tab.page.inner_text("#right-end") == "5"
+    check_quiet(tab, address)
+
+    sg.PairedMeanAudit(300, 300, (0, 1), names=("new", "old")).save(paired := path.with_name("paired"))
+    tab = ready(open_tab(address := serve(paired, "rows.csv"), width=360))
+    press(tab, *"0.75", "Enter")
+    assert not sg.PairedMeanAudit.load(paired).labels and "Grade of old" in tab.page.inner_text("#answers")
+    press(tab, *"fail", "Enter")
+    assert list(sg.PairedMeanAudit.load(paired).labels.values()) == [(0.75, 0)]
+    assert "0.75 and 0" in tab.page.inner_text("#saved") and not tab.scrolls_sideways()
+    check_quiet(tab, address)

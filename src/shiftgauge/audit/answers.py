@@ -86,19 +86,25 @@ class Grades:
         elif text.endswith("%"):
             number = number / 100 if number is not None and shares else None
         elif _THOUSANDS.fullmatch(text) and max(-scale.low, scale.high) >= 1000:
-            raise InputError(f"the comma in {cell!r} may mark decimals or thousands. Use a point, or no mark.")
+            raise InputError(
+                f"the comma in {cell!r} may mark decimals or thousands. Use a point, or no mark."
+            )
         if number is None or not scale.holds(number, number):
             raise InputError(
-                f"expected a grade from {scale.low:g} to {scale.high:g}, got {cell[:60]!r}. Correct it, or cap "
-                "it at the bound: the guarantee rests on the bounds."
+                f"expected a grade from {scale.low:g} to {scale.high:g}, got {cell[:60]!r}. Correct it, "
+                "or cap it at the bound."
             )
         return min(max(number, scale.low), scale.high)
 
     def given(self, rows: Sequence[int], labels: Any) -> list[str]:
         if isinstance(labels, np.ndarray) and labels.dtype.kind == "f":
             labels = labels.astype(float)
-        alone = np.isscalar(labels) or (len(rows) == 1 and len(self.columns) == 2 and np.shape(labels) == (2,))
-        if isinstance(labels, Mapping) or not (alone or isinstance(labels, Iterator) or hasattr(labels, "__len__")):
+        alone = np.isscalar(labels) or (
+            len(rows) == 1 and len(self.columns) == 2 and np.shape(labels) == (2,)
+        )
+        if isinstance(labels, Mapping) or not (
+            alone or isinstance(labels, Iterator) or hasattr(labels, "__len__")
+        ):
             raise InputError(f"Expected a list of grades in the rows' order, got {type(labels).__name__}.")
         listed = [labels] if alone else labels if isinstance(labels, list | tuple) else _listed(labels)
         _check_count(rows, len(listed), "grade" if len(self.columns) == 1 else "pair of grades")

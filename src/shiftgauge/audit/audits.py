@@ -127,7 +127,7 @@ class PairedAudit(BaseAudit):
             raise InputError(f"Expected two leaflets, with None for a model that has none, got {leaflets!r}.")
         audited = list(map(model_of, leaflets, two_names(names)))
         first, about_first = as_deployed(predictions_a, leaflets[0])
-        second, about_second = as_deployed(predictions_b, leaflets[1])
+        second, about_second = as_deployed(predictions_b, leaflets[1], first.classes if first.named else None)
         pool, notices = paired_pool(first, second, Exclusions(exclude, models, data, notes))
         pool, about_judges = for_classes(pool, metric_of(DIFFERENCE, pool), first, judges)
         notices = list(dict.fromkeys([*about_first, *about_second, *notices, *about_judges]))

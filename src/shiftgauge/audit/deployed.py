@@ -1,5 +1,6 @@
 """What an audit takes from a leaflet: its model, its threshold and its estimate."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from shiftgauge.audit.empirical import MOST_CLASSES, Expectation
@@ -8,6 +9,7 @@ from shiftgauge.audit.planning import FEWEST_FOR_LEAFLET, places_of, whole_pool
 from shiftgauge.audit.pool import OUTSIDE, Pool
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.notices import Notice
+from shiftgauge.core.predictions import Predictions
 from shiftgauge.leaflet.leaflet import Leaflet, contents_of
 
 
@@ -19,10 +21,15 @@ def model_of(leaflet: Any, name: str | None = None) -> AuditedModel:
     )
 
 
-def as_deployed(scores: Any, leaflet: Any) -> tuple[Any, list[Notice]]:
-    """The pool at the leaflet's threshold, if it has no decisions of its own, and what to warn of."""
+def as_deployed(
+    scores: Any, leaflet: Any, classes: Sequence[str] | None = None
+) -> tuple[Predictions, list[Notice]]:
+    """The pool at the leaflet's threshold, if it has no decisions of its own, and what to warn of.
+
+    Without a leaflet, a log is read as having `classes`.
+    """
     if not isinstance(leaflet, Leaflet):
-        return scores, []
+        return whole_pool(scores, classes if leaflet is None else leaflet.classes), []
     predictions = whole_pool(scores, leaflet.classes)
     rule = contents_of(leaflet).deciding
     if rule.kind == "threshold" and not predictions.decided:
@@ -31,7 +38,7 @@ def as_deployed(scores: Any, leaflet: Any) -> tuple[Any, list[Notice]]:
     return predictions, rule.notices(predictions)
 
 
-def with_expectation(pool: Pool, predictions: Any, leaflet: Any, level: float) -> Pool:
+def with_expectation(pool: Pool, predictions: Predictions, leaflet: Any, level: float) -> Pool:
     """`predictions` are what `as_deployed` gave."""
     included = pool.decisions[0] != OUTSIDE
     if (

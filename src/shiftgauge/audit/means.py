@@ -117,8 +117,8 @@ def _scale(bounds: Any, higher_is_better: Any) -> Scale:
     ends = list(bounds) if isinstance(bounds, list | tuple | np.ndarray) and np.ndim(bounds) == 1 else []
     if len(ends) != 2 or not all(map(is_number, ends)) or not 0 < 2 * (ends[1] - ends[0]) < math.inf:
         raise InputError(
-            f"Expected bounds to be the least and the most that a grade can be, such as (1, 5), got {bounds!r}. "
-            "Cap a grade that has no bound."
+            f"Expected bounds to be the least and the most that a grade can be, such as (1, 5), got "
+            f"{bounds!r}. Cap a grade that has no bound."
         )
     if not isinstance(higher_is_better, bool | np.bool_):
         raise InputError(f"Expected higher_is_better to be True or False, got {higher_is_better!r}.")

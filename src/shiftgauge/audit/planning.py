@@ -16,6 +16,8 @@ from shiftgauge.core.classes import class_numbers
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.notices import Notice
 from shiftgauge.core.predictions import Predictions
+from shiftgauge.data.memory import is_frame
+from shiftgauge.data.streams import is_stored, spooled
 
 _LEAFLET_SHARE = 0.5
 # A leaflet cannot read a handful of rows, and an audit labels them all anyway.
@@ -41,9 +43,8 @@ class Exclusions(NamedTuple):
 
 
 def single_pool(
-    scores: Any, name: str, leaflet: Guide | None, exclusions: Exclusions
+    predictions: Predictions, name: str, leaflet: Guide | None, exclusions: Exclusions
 ) -> tuple[Pool, list[Notice]]:
-    predictions = whole_pool(scores, None if leaflet is None else leaflet.classes)
     included, trained, notices = _chosen_rows([predictions], exclusions)
     if leaflet is not None and not predictions.named:
         predictions = predictions.aligned(leaflet.classes)
@@ -64,9 +65,7 @@ def single_pool(
     return pool_of(classes, named, decisions[None], places[included], length, parts, trained), notices
 
 
-def paired_pool(first_scores: Any, second_scores: Any, exclusions: Exclusions) -> tuple[Pool, list[Notice]]:
-    first = whole_pool(first_scores)
-    second = whole_pool(second_scores, first.classes if first.named else None)
+def paired_pool(first: Predictions, second: Predictions, exclusions: Exclusions) -> tuple[Pool, list[Notice]]:
     (places, length), (other_places, other_length) = places_of(first), places_of(second)
     if length != other_length or not np.array_equal(places, other_places):
         raise InputError(
@@ -89,8 +88,10 @@ def whole_pool(scores: Any, classes: Sequence[str] | None = None) -> Predictions
     """`Predictions` as they are, or a log's, with each row under its number in the table."""
     if isinstance(scores, Predictions):
         return scores
-    from shiftgauge.data.logged import Log
+    from shiftgauge.data.logged import Log, read_predictions
 
+    if is_stored(scores) or is_frame(scores):
+        scores = read_predictions(scores)
     if not isinstance(scores, Log):
         raise InputError(
             f"Expected Predictions, got {type(scores).__name__}. Wrap the scores, as in "
@@ -118,7 +119,7 @@ def _chosen_rows(scores: Sequence[Predictions], exclusions: Exclusions) -> tuple
         raise InputError(
             "Expected the model and data= together, or neither. The model knows its rows in the data."
         )
-    places, length = places_of(scores[0])
+    (places, length), data = places_of(scores[0]), spooled(data)
     scored = ledger.Scored(scores, places, length)
     noted = ledger.named_rows(notes, scored)
     found = [places[:0], *noted.values(), *(trained_on(model, data, length) for model in models)]

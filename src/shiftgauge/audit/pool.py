@@ -38,6 +38,11 @@ class Scale(Record):
     high: float
     higher_is_better: bool
 
+    @property
+    def in_words(self) -> str:
+        better = "higher" if self.higher_is_better else "lower"
+        return f"from {self.low:.12g} to {self.high:.12g}, where {better} is better"
+
     def holds(self, least: float, most: float) -> bool:
         """A grade that was computed, such as an overlap, may stray past a bound by rounding."""
         slack = 1e-6 * (self.high - self.low)

@@ -28,7 +28,7 @@ class Settings(Record):
     budget: int | None = Field(ge=1)
     seed: int
     data: str | None = None
-    """The fingerprint of graded rows, if it is known. Without decisions, nothing else tells two pools apart."""
+    """The fingerprint of graded rows, if known. They have no decisions to tell two pools apart."""
 
     @property
     def name(self) -> str:

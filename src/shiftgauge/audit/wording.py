@@ -27,11 +27,6 @@ def outwards(low: float, high: float, metric: Metric) -> tuple[float, float]:
     return math.floor(round(low * steps, 6)) / steps, math.ceil(round(high * steps, 6)) / steps
 
 
-def scale_text(summary: Mapping[str, Any]) -> str:
-    better = "higher" if summary["higher_is_better"] else "lower"
-    return "from {:.12g} to {:.12g}, where {} is better".format(*summary["bounds"], better)
-
-
 def ends_of(summary: Mapping[str, Any], metric: Metric) -> tuple[str, str]:
     low, high = outwards(summary["low"], summary["high"], metric)
     return metric.shown(low), metric.shown(high)
@@ -73,7 +68,9 @@ def empirical_text(summary: Mapping[str, Any], metric: Metric) -> str:
 
 def _verdict(summary: Mapping[str, Any], metric: Metric) -> str:
     verdict, needed = summary["verdict"], summary["labels_needed"]
-    reason = f"{_REASONS[verdict][metric.higher_is_better]} the required {as_chosen(summary['require'], metric)}."
+    reason = (
+        f"{_REASONS[verdict][metric.higher_is_better]} the required {as_chosen(summary['require'], metric)}."
+    )
     return f"Verdict: {verdict}. {reason}" + (f" Labels still needed: roughly {needed:,}." if needed else "")
 
 
@@ -88,7 +85,11 @@ def saving_text(summary: Mapping[str, Any]) -> str:
     saved, subject = summary["labels_saved"], "The judges have" if summary["judges"][1:] else "The judge has"
     if saved is None:
         return f"{subject} not yet shown a saving in labels."
-    return f"{subject} saved roughly {saved:,} label{'s' * (saved != 1)}." if saved > 0 else f"{subject} saved no labels."
+    return (
+        f"{subject} saved roughly {saved:,} label{'s' * (saved != 1)}."
+        if saved > 0
+        else f"{subject} saved no labels."
+    )
 
 
 def judge_text(judge: Mapping[str, Any], metric: Metric) -> str:

@@ -28,7 +28,8 @@ ShownColumns = Annotated[str | None, option("A table's columns that the labeller
 def start(
     output: Annotated[Path, option("The audit file to create.", "-o", "--output")],
     leaflet_path: Annotated[
-        Path | None, typer.Argument(metavar="[LEAFLET]", help="Optional with --predictions.")
+        Path | None,
+        typer.Argument(metavar="[LEAFLET]", help="Optional with --predictions. With --bounds, the rows."),
     ] = None,
     new_data: Annotated[Path | None, typer.Argument(help="The rows to audit.")] = None,
     model: common.Model = None,
@@ -39,16 +40,22 @@ def start(
     versus_leaflet: Annotated[Path | None, option("The leaflet of the model in --versus.")] = None,
     names: Annotated[str | None, option("What to call two models or systems: new,old.")] = None,
     bounds: Annotated[str | None, option("Audit the mean of a grade in this range: 1,5.")] = None,
-    lower_is_better: Annotated[bool, option("With --bounds: the grade is a loss.", "--lower-is-better")] = False,
+    lower_is_better: Annotated[
+        bool, option("With --bounds: the grade is a loss.", "--lower-is-better")
+    ] = False,
     rows: Annotated[int | None, option("With --bounds: the number of rows, if no file has them.")] = None,
     judges: Annotated[Path | None, option("A table of judges' answers on the same rows.")] = None,
-    judge_columns: Annotated[str | None, option("The judges' columns, there or in the rows': a,gpt_*.")] = None,
+    judge_columns: Annotated[
+        str | None, option("The judges' columns, there or in the rows': a,gpt_*.")
+    ] = None,
     versus_columns: Annotated[str | None, option("With --bounds: their columns for a second system.")] = None,
     same: Annotated[Path | None, option("With --bounds: a table of rows on which two systems agree.")] = None,
     require: common.Require = None,
     level: common.Level = 0.9,
-    metric: Annotated[str | None, option("accuracy, precision:<class>, recall:<class>, or a grade's name.")] = None,
-    budget: Annotated[int | None, option("Label exactly this many rows, for the exact interval.")] = None,
+    metric: Annotated[
+        str | None, option("accuracy, precision:<class>, recall:<class>, or a grade's name.")
+    ] = None,
+    budget: Annotated[int | None, option("Label this many rows, for a narrower interval at the end.")] = None,
     exclude: Annotated[Path | None, option("A table whose `row` column lists rows to leave out.")] = None,
     notes: Annotated[
         list[Path] | None, option("Leave out the rows in this note, which `train` wrote. Repeatable.")
@@ -70,12 +77,19 @@ def start(
     """Start an audit, from LEAFLET NEW_DATA --model, from --predictions, or of a grade within --bounds."""
     from shiftgauge.audit.base import forget_leaflets
     from shiftgauge.audit.inputs import judge_tables, showing, sources
+    from shiftgauge.data import spooled
+    from shiftgauge.data.paths import is_pipe
     from shiftgauge.data.sheets import listed_rows
 
     if output.is_file():
         raise sg.InputError(f"{output} exists, and may hold labels. Remove it, or choose another name.")
     check_output(output, "audit")
-    columns, data = common.several(show, str, "--show") or [], new_data or data
+    columns = common.several(show, str, "--show") or []
+    # What comes through a pipe has no place to come back to, so none of it can be shown.
+    piped = is_pipe(new_data or (None if data else predictions))
+    common.refuse_given("with a pipe", show=show if piped else None)
+    new_data, predictions = spooled(new_data), spooled(predictions)
+    data = new_data or data
     for_model = common.given(model=model, second_model=second_model, batch_size=batch_size, device=device)
     scores = common.list_or_mapping(score_columns, str, "--score-columns")
     for_log = common.given(score_columns=scores, prediction_column=prediction_column, score_kind=score_kind)
@@ -93,26 +107,25 @@ def start(
         if leaflet_path and data:
             raise sg.InputError("An audit of a grade takes no leaflet. Name only the rows to grade.")
         second = judge_tables.Judges(versus, common.several(versus_columns, str, "--versus-columns"))
-        paired = bool(called or any(second))
-        common.refuse_given("for one system", same=None if paired else same)
         shared |= common.given(metric=metric, budget=budget, names=called, same=same and listed_rows(same))
-        shared |= {"bounds": common.several(bounds, float, "--bounds"), "higher_is_better": not lower_is_better}
+        ends, higher = common.several(bounds, float, "--bounds"), not lower_is_better
         graded = judge_tables.GradedRows(data or leaflet_path, rows, columns, text_column, skip_bad)
-        return _started(judge_tables.mean_audit(graded, panel, second if paired else None, **shared), output, as_json)
+        audit = judge_tables.mean_audit(graded, panel, second, bounds=ends, higher_is_better=higher, **shared)
+        return _started(audit, output, as_json)
 
     for_grades = {"rows": rows, "versus_columns": versus_columns, "same": same}
     common.refuse_given("without --bounds", lower_is_better=lower_is_better or None, **for_grades)
     leaflet = None if leaflet_path is None else sg.load(leaflet_path)
     shared["judges"] = panel.read(predictions or data)
     declared += shared["judges"]
-    rival = None
+    rival = origin = None
     if predictions is not None:
         common.refuse_given("with --predictions", **for_model)
         known = common.several(classes, str, "--classes") or (leaflet.classes if leaflet else None)
         for_log["skip_bad"] = skip_bad
         pool = sources.logged_predictions(predictions, known, **for_log)
         rival = None if versus is None else sources.logged_predictions(versus, pool.classes, **for_log)
-        origin = showing.origin_of_log(predictions, columns, declared) if data is None else None
+        origin = None if data or piped else showing.origin_of_log(predictions, columns, declared)
     elif leaflet is not None and data is not None and model is not None:
         common.refuse_given("with a model", versus=versus, classes=classes, **for_log)
         running: dict[str, Any] = {"text_column": text_column, "check_model": check_model, **for_model}
@@ -123,7 +136,7 @@ def start(
             "Expected either LEAFLET, NEW_DATA and --model, or --predictions, or --bounds. "
             "See shiftgauge audit start --help."
         )
-    if data is not None:
+    if data is not None and not piped:
         inputs = sources.Inputs(data, leaflet, text_column)
         pool, rival = inputs.matched(pool, skip_bad), rival and inputs.matched(rival, skip_bad)
         origin = inputs.origin(columns, pool.classes, declared)

@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Annotated
 
+import typer
+
 import shiftgauge as sg
 from shiftgauge.cli import common
 from shiftgauge.cli.common import option
@@ -10,7 +12,7 @@ from shiftgauge.storage.files import check_output, write_atomically
 
 
 def report(
-    leaflet_path: common.LeafletPath,
+    leaflet_path: Annotated[Path, typer.Argument(metavar="LEAFLET", help="Or an audit of a grade, alone.")],
     output: Annotated[Path, option("The page to write.", "-o", "--output")] = Path("report.html"),
     estimate: Annotated[Path | None, option("What `estimate --json` printed.")] = None,
     audit: Annotated[Path | None, option("An audit's file.")] = None,

@@ -60,7 +60,10 @@ def read_sheet(path: str | PathLike[str], classes: Sequence[str]) -> Sheet:
 
 
 def read_answers(
-    path: str | PathLike[str], reader: SheetCells, audit: str | None = None, drawn: Container[int] | None = None
+    path: str | PathLike[str],
+    reader: SheetCells,
+    audit: str | None = None,
+    drawn: Container[int] | None = None,
 ) -> Sheet:
     """With `audit`, a name, another audit's sheet is refused. With `drawn`, so is any other row's answer."""
     table = _table(path)
@@ -101,7 +104,12 @@ def _check_owner(table: "TableFile", names: Iterable[str], audit: str) -> None:
 
 
 def _take(
-    sheet: Sheet, number: str, cells: Sequence[str], mark: str, drawn: Container[int] | None, reader: SheetCells
+    sheet: Sheet,
+    number: str,
+    cells: Sequence[str],
+    mark: str,
+    drawn: Container[int] | None,
+    reader: SheetCells,
 ) -> None:
     skip = _SKIP_MARKS.get(loose(mark))
     if skip is None:

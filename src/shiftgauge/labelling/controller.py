@@ -10,7 +10,7 @@ from pydantic import ConfigDict, Field
 from shiftgauge.audit.base import BaseAudit, guarantee_in, metric_in, pool_in, texts_in
 from shiftgauge.audit.inputs.showing import origin_for
 from shiftgauge.audit.state import SKIPPED
-from shiftgauge.audit.wording import as_chosen, empirical_text, ends_of, scale_text, subject_of
+from shiftgauge.audit.wording import as_chosen, empirical_text, ends_of, subject_of
 from shiftgauge.core.classes import another_class
 from shiftgauge.core.errors import InputError
 from shiftgauge.labelling.items import Items
@@ -83,12 +83,12 @@ class PageController:
 
 def _grading(audit: BaseAudit) -> dict[str, Any] | None:
     """What the page asks for, if that is not a class."""
-    summary = guarantee_in(audit)
-    if summary["bounds"] is None:
+    summary, scale = guarantee_in(audit), pool_in(audit).scale
+    if scale is None:
         return None
     asked = summary["metric"][0].upper() + summary["metric"][1:]
     fields = [f"{asked} of {name}" for name in summary["models"]] if summary["models"] else [asked]
-    return {"fields": fields, "bounds": summary["bounds"], "scale": scale_text(summary)}
+    return {"fields": fields, "bounds": summary["bounds"], "scale": scale.in_words}
 
 
 def _answer_of(audit: BaseAudit, row: int) -> str | None:
@@ -100,7 +100,13 @@ def _label(audit: BaseAudit, action: Action) -> dict[str, Any]:
     before = audit.labels.get(action.row)
     if before is None:
         label = another_class(action.label, audit.classes) if action.other and audit.classes else action.label
-        audit.record([action.row], [label])
+        try:
+            audit.record([action.row], [label])
+        except InputError as error:
+            if audit.classes:
+                raise
+            # A grade is typed freely, so a slip is no failure of the page.
+            return {"note": str(error)}
         return {"saved": {"row": action.row, "label": texts_in(audit)[action.row]}}
     return {"note": f"Row {action.row} was labelled meanwhile, perhaps in another tab. That label stands."}
 
@@ -150,7 +156,9 @@ def _status(audit: BaseAudit) -> dict[str, Any]:
         "subject": subject_of(summary, metric),
         "ends": ends_of(summary, metric),
         "bounds": metric.bounds,
-        "marks": [None if mark is None else as_chosen(mark, metric) for mark in (*metric.bounds, summary["require"])],
+        "marks": [
+            None if mark is None else as_chosen(mark, metric) for mark in (*metric.bounds, summary["require"])
+        ],
         "higher_is_better": metric.higher_is_better,
         "has_estimate": pool_in(audit).expectation is not None,
         "rows_left": summary["pending"] + summary["drawable"],

@@ -14,7 +14,7 @@ from shiftgauge.audit.inputs import folder_rows, showing
 from shiftgauge.audit.inputs.origin import Origin
 from shiftgauge.core.arrays import Floats
 from shiftgauge.core.errors import InputError
-from shiftgauge.data import Dataset
+from shiftgauge.data import Dataset, is_table
 from shiftgauge.data.tables import TableFile
 
 Item: TypeAlias = dict[str, Any]
@@ -35,7 +35,7 @@ class Items:
         if origin.columns:
             showing.check_unchanged(origin, showing.place_of(origin))
             self._read = _table_reader(origin)
-        elif origin.modality and not showing.is_table(origin.path):
+        elif origin.modality and not is_table(origin.path):
             self._read = _data_reader(showing.reopened(origin))
         else:
             raise InputError(

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from shiftgauge.audit.wording import outwards
 from shiftgauge.estimation.result import Estimate
 from shiftgauge.estimation.verdicts import Claim, Verdict
 from shiftgauge.reporting import words
@@ -32,8 +33,7 @@ class Statement(Claim):
         if self.kind == "exact":
             return self.metric.shown(low)
         if self.kind == "guaranteed":
-            # Rounding outwards keeps the printed interval guaranteed.
-            low, high = math.floor(round(low * 1000, 6)) / 1000, math.ceil(round(high * 1000, 6)) / 1000
+            low, high = outwards(low, high, self.metric)
         return f"{self.metric.shown(low)} to {self.metric.shown(high)}"
 
     @property
@@ -77,7 +77,7 @@ def statements_of(findings: Findings) -> tuple[list[Statement], list[Statement]]
 def _audited(findings: Findings) -> Iterator[Statement]:
     if audit := findings.audit:
         rows, metric = audit["pool_rows"], audit["measure"]
-        count = f"{rows:,} " if metric == findings.task.headline else ""
+        count = f"{rows:,} " if metric == findings.task.headline or audit["bounds"] else ""
         yield Statement(
             audit["low"],
             audit["high"],

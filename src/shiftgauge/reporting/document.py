@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from matplotlib.figure import Figure
 
+from shiftgauge.core.errors import InputError
 from shiftgauge.leaflet.contents import LeafletContents
 from shiftgauge.reporting import opening, rendering, tracking
 from shiftgauge.reporting.charts import figures_of
@@ -15,6 +16,7 @@ from shiftgauge.reporting.view import charts_view, view_of
 from shiftgauge.storage.files import PathLike, write_atomically
 
 _Opened = TypeVar("_Opened")
+_TITLE = "Model leaflet"
 
 
 class Report:
@@ -74,15 +76,16 @@ def report(
     baseline: Any = None,
     advice: Any = None,
     examples: Any = None,
-    title: str = "Model leaflet",
+    title: str = _TITLE,
 ) -> Report:
     """Write up a leaflet, and any of its results, for the person who signs the model off.
 
     Each input may be the object or its file's path. A result of another leaflet is refused.
 
     Args:
+        leaflet: Or a `MeanAudit` or `PairedMeanAudit`, for a report of that alone.
         estimate: An `Estimate`, or what `shiftgauge estimate --json` printed.
-        audit: An `Audit` or `PairedAudit`. docs/verdicts.md says which evidence outranks which.
+        audit: An `Audit`, `PairedAudit` or `MeanAudit`. docs/verdicts.md says which evidence outranks which.
         comparison: A `Comparison` that includes this model, or what `shiftgauge compare --json` printed.
         history: A `Monitor`, or its history.
         baseline: Another model's leaflet, to give the error under shifts relative to it.
@@ -97,6 +100,15 @@ def report(
     >>> sg.report(leaflet)
     Report('No verdict yet: this report has no estimate on new data.')
     """
+    if opening.is_audit(leaflet):
+        alone = Findings(audit=opening.grades_of(leaflet))
+        if any(
+            each is not None for each in (estimate, audit, comparison, history, baseline, advice, examples)
+        ):
+            raise InputError(
+                "Only a leaflet's report takes other results. Give the audit alone, or a leaflet."
+            )
+        return Report(alone, None, "Audit" if title == _TITLE else str(title))
     contents = opening.leaflet_of(leaflet)
 
     def opened(given: Any, read: Callable[[Any, LeafletContents], _Opened]) -> _Opened | None:

@@ -21,7 +21,7 @@ from shiftgauge.tasks import CLASSIFICATION, Metric, Task
 @dataclass(frozen=True)
 class Findings:
     contents: LeafletContents | None = None
-    """None only where a notebook shows one result alone."""
+    """None only for an audit of a grade, and where a notebook shows one result alone."""
     estimate: Estimate | None = None
     audit: Mapping[str, Any] | None = None
     """Its summary, so that later labels change no report, with its `Metric` and this model's place in it."""
@@ -42,7 +42,8 @@ class Findings:
 
     @property
     def paired(self) -> bool:
-        return self.audit is not None and self.audit["models"] is not None
+        """Of two classifiers. A difference of grades is judged as any metric is."""
+        return self.audit is not None and self.audit["models"] is not None and not self.audit["bounds"]
 
     @cached_property
     def ranked(self) -> list[RankedModel]:

@@ -121,7 +121,9 @@ def _steps(findings: Findings, claims: Sequence[Statement], decision: Decision) 
     elif decision.verdict == "reject":
         steps = findings.estimate.next_steps if findings.estimate else ()
         yield from (step.message for step in steps if step.code in _REMEDIES)
-        if not any(step.code == "mend_feed" for step in steps):
+        if audit and audit["bounds"] and not findings.contents:
+            yield "Improve or replace the system, and audit it again."
+        elif not any(step.code == "mend_feed" for step in steps):
             yield "Improve or replace the model, for example by training it on rows from the new data."
         if findings.advice and findings.advice.shifts:
             yield "“How to improve it” below names what to train on, without new labels."
@@ -167,7 +169,7 @@ def _mismatches(findings: Findings, claims: Sequence[Statement]) -> Iterator[str
 
 def _warnings(findings: Findings) -> Iterator[str]:
     if audit := findings.audit:
-        if audit["place"] is None:
+        if audit["place"] is None and findings.contents:
             yield (
                 "The audit cannot be tied to this model: it is old, or was not started with this leaflet. "
                 "Make sure that it is this model's."

@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -12,7 +13,8 @@ from pydantic import TypeAdapter, ValidationError
 
 from shiftgauge.advice import Advice
 from shiftgauge.audit import reuse
-from shiftgauge.audit.base import BaseAudit, metric_in
+from shiftgauge.audit.base import BaseAudit, metric_in, model_names
+from shiftgauge.audit.wording import subject_of
 from shiftgauge.comparison import Comparison
 from shiftgauge.core import limits
 from shiftgauge.core.classes import UNKNOWN, class_numbers, numbered
@@ -23,6 +25,7 @@ from shiftgauge.leaflet.contents import LeafletContents
 from shiftgauge.leaflet.leaflet import Leaflet, contents_of, load
 from shiftgauge.monitor import History, Monitor
 from shiftgauge.reporting.words import quoted
+from shiftgauge.storage.kinds import kind_of
 from shiftgauge.storage.records import LARGEST_FILE, Record
 from shiftgauge.tasks import Metric
 
@@ -45,8 +48,34 @@ def estimate_of(given: Any, contents: LeafletContents) -> Estimate:
     return estimate
 
 
+def is_audit(given: Any) -> bool:
+    if _is_path(given):
+        with suppress(OSError, ValueError), Path(given).expanduser().open("rb") as file:
+            return kind_of(file) == "audit"
+    return isinstance(given, BaseAudit)
+
+
+def grades_of(given: Any) -> Mapping[str, Any]:
+    """An audit of a grade, which needs no leaflet."""
+    audit = reuse.opened(given, grades=True)
+    if audit.classes:
+        raise InputError("Expected a leaflet, got a classifier's audit. Give its leaflet, and then audit=.")
+    summary, metric = audit.summary(), metric_in(audit)
+    if summary["models"]:
+        metric = replace(
+            metric, title=subject_of(summary | {"models": [*map(quoted, summary["models"])]}, metric)
+        )
+    return summary | {"place": None, "measure": metric}
+
+
 def audit_of(given: Any, contents: LeafletContents) -> Mapping[str, Any]:
-    audit = reuse.opened(given)
+    audit = reuse.opened(given, grades=True)
+    if not audit.classes:
+        if model_names(audit):
+            raise InputError(
+                "An audit of two systems' grades has its own report. Give it in the leaflet's place."
+            )
+        return grades_of(audit)
     if audit.classes != numbered(len(contents.classes)):  # Unnamed columns are matched by their places.
         _check_classes("audit", audit.classes, contents)
     summary = audit.summary()

@@ -8,6 +8,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from shiftgauge.audit import wording
 from shiftgauge.reporting import words
 
 _LONGEST_TEXT = 1000
@@ -46,6 +47,7 @@ def _environment(finalize: Callable[[Any], Any]) -> Environment:
         keep_trailing_newline=True,
     )
     filters = (
+        *(wording.bias_text, wording.judge_text, wording.saving_text),
         *(words.capitalised, words.clipped, words.counted, words.exact_percent, words.metric_words),
         *(
             words.made_with,

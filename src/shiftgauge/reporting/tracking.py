@@ -44,7 +44,10 @@ def _log(findings: Findings, view: Mapping[str, Any], files: Mapping[str, str], 
 
 def _numbers(findings: Findings, view: Mapping[str, Any]) -> Iterator[tuple[str, float]]:
     """No key holds a class's name, since MLflow allows few characters in one."""
-    assert findings.contents is not None
+    if audit := findings.audit:
+        yield from ((f"audit.{name}", audit[name]) for name in ("low", "high", "labelled"))
+    if findings.contents is None:
+        return
     yield "source.accuracy", findings.contents.source.accuracy
     if card := findings.contents.scorecard:
         yield from {
@@ -66,8 +69,6 @@ def _numbers(findings: Findings, view: Mapping[str, Any]) -> Iterator[tuple[str,
             asked := estimate.metrics[estimate.metric].interval
         ):
             yield from ((f"estimate.metric.{name}", value) for name, value in asked._asdict().items())
-    if audit := findings.audit:
-        yield from ((f"audit.{name}", audit[name]) for name in ("low", "high", "labelled"))
     if findings.history:
         yield "monitor.alarms", len(findings.history.alarms)
 

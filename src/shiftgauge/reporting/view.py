@@ -49,7 +49,7 @@ def view_of(findings: Findings) -> dict[str, Any]:
         "measures": _measures(findings),
     }
     if contents is None:
-        return view
+        return view | {"record": {"Report": _written(), **_audit_record(findings)}}
     table = ShiftTable.of(contents)
     return view | {
         "table": table,
@@ -78,7 +78,7 @@ def _measures(findings: Findings) -> dict[Metric, MetricEstimate]:
 def _record(contents: LeafletContents, findings: Findings) -> Iterator[tuple[str, str]]:
     setup = contents.setup
     yield "Leaflet", f"format {format_of('leaflet')}, fitted by shiftgauge {contents.fitted_by}"
-    yield "Report", f"written by shiftgauge {__version__} on {date.today().isoformat()}"
+    yield "Report", _written()
     yield (
         "Method",
         contents.method + (f", from the distance {contents.distance}" if contents.distance else ""),
@@ -99,6 +99,13 @@ def _record(contents: LeafletContents, findings: Findings) -> Iterator[tuple[str
         yield "Stress tests", f"{len(sizes):,}, of up to {max(sizes):,} rows each"
     if findings.estimate:
         yield "New rows", f"{findings.estimate.rows:,}, estimated {made_with(findings.estimate.labels_used)}"
-    if findings.audit:
-        counts = "{labelled:,} labelled, {pending:,} pending, {skipped:,} skipped; seed {seed}; {name}"
-        yield "Audit", counts.format(**findings.audit)
+    yield from _audit_record(findings).items()
+
+
+def _written() -> str:
+    return f"written by shiftgauge {__version__} on {date.today().isoformat()}"
+
+
+def _audit_record(findings: Findings) -> dict[str, str]:
+    counts = "{labelled:,} labelled, {pending:,} pending, {skipped:,} skipped; seed {seed}; {name}"
+    return {"Audit": counts.format(**findings.audit)} if findings.audit else {}

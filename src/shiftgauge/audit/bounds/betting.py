@@ -34,7 +34,9 @@ class Terms(NamedTuple):
 NO_BET = Terms(0.0, 0.0, 0.0, 0.0, 0.0)
 
 
-def bound(terms: Floats, values: Floats, side: Literal[-1, 1], risk: float, span: range, near: int, step: float = 1) -> int:
+def bound(
+    terms: Floats, values: Floats, side: Literal[-1, 1], risk: float, span: range, near: int, step: float = 1
+) -> int:
     """The lower (side 1) or upper (side -1) bound on the total, which ever misses with chance `risk`.
 
     Args:

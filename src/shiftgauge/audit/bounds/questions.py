@@ -172,12 +172,11 @@ def audited_metric(name: str, classes: Sequence[str], models: int = 1) -> Metric
 
 
 def mean_grade(name: str, scale: Scale, systems: int) -> Metric:
-    better = "higher" if scale.higher_is_better else "lower"
-    span = scale.high - scale.low
+    span, grade = scale.high - scale.low, f"a person's grade {scale.in_words}"
     return MeanGrade(
         "mean" if systems == 1 else "mean_difference",
         f"mean {name}" + " difference" * (systems == 2),
-        f"the mean of what a person gives each row, from {scale.low:g} to {scale.high:g}, where {better} is better",
+        f"the mean over all the rows of {grade}" if systems == 1 else f"a difference in {grade}",
         np.mean,
         bounds=(scale.low, scale.high) if systems == 1 else (-span, span),
         higher_is_better=scale.higher_is_better,

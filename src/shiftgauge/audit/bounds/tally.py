@@ -137,7 +137,9 @@ class Tally:
     def _counts(self) -> tuple[Floats, Floats]:
         """Each cell's labelled rows, and their total."""
         (cells, values), count = self._seen, len(self._sizes)
-        return np.bincount(cells, minlength=count).astype(float), np.bincount(cells, values, count).astype(float)
+        return np.bincount(cells, minlength=count).astype(float), np.bincount(cells, values, count).astype(
+            float
+        )
 
     def _fit(self, guesser: Guesser) -> Floats:
         return guesser.fit(self._counts[0], self._counts[1] / self._top)
@@ -183,7 +185,9 @@ class Tally:
         filled = np.where(np.isnan(values), self._guesses[np.array(self._cells)], values)
         left = self.size - np.arange(self.drawn)
         means = ((self.estimate() / self._top - np.cumsum(filled) + filled) / left)[counted]
-        offset, weight, least, most, _ = (terms / left[:, None] / [self._top, 1, self._top, self._top, 1])[counted].T
+        offset, weight, least, most, _ = (terms / left[:, None] / [self._top, 1, self._top, self._top, 1])[
+            counted
+        ].T
         errors = offset + weight * values[counted] - means
         ours = forecast.Noise(float(np.mean(errors**2)), np.mean(means - least), np.mean(most - means))
         misses = (values - plain[np.array(self._cells)])[counted]

@@ -12,7 +12,9 @@ from shiftgauge.audit.inputs import showing
 from shiftgauge.audit.inputs.sources import Inputs
 from shiftgauge.audit.means import MeanAudit, PairedMeanAudit
 from shiftgauge.core.errors import InputError
+from shiftgauge.data import is_table
 from shiftgauge.data.columns import loose
+from shiftgauge.data.paths import is_pipe
 from shiftgauge.data.tables import TableFile
 
 
@@ -24,7 +26,7 @@ class Judges(NamedTuple):
     def read(self, otherwise: Path | None) -> dict[str, Any]:
         """`otherwise` is the table to look in if only the columns are named."""
         path = self.table or (otherwise if self.patterns else None)
-        if self.patterns and (path is None or path.is_dir()):
+        if self.patterns and (path is None or (path.is_dir() and not is_table(path))):
             raise InputError("The judges' columns are named, but not their table. Give it with --judges.")
         if path is None:
             return {}
@@ -47,21 +49,24 @@ class GradedRows(NamedTuple):
     skip_bad: bool
 
 
-def mean_audit(rows: GradedRows, judges: Judges, versus: Judges | None, **options: Any) -> BaseAudit:
-    """It is paired if there is `versus`, which has the judges' answers on the second system."""
+def mean_audit(rows: GradedRows, judges: Judges, versus: Judges, **options: Any) -> BaseAudit:
+    """It is paired if the systems are named, or `versus` has the judges' answers on a second one."""
+    paired = "names" in options or any(versus)
+    if "same" in options and not paired:
+        raise InputError("--same has no use for one system. Leave it out, or name two with --names.")
     systems = [judges.read(rows.data)]
-    if versus is not None:
-        patterns = versus.patterns or (versus.table and judges.patterns)
+    if paired:
+        patterns = versus.patterns or (judges.patterns if versus.table else None)
         systems.append(Judges(versus.table, patterns).read(judges.table or rows.data))
     inputs = None if rows.data is None else Inputs(rows.data, None, rows.text_column)
     count = _count(rows, inputs, systems)
     if inputs and rows.skip_bad:
         options["exclude"] = [*options.get("exclude", ()), *np.flatnonzero(~inputs.readable)]
-    audit = (MeanAudit if versus is None else PairedMeanAudit)(*(each or count for each in systems), **options)
+    audit = (PairedMeanAudit if paired else MeanAudit)(*(each or count for each in systems), **options)
     declared = [name for columns in systems for name in columns]
     if inputs:
         audit.origin = inputs.origin(rows.show, (), declared)
-    elif judges.table:
+    elif judges.table and not is_pipe(judges.table):
         audit.origin = showing.origin_of_log(judges.table, rows.show, declared)
     elif rows.show:
         raise InputError("This audit has no table whose columns could be shown. Name one with --data.")

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from shiftgauge.audit.base import BaseAudit, guarantee_in, reader_in, texts_in
+from shiftgauge.audit.base import BaseAudit, model_names, pool_in, reader_in, texts_in
 from shiftgauge.audit.checks import agreed
 from shiftgauge.audit.inputs.showing import shown_columns
-from shiftgauge.audit.wording import scale_text
 from shiftgauge.core.errors import InputError, listed
+from shiftgauge.data import spooled
 from shiftgauge.data.columns import loose
 from shiftgauge.data.paths import within
 from shiftgauge.data.sheets import AUDIT, OWN_COLUMNS, ROW, SKIP, Sheet, listed_rows, read_answers
@@ -46,11 +46,13 @@ def write_sheet(
 
 
 def what_to_fill_in(audit: BaseAudit) -> str:
-    summary, columns = guarantee_in(audit), reader_in(audit).columns
-    if summary["bounds"] is None:
+    scale, columns = pool_in(audit).scale, reader_in(audit).columns
+    if scale is None:
         return f"its label column with {listed(audit.classes, 20)}"
-    systems = [f"{column} for {name!r}" for column, name in zip(columns, summary["models"] or (), strict=False)]
-    return f"{' and '.join(systems) or 'its label column'} with a grade {scale_text(summary)}"
+    systems = [
+        f"{column} for {name!r}" for column, name in zip(columns, model_names(audit) or (), strict=False)
+    ]
+    return f"{' and '.join(systems) or 'its label column'} with a grade {scale.in_words}"
 
 
 def _inert(cell: str) -> str:
@@ -68,6 +70,7 @@ def record_sheets(paths: Sequence[PathLike], audit: BaseAudit) -> None:
 
 def record_sample_sheet(path: PathLike, audit: BaseAudit) -> None:
     """Every row that the sheet lists is of the sample, whether or not it has a label yet."""
+    path = spooled(path)
     sheet, rows = read_answers(path, reader_in(audit), audit.name), listed_rows(path)
     with within(path):
         audit.record_sample(rows, [sheet.labels.get(row) for row in rows])

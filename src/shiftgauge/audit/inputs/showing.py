@@ -10,20 +10,18 @@ from shiftgauge.audit.inputs.answer_columns import shown_by_format_1, without_an
 from shiftgauge.audit.inputs.origin import Origin
 from shiftgauge.core.arrays import Ints
 from shiftgauge.core.errors import InputError, listed
-from shiftgauge.data import Dataset, open_data
+from shiftgauge.data import Dataset, is_table, open_data
 from shiftgauge.data.columns import loose
 from shiftgauge.data.paths import existing
 from shiftgauge.data.tables import TableFile
 from shiftgauge.storage.files import PathLike
-
-_ARRAY_SUFFIXES = (".npy", ".npz")
 
 
 def origin_of_data(
     place: Path, data: Dataset, columns: Sequence[str], answer_columns: Sequence[str] = ()
 ) -> Origin:
     """`data` was opened from `place`, which is absolute."""
-    if not place.is_dir():
+    if _is_one_source(place):
         return origin_of_log(place, columns, answer_columns).model_copy(update={"modality": data.modality})
     names = folder_rows.names_in(place, data)
     return Origin(
@@ -68,7 +66,7 @@ def origin_for(audit: BaseAudit, data: Path | None, show: Sequence[str]) -> Orig
 
 
 def _is_the_log(origin: Origin, place: Path) -> bool:
-    return bool(origin.columns) and place.is_file() and _file_fingerprint(place) == origin.fingerprint
+    return bool(origin.columns) and _is_one_source(place) and _file_fingerprint(place) == origin.fingerprint
 
 
 def _first_inputs(audit: BaseAudit, place: Path, show: Sequence[str]) -> Origin:
@@ -115,7 +113,7 @@ def check_length(place: Path, data: Dataset, rows: int) -> None:
     advice = "Give the same rows, in the same order."
     if len(data.rows) - len(data.skipped) == rows:
         advice = f"If they lack the unreadable {listed(data.skipped, 3)}, remove what cannot be read."
-    elif place.is_dir() and len(data.rows) < rows:
+    elif not _is_one_source(place) and len(data.rows) < rows:
         advice += " If you removed a damaged file, put it back, or an empty one of its name."
     raise InputError(f"{place} has {len(data.rows):,} rows, but the predictions have {rows:,}. {advice}")
 
@@ -150,7 +148,7 @@ def as_audited(origin: Origin, place: Path, data: Dataset) -> Dataset:
 
 
 def check_unchanged(origin: Origin, place: Path) -> None:
-    if not place.is_file() or _file_fingerprint(place) != origin.fingerprint:
+    if not _is_one_source(place) or _file_fingerprint(place) != origin.fingerprint:
         raise _changed(place)
 
 
@@ -176,16 +174,19 @@ def shown_columns(origin: Origin | None, rows: Ints) -> dict[str, list[str]]:
     return {name: cells[name].fillna("").tolist() for name in origin.columns}
 
 
-def is_table(path: PathLike) -> bool:
-    return Path(path).is_file() and Path(path).suffix.lower() not in _ARRAY_SUFFIXES
-
-
 def _spelled(path: Path, columns: Sequence[str]) -> tuple[str, ...]:
     if columns and not is_table(path):
         raise InputError(f"{path} is not a table, so it has no columns to show. Leave out --show.")
     return tuple(dict.fromkeys(TableFile(path).header.require(columns))) if columns else ()
 
 
+def _is_one_source(place: Path) -> bool:
+    """A file, or a folder of one table's parts. In any other folder, each file is a row."""
+    return place.is_file() or is_table(place)
+
+
 def _file_fingerprint(path: Path) -> str:
+    if path.is_dir():
+        return TableFile(path).fingerprint()
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -11,7 +11,7 @@ from shiftgauge.audit.inputs.origin import Origin
 from shiftgauge.audit.planning import places_of, whole_pool
 from shiftgauge.core.arrays import Bools
 from shiftgauge.core.predictions import Predictions
-from shiftgauge.data import Dataset, open_data
+from shiftgauge.data import Dataset, is_table, open_data
 from shiftgauge.data.logged import read_predictions
 from shiftgauge.data.paths import existing
 from shiftgauge.inference.new_data import Run, open_new, run_model
@@ -70,7 +70,7 @@ class Inputs:
         return showing.origin_of_data(self._path, self._data, columns, declared)
 
     def _known_columns(self) -> list[str]:
-        if not showing.is_table(self._path):
+        if not is_table(self._path):
             return []
         if self._text_column:
             return [self._text_column]

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from os import PathLike
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +15,7 @@ from shiftgauge.core.errors import InputError, listed
 from shiftgauge.core.predictions import Predictions
 from shiftgauge.data import frames
 from shiftgauge.data.memory import is_frame
+from shiftgauge.data.streams import is_stored
 
 _MOST_KINDS = 8
 _RAREST_KIND = 0.01
@@ -57,7 +57,7 @@ def columns_of(judges: Any) -> dict[str, Any]:
 
 
 def _named(judges: Any) -> list[tuple[Any, Any]]:
-    if isinstance(judges, str | PathLike):
+    if is_stored(judges):
         from shiftgauge.data.tables import TableFile
 
         table = TableFile(judges)
@@ -66,8 +66,6 @@ def _named(judges: Any) -> list[tuple[Any, Any]]:
         return list(judges.items())
     if is_frame(judges):
         return [(name, frames.values_of(judges, name)) for name in frames.header_of(judges).names]
-    if hasattr(judges, "column_names"):
-        return [(name, judges[name]) for name in judges.column_names]
     if isinstance(judges, Predictions) or hasattr(judges, "to_frame"):
         return [(getattr(judges, "name", None) or "judge 1", judges)]
     return [(f"judge {place}", column) for place, column in enumerate(_unnamed(judges), start=1)]

@@ -9,7 +9,7 @@ from shiftgauge.audit import cautions
 from shiftgauge.audit.bounds.questions import question_for
 from shiftgauge.audit.judges.columns import Reading, columns_of, reading_of
 from shiftgauge.audit.judges.traits import refined
-from shiftgauge.audit.planning import places_of, whole_pool
+from shiftgauge.audit.planning import places_of
 from shiftgauge.audit.pool import OUTSIDE, Pool, Scale, Witness
 from shiftgauge.core.arrays import Floats, Ints
 from shiftgauge.core.classes import UNKNOWN, LabelReader, distinct_names
@@ -30,7 +30,9 @@ def for_grades(pool: Pool, scale: Scale, *systems: Mapping[str, Any]) -> tuple[P
     for name, *columns in zip(systems[0], *(columns.values() for columns in systems), strict=True):
         alike = len({column.dtype.kind in "biuf" for column in columns}) == 1
         whole = reading_of(np.concatenate(columns, dtype=None if alike else object))
-        reading = whole if len(columns) == 1 else whole.take(slice(length)).less(whole.take(slice(length, None)))
+        reading = (
+            whole if len(columns) == 1 else whole.take(slice(length)).less(whole.take(slice(length, None)))
+        )
         numbers = _known(whole.numbers)
         on_scale = 2 * len(numbers) > whole.answered.sum() and scale.holds(numbers.min(), numbers.max())
         own = _known(reading.numbers[pool.included])
@@ -38,11 +40,12 @@ def for_grades(pool: Pool, scale: Scale, *systems: Mapping[str, Any]) -> tuple[P
     return _joined(pool, judged, dict(zip(*systems, strict=True)) if systems[1:] else {})
 
 
-def for_classes(pool: Pool, metric: Metric, scores: Any, judges: Any) -> tuple[Pool, list[Notice]]:
+def for_classes(
+    pool: Pool, metric: Metric, predictions: Predictions, judges: Any
+) -> tuple[Pool, list[Notice]]:
     """A judge that names classes tells whether it agrees. Any other is read as it is for a grade."""
     if judges is None:
         return pool, []
-    predictions = whole_pool(scores)
     judged: dict[str, tuple[Reading, float | None]] = {}
     targets = pool.decisions if metric.place is None else np.full_like(pool.decisions, metric.place)
     for name, column in columns_of(judges).items():
@@ -56,7 +59,10 @@ def for_classes(pool: Pool, metric: Metric, scores: Any, judges: Any) -> tuple[P
             names, places = distinct_names(column, f"answers of {name!r}")
             answers[rows] = np.array(list(map(LabelReader(pool.classes).number, names)))[places]
             shares = np.where(answers == UNKNOWN, np.nan, answers == targets)
-            if 2 * np.sum(answers != UNKNOWN) <= np.array([bool(each.strip()) for each in names])[places].sum():
+            if (
+                2 * np.sum(answers != UNKNOWN)
+                <= np.array([bool(each.strip()) for each in names])[places].sum()
+            ):
                 spread = np.full(len(answers), None if column.dtype.kind not in "biuf" else np.nan)
                 spread[rows] = column
                 judged[name] = reading_of(spread), None
@@ -96,7 +102,12 @@ def _joined(pool: Pool, judged: _Judged, second_names: Mapping[str, str]) -> tup
         return pool, []
     readings, rows = [reading for reading, _ in judged.values()], pool.included
     witnesses = tuple(
-        Witness(name=name, second_name=second_names.get(name), answered=int(reading.answered[rows].sum()), value=value)
+        Witness(
+            name=name,
+            second_name=second_names.get(name),
+            answered=int(reading.answered[rows].sum()),
+            value=value,
+        )
         for name, (reading, value) in judged.items()
     )
     parts = tuple(refined(part, readings) for part in pool.parts)
