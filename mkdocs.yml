@@ -31,6 +31,7 @@ nav:
       - verdicts.md
       - causes.md
       - audit.md
+      - judges.md
       - labelling.md
       - compare.md
       - monitor.md

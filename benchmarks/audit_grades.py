@@ -1,6 +1,6 @@
 """How often the audit of a grade ever misses, and what judges of each kind do to its width.
 
-python -m benchmarks.audit_grades [--runs 500]
+python -m benchmarks.audit_grades [--runs 200]
 """
 
 import argparse
@@ -137,7 +137,7 @@ def scale(rows, judges):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
-    parser.add_argument("--runs", type=int, default=500)
+    parser.add_argument("--runs", type=int, default=200)
     runs = parser.parse_args().runs
     print(f"| Scenario | Ever missed, of {runs:,} runs | Width at 200 labels |\n|---|---|---|")
     for name, scenario in SCENARIOS.items():

@@ -1,6 +1,6 @@
 """What real language-model judges save in an audit, with ppi-python beside it.
 
-    PEERS_PYTHON=../peers/bin/python python -m benchmarks.judges [--runs 100]
+    PEERS_PYTHON=../peers/bin/python python -m benchmarks.judges [--runs 60]
 
 The pools are read from `../shared/judges`, or from `$SHIFTGAUGE_JUDGES`. Without `PEERS_PYTHON`, which is a
 Python that has ppi-python, the peer is left out.
@@ -198,5 +198,5 @@ def main(runs):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
-    parser.add_argument("--runs", type=int, default=100)
+    parser.add_argument("--runs", type=int, default=60)
     main(parser.parse_args().runs)

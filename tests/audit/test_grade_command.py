@@ -61,14 +61,15 @@ def test_a_sheet_of_other_rows_or_of_another_grader_is_refused(run):
 
 def test_two_systems(run):
     Path("same.csv").write_text("row\n0\n1\n")
-    run(
-        "start rows.csv --bounds 1,5 --judge-columns gpt_a --versus-columns gpt_b --names new,old --same same.csv -o a"
-    )
+    judges = "--judge-columns gpt_a --versus-columns gpt_b"
+    run(f"start rows.csv --bounds 1,5 {judges} --names new,old --same same.csv -o a")
     assert "label_a for 'new' and label_b for 'old'" in run("draw a -n 40 -o sheet.csv")
     blank = Path("sheet.csv").read_bytes()
     assert "gpt_b" not in fill(label_a=GRADES) and "Give both" in run("record a sheet.csv", 2)
     Path("sheet.csv").write_bytes(blank)
     fill(label_a=GRADES, label_b=OLD)
+    with pytest.raises(SystemExit, match="2"):
+        main(["report", "a", "-o", "sheet.csv"])
     assert run("record a sheet.csv --json")["pool_rows"] == 298 and sg.PairedMeanAudit.load("a").better == "a"
 
 

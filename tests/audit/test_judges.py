@@ -69,6 +69,12 @@ def test_the_labels_saved_buy_as_much_as_the_judges_did():
     assert 0.8 < np.mean(ratios) < 1.25 and len(pool_in(audit).parts[0].scores) == 2048
 
 
+def test_a_sample_that_a_judge_chose_is_refused():
+    audit = sg.MeanAudit(GRADES, (1, 5))
+    with pytest.raises(sg.InputError, match="judges' answers"):
+        audit.record_sample(flagged := np.argsort(GRADES)[:30], GRADES[flagged])
+
+
 def second_opinions(labels, seed=1):
     random = np.random.default_rng(seed)
     return {name: np.where(random.random(len(labels)) < 0.9, labels, (labels + 1) % 3) for name in "abc"}

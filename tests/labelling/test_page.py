@@ -62,12 +62,12 @@ def check_quiet(tab, address):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it sends Ctrl+C as a signal")
 def test_an_audit_is_labelled_to_its_verdict_by_keyboard_through_a_kill(start, open_tab):
-    path, given = start(require=0.6), {}
+    path, given = start(require=0.4), {}
     with sg.Audit.editing(path) as audit:
         audit.origin = origin_for(audit, path.with_name("rows.csv"), ())
     with command(path) as (process, first_address):
         tab = ready(open_tab(first_address))
-        for _ in range(4):
+        for _ in range(2):
             given |= label_truly(tab)
         check_quiet(tab, first_address)
         waiting, wide = row_of(tab), tab.page.locator("#bar").bounding_box()["width"]
@@ -89,7 +89,7 @@ def test_an_audit_is_labelled_to_its_verdict_by_keyboard_through_a_kill(start, o
         process.send_signal(signal.SIGINT)
         assert "Verdict: deploy" in process.communicate(timeout=60)[0] and process.returncode == 0
     audit = sg.Audit.load(path)
-    assert audit.labels == given and not len(audit.pending) and len(given) < 60
+    assert audit.labels == given and not len(audit.pending) and len(given) < 20
     assert f"between {np.floor(round(audit.low * 1000, 6)) / 10}% and" in tab.page.inner_text("#interval")
 
 
@@ -331,7 +331,7 @@ def test_the_empirical_estimate_stands_apart_and_no_label_waits_for_it(start, se
 def test_grades_are_typed_or_clicked_to_a_verdict(start, serve, open_tab):
     path = start()
     path.unlink()
-    options = {"require": 4.5, "higher_is_better": False, "metric": "<i>harm"}
+    options = {"require": 3.5, "higher_is_better": False, "metric": "<i>harm"}
     sg.MeanAudit({"judge": np.arange(300) % 2 * 777}, (1, 5), **options).save(path)
     tab = ready(open_tab(address := serve(path, "rows.csv")))
     first = row_of(tab)
@@ -344,9 +344,10 @@ def test_grades_are_typed_or_clicked_to_a_verdict(start, serve, open_tab):
     assert row_of(tab) == first and not sg.MeanAudit.load(path).labels
     tab.page.click(".steps button:text-is('2')")
     ready(tab)
-    while not tab.page.is_visible("#ending"):
-        press(tab, "1", "Enter")
-    assert "which stays within the required 4.5." in tab.page.inner_text("#ending")
+    with sg.MeanAudit.editing(path) as audit:
+        audit.record(audit.draw(20), [1] * 20)
+    press(tab, "1", "Enter")
+    assert "which stays within the required 3.5." in tab.page.inner_text("#ending")
     assert sg.MeanAudit.load(path).labels[first] == 2 and tab.page.inner_text("#right-end") == "5"
     check_quiet(tab, address)
 

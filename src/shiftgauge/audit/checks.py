@@ -46,9 +46,9 @@ def sample_rows(rows: Any, pool: Pool, budget: int | None) -> Ints:
         )
     if any(follows_scores(numbers, part) for part in pool.parts):
         raise InputError(
-            "Expected a uniform random sample, but these rows differ from the pool in their decisions or "
-            "confidence beyond any luck, as flagged rows do. Give their labels to an estimate (labels=), and "
-            "let the audit draw its own rows."
+            "Expected a uniform random sample, but these rows differ from the pool beyond any luck in their "
+            "decisions, confidence or judges' answers, as flagged rows do. Let the audit draw its own rows."
+            + ("" if pool.scale else " Give these labels to an estimate (labels=).")
         )
     return numbers
 

@@ -47,4 +47,5 @@ def _named_in(text: bytes) -> str | None:
 
 
 def _heads_a_sheet(line: bytes) -> bool:
-    return {b"row", b"label"} <= {cell.strip(b' "') for cell in re.split(rb"[,;\t]", line.lower())}
+    cells = {cell.strip(b' "') for cell in re.split(rb"[,;\t]", line.lower())}
+    return b"row" in cells and not cells.isdisjoint((b"label", b"label_a"))

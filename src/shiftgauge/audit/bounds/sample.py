@@ -17,11 +17,13 @@ def shuffled(rows: Ints, seed: int) -> Ints:
 
 
 def follows_scores(rows: Ints, part: Part) -> bool:
-    """Whether the rows crowd into some decisions, or at some confidence, beyond any luck."""
+    """Whether the rows crowd into some decisions, or at some confidence or judgement, beyond any luck."""
     cells, sampled = (found[found != OUTSIDE] for found in (part.cells, part.cells[rows]))
     sets = np.vstack(
         [part.groups == np.unique(part.groups)[:, None], part.scores <= np.unique(part.scores)[:, None]]
     )
+    for trait in () if part.traits is None else part.traits.T[:2]:
+        sets = np.vstack([sets, trait <= np.quantile(trait, np.arange(_STRETCHES) / _STRETCHES)[:, None]])
     return _lopsided(sets, *(np.bincount(each, minlength=len(part.scores)) for each in (cells, sampled)))
 
 

@@ -43,7 +43,7 @@ def _matching(table: TableFile, pattern: str) -> list[str]:
 
 class GradedRows(NamedTuple):
     data: Path | None
-    count: int | None
+    length: int | None
     show: Sequence[str]
     text_column: str | None
     skip_bad: bool
@@ -62,7 +62,8 @@ def mean_audit(rows: GradedRows, judges: Judges, versus: Judges, **options: Any)
     count = _count(rows, inputs, systems)
     if inputs and rows.skip_bad:
         options["exclude"] = [*options.get("exclude", ()), *np.flatnonzero(~inputs.readable)]
-    audit = (PairedMeanAudit if paired else MeanAudit)(*(each or count for each in systems), **options)
+    guesses: list[Any] = [columns or count for columns in systems]
+    audit = (PairedMeanAudit if paired else MeanAudit)(*guesses, **options)
     declared = [name for columns in systems for name in columns]
     if inputs:
         audit.origin = inputs.origin(rows.show, (), declared)
@@ -76,7 +77,7 @@ def mean_audit(rows: GradedRows, judges: Judges, versus: Judges, **options: Any)
 
 
 def _count(rows: GradedRows, inputs: Inputs | None, systems: Sequence[dict[str, Any]]) -> int:
-    counts = {"--rows": rows.count, str(rows.data): inputs and len(inputs.readable)}
+    counts = {"--rows": rows.length, str(rows.data): len(inputs.readable) if inputs else None}
     counts["the judges' table"] = next((len(column) for column in systems[0].values()), None)
     known = {where: count for where, count in counts.items() if count is not None}
     if not known:

@@ -73,7 +73,7 @@ def _named(judges: Any) -> list[tuple[Any, Any]]:
 
 def _unnamed(judges: Any) -> list[Any]:
     in_list = isinstance(judges, list | tuple)
-    first = judges[0] if in_list and len(judges) else None
+    first: Any = judges[0] if in_list and len(judges) else None
     # There are more rows than judges, which tells a list of columns from a list of rows.
     if isinstance(first, Predictions) or (np.ndim(first) == 1 and np.size(first) > len(judges)):
         return list(judges)
