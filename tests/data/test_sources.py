@@ -332,3 +332,28 @@ def test_images_with_a_parquet_file_of_notes_stay_images():
     for number in range(2):
         Image.new("L", (4, 4)).save(f"photos/{number}.png")
     assert open_data("photos").modality == "image" and not is_table("photos")
+
+
+def test_an_audit_draws_the_same_rows_from_a_stream():
+    audits = [sg.Audit(source, seed=1) for source in (Driver(log()), as_file(log()))]
+    assert list(audits[0].draw(10)) == list(audits[1].draw(10))
+
+
+def test_an_audit_of_a_piped_log_takes_piped_labels_and_keeps_no_trace_of_the_copy(capsys):
+    run(capsys, "audit", "start", "--predictions", FORMS["piped csv"](log()), "-o", "a.audit")
+    run(capsys, "audit", "draw", "a.audit", "-n", 5, "-o", "sheet.csv")
+    sheet = pd.read_csv("sheet.csv").assign(label="yes").to_csv(index=False)
+    assert run(capsys, "audit", "record", "a.audit", piped(sheet.encode()))["labelled"] == 5
+    assert "shiftgauge-" not in Path("a.audit").read_text()
+
+
+def test_an_audit_shows_rows_from_parts_until_they_change(capsys):
+    folder, data = as_parts(log(rows=200)), as_parts(inputs())
+    run(capsys, "audit", "start", "--predictions", folder, "--data", data, "-o", "a.audit")
+    run(capsys, "audit", "draw", "a.audit", "-n", 5, "-o", "sheet.csv")
+    sheet = pd.read_csv("sheet.csv")
+    assert sheet["a"].tolist() == inputs()["a"].take(sheet["row"].tolist()).to_pylist()
+    (data / "part-0.parquet").rename(data / "part-99.parquet")
+    with pytest.raises(SystemExit, match="2"):
+        main(["audit", "draw", "a.audit", "-o", "later.csv"])
+    assert "has changed since the audit began" in capsys.readouterr().err
