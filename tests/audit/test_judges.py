@@ -39,6 +39,7 @@ def test_each_judges_bias_is_bounded_by_the_interval():
     judges = {
         "harsh": harsh,
         "chatty": [f"Rating: {grade:.0f}/5" if grade > 2 else "I cannot say" for grade in GRADES],
+        "stray": np.where(np.arange(300) < 9, -999, GRADES),
         "percent": 20 * GRADES,
         "words": np.where(GRADES > 3, "Good", "bad"),
         "essays": [f"essay{row}" for row in range(300)],
@@ -48,12 +49,13 @@ def test_each_judges_bias_is_bounded_by_the_interval():
     assert audit.judges[0].bias is None and audit.labels_saved is None
     [warning] = graded(audit, GRADES, 60).warnings
     assert warning.code == "idle_judges" and "of 'essays', 'silent' cannot" in warning.message
-    for judge, own in zip(audit.judges, (harsh.mean(), GRADES[GRADES > 2].round().mean()), strict=False):
+    figures = harsh.mean(), GRADES[GRADES > 2].round().mean(), GRADES[9:].mean()
+    for judge, own in zip(audit.judges, figures, strict=False):
         assert judge.value == pytest.approx(own) and judge.bias == pytest.approx(own - audit.estimate)
         assert (
             0 < own - GRADES.mean() - judge.bias_low < 0.5 and 0 < judge.bias_high - own + GRADES.mean() < 0.5
         )
-    assert [judge.bias for judge in audit.judges[2:]] == [None] * 4 and audit.judges[-1].answered == 0
+    assert [judge.bias for judge in audit.judges[3:]] == [None] * 4 and audit.judges[-1].answered == 0
     assert "harsh: says 2." in str(audit) and "words: no figure on this scale" in str(audit)
 
 

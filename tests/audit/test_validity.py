@@ -23,11 +23,12 @@ def test_the_interval_rarely_ever_misses(name):
     assert RUNS * miss_rate(scenario, RUNS) <= binom.ppf(0.995, RUNS, 1 - LEVEL)
 
 
-def test_each_draw_is_a_fair_bet():
+@pytest.mark.parametrize("misled", [False, True])
+def test_each_draw_is_a_fair_bet(misled):
     """Over every row that could come next, the estimate averages to the true total and keeps its range."""
     predictions, labels = simulated(60, 0.7, -1.5)
     right = predictions.decisions == labels
-    audit = Audit(predictions, require=0.5)
+    audit = Audit(predictions, require=0.5, judges=(predictions.decisions + right) % 3 if misled else None)
     drawn = audit.draw(25)
     audit.record(drawn[:15], labels[drawn[:15]])
     [tally] = audit._tallies

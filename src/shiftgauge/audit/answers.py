@@ -89,7 +89,7 @@ class Grades:
             raise InputError(
                 f"the comma in {cell!r} may mark decimals or thousands. Use a point, or no mark."
             )
-        if number is None or not scale.holds(number, number):
+        if number is None or not scale.holds(number):
             raise InputError(
                 f"expected a grade from {scale.low:g} to {scale.high:g}, got {cell[:60]!r}. Correct it, "
                 "or cap it at the bound."

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -43,10 +43,10 @@ class Scale(Record):
         better = "higher" if self.higher_is_better else "lower"
         return f"from {self.low:.12g} to {self.high:.12g}, where {better} is better"
 
-    def holds(self, least: float, most: float) -> bool:
+    def holds(self, grades: float | Floats) -> Any:
         """A grade that was computed, such as an overlap, may stray past a bound by rounding."""
         slack = 1e-6 * (self.high - self.low)
-        return self.low - slack <= least and most <= self.high + slack
+        return (self.low - slack <= grades) & (grades <= self.high + slack)
 
 
 class Witness(Record):

@@ -18,6 +18,7 @@ from shiftgauge.core.notices import Notice
 from shiftgauge.core.predictions import Predictions
 from shiftgauge.tasks import Metric
 
+_MOSTLY = 0.8
 _Judged = Mapping[str, tuple[Reading, float | None]]
 """Each judge's reading and its own figure."""
 
@@ -26,18 +27,23 @@ def for_grades(pool: Pool, scale: Scale, *systems: Mapping[str, Any]) -> tuple[P
     """`systems` has the judges' columns for one system, or the same judges' columns for each of two."""
     if any(isinstance(column, Predictions) for columns in systems for column in columns.values()):
         raise InputError("Expected a judge's numbers or texts, got Predictions. Pass one of their columns.")
-    judged, length = {}, pool.decisions.shape[1]
+    judged = {}
     for name, *columns in zip(systems[0], *(columns.values() for columns in systems), strict=True):
         alike = len({column.dtype.kind in "biuf" for column in columns}) == 1
         whole = reading_of(np.concatenate(columns, dtype=None if alike else object))
-        reading = (
-            whole if len(columns) == 1 else whole.take(slice(length)).less(whole.take(slice(length, None)))
-        )
-        numbers = _known(whole.numbers)
-        on_scale = 2 * len(numbers) > whole.answered.sum() and scale.holds(numbers.min(), numbers.max())
-        own = _known(reading.numbers[pool.included])
-        judged[name] = reading, float(own.mean()) if on_scale and len(own) else None
+        # Real judges now and then refuse, or give a 0 where the scale starts at 1.
+        grades = np.where(scale.holds(whole.numbers), whole.numbers, np.nan)
+        counts = len(_known(grades)), len(_known(whole.numbers)), whole.answered.sum()
+        on_scale = counts[0] >= _MOSTLY * counts[1] and 2 * counts[1] > counts[2]
+        own = _known(_by_row(Reading(grades, whole.answered, []), len(columns)).numbers[pool.included])
+        judged[name] = _by_row(whole, len(columns)), float(own.mean()) if on_scale and len(own) else None
     return _joined(pool, judged, dict(zip(*systems, strict=True)) if systems[1:] else {})
+
+
+def _by_row(whole: Reading, systems: int) -> Reading:
+    """Two systems' rows come one after the other, and each row gets the first's less the second's."""
+    length = len(whole.numbers) // systems
+    return whole if systems == 1 else whole.take(slice(length)).less(whole.take(slice(length, None)))
 
 
 def for_classes(
