@@ -24,11 +24,17 @@ FAULTS = {
 }
 
 
+def replaced(x, name, values):
+    x = x.copy()
+    x[name] = values
+    return x
+
+
 def most_important(model, x, y):
     """The numeric column whose permutation raises the Brier score most."""
     rng, truth = np.random.default_rng(0), y[:, None] == model.classes_
     losses = {
-        name: ((model.predict_proba(x.assign(**{name: rng.permutation(x[name])})) - truth) ** 2).mean()
+        name: ((model.predict_proba(replaced(x, name, rng.permutation(x[name]))) - truth) ** 2).mean()
         for name in x.select_dtypes("number")
     }
     return max(losses, key=losses.get)
@@ -68,7 +74,7 @@ def column_trials(case):
 
 def broken(explain, name, x, suffix):
     for fault, (kind, spoil) in FAULTS.items():
-        causes = explain(x.assign(**{name: spoil(x[name])}))
+        causes = explain(replaced(x, name, spoil(x[name])))
         yield f"{fault}{suffix}: named first", [cause.name for cause in causes[:1]] == [name]
         yield f"All three{suffix}: the right kind", any((c.name, c.kind) == (name, kind) for c in causes)
 

@@ -15,10 +15,10 @@ _RISE, _STEEP_RISE = 3, 10
 # A column is stuck if under this share of its other values is left.
 _LEFT = 0.05
 # For a factor of at least this size, how much its logarithm may vary over the deciles, as a share of itself.
-_FACTORS = ((1.9, 0.1), (7, 0.4))
+_FACTORS, _SURE_FACTORS = ((1.9, 0.15), (7, 0.4)), ((7, 0.15), (40, 0.4))
 _ROUND_FACTORS = np.array([10, 60, 100, 1000, 3600, 1e4, 1e6, 1e9])
 _NEAR = 0.4
-_RARE = 0.01
+_RARE, _MANY_BLANKS = 0.01, 0.2
 
 
 class Finding(NamedTuple):
@@ -38,9 +38,9 @@ def finding_for(move: Move) -> Finding | None:
         if move.column.is_numeric
         else (_blank, _respelt, _stuck)
     )
-    found = next(filter(None, (check(move) for check in checks)), None)
-    if found or not move.departs_from(move.before):
-        return found
+    faults = [found for check in checks if (found := check(move))]
+    if faults or not move.departs_from(move.before):
+        return min(faults, key=lambda fault: (fault.doubtful, np.mean(fault.rows) < 0.5), default=None)
     return Finding("population", f"has moved: {_change(move)}")
 
 
@@ -53,7 +53,8 @@ def _blank(move: Move) -> Finding | None:
     if not move.has_risen(before, rows, _RISE):
         return None
     what = "blank or no number" if move.column.is_numeric else "blank"
-    return Finding("blank", f"is {what} in {_of(rows)}, against {before:.0%} of the labelled ones", rows)
+    words = f"is {what} in {_of(rows)}, against {before:.0%} of the labelled ones"
+    return Finding("blank", words, rows, doubtful=before > 0 and rows.mean() - before < _MANY_BLANKS)
 
 
 def _commonest(move: Move) -> tuple[float, Bools, float] | None:
@@ -73,6 +74,10 @@ def _shown(move: Move, code: float) -> str:
     return next((f"{text!r:.60}" for text in move.strangers if code_of(text) == code), "one value")
 
 
+def _is_few_valued(move: Move) -> bool:
+    return not move.column.is_numeric or bool(move.before[1:-1:2].sum() > 0.5)
+
+
 def _stuck(move: Move) -> Finding | None:
     if (found := _commonest(move)) is None:
         return None
@@ -83,8 +88,7 @@ def _stuck(move: Move) -> Finding | None:
     if move.before.max() > 1 - _RARE:  # It was one value before too, such as the year.
         return None
     # The rows of one site or month have one value too.
-    few_valued = not move.column.is_numeric or move.before[1:-1:2].sum() > 0.5
-    return Finding("stuck", f"is stuck at {_shown(move, value)} in {_of(rows)}", rows, few_valued)
+    return Finding("stuck", f"is stuck at {_shown(move, value)} in {_of(rows)}", rows, _is_few_valued(move))
 
 
 def _scaled(move: Move) -> Finding | None:
@@ -104,12 +108,13 @@ def _scaled(move: Move) -> Finding | None:
     nonzero = present & (move.codes != 0)
     if not move.departs_from(move.before) and not move.is_rare(0.1, outside[nonzero]):
         return None
+    sure = any(abs(factor) > np.log(least) and scatter < most * abs(factor) for least, most in _SURE_FACTORS)
     nearest = _ROUND_FACTORS[np.abs(np.log(_ROUND_FACTORS) - abs(factor)).argmin()]
     times = nearest if abs(np.log(nearest) - abs(factor)) < _NEAR else float(f"{np.exp(abs(factor)):.2g}")
     words = (
         f"has values about {times:,.12g} times {'larger' if factor > 0 else 'smaller'} than the labelled ones"
     )
-    return Finding("units", f"{words}, as in other units", present, times < _FACTORS[-1][0])
+    return Finding("units", f"{words}, as in other units", present, not sure)
 
 
 def _placeholder(move: Move) -> Finding | None:
@@ -121,9 +126,10 @@ def _placeholder(move: Move) -> Finding | None:
         before = min(before, 0.1)  # A value in more rows than that would have been a mark.
     if before > 0.1 + _RARE or not move.has_risen(before, rows, _RISE if before > _RARE else _STEEP_RISE):
         return None
-    if move.before[1:-1:2].sum() > 0.5 and not move.column.far_out(move.codes[rows]).all():
-        return None  # Among few values, a new one is the next month or grade.
-    return Finding("stuck", f"is stuck at {_shown(move, value)} in {_of(rows)}", rows)
+    far = move.column.far_out(move.codes[rows]).all()
+    if _is_few_valued(move) and not far:
+        return None  # A new value is then the next month or grade.
+    return Finding("stuck", f"is stuck at {_shown(move, value)} in {_of(rows)}", rows, doubtful=not far)
 
 
 def _far_out(move: Move) -> Finding | None:

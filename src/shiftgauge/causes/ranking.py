@@ -18,9 +18,12 @@ _MATTERS, _NEGLIGIBLE = 0.05, 0.01
 _GLARING = 0.25
 # The additive model fits new rows less well than its own, even when nothing has moved.
 _WORSE_ON_NEW_ROWS = 1.5
+# What may be a broken feed counts this many times its effect.
+_SUSPICION = 3
 _ALL = 0.995
 _DOUBTS = {
-    "stuck": "That is a broken feed, unless the rows were chosen by it.",
+    "blank": "That is a broken feed, or a population that more often lacks it.",
+    "stuck": "That is a broken feed, or a population that all has this value.",
     "units": "That is a broken feed, or a very different population.",
 }
 
@@ -33,11 +36,11 @@ class Suspect:
     """How far it moves a row's scores, as a share of their spread. An older leaflet cannot tell."""
 
     @property
-    def rank(self) -> tuple[int, float, str]:
+    def rank(self) -> tuple[bool, float, str]:
         """Scores still hold for a new population, so a broken feed that matters comes before any."""
-        broken = self.finding.rows is not None and (self.effect is None or self.effect > _MATTERS)
-        size = self.move.size if self.effect is None else self.effect
-        return -broken * (1 if self.finding.doubtful else 2), -round(size, 9), self.move.name
+        fault, size = self.finding.rows is not None, self.move.size if self.effect is None else self.effect
+        sure = fault and not self.finding.doubtful and size > _MATTERS
+        return not sure, -round(size * (_SUSPICION if fault else 1), 9), self.move.name
 
 
 @dataclass(frozen=True)
@@ -71,7 +74,7 @@ class Suspects:
 
     @property
     def broken(self) -> bool:
-        return any(one.rank[0] for one in self.ranked)
+        return bool(self.ranked) and self.ranked[0].finding.rows is not None and self.ranked[0].effect != 0
 
     def follow(self, ratios: Floats) -> bool:
         """Whether the columns are as they would be, had only each class's share changed by its ratio."""
