@@ -14,9 +14,13 @@ import pandas as pd
 
 import shiftgauge as sg
 from benchmarks import everyday
+from benchmarks.cases import cases as severe
 from benchmarks.tables import show
+from shiftgauge.data import take
+from shiftgauge.leaflet.leaflet import contents_of
 
-HALVINGS = 5
+HALVINGS, ROWS, HARM = 5, 400, 0.05
+SHIFTED = ("digits", "activity", "reviews")
 FAULTS = {
     "× 100": ("units", lambda column: column * 100),
     "blanked": ("blank", lambda column: column * np.nan),
@@ -81,16 +85,49 @@ def broken(explain, name, x, suffix):
 
 def columns(families):
     cases = [case for case in everyday.cases(families) if case.model != "tfidf"]
-    trials = [(case.family, *trial) for case in cases for trial in column_trials(case)]
+    tally([(case.family, *trial) for case in cases for trial in column_trials(case)])
+
+
+def tally(trials):
     table = pd.DataFrame(trials, columns=["family", "route", "trial", "happened"])
     counts = table.groupby(["trial", "route"]).happened.agg(
         lambda one: f"{one.sum()} of {len(one)} ({one.mean():.0%})"
     )
-    show(f"{table.family.nunique()} families", counts.unstack()[["Model", "Log"]].to_dict("index"), "Trial")
+    show(f"{table.family.nunique()} families", counts.unstack().fillna("–").to_dict("index"), "Trial")
+
+
+def shift_trials(case):
+    """The leaflet is fitted on half of the source, and the other half is shifted afresh."""
+    model, (x, y), rng = case.models[0], case.rows(case.source), np.random.default_rng(0)
+    first, second = (half[:ROWS] for half in np.array_split(rng.permutation(len(y)), 2))
+    leaflet = sg.fit(model, take(x, first), y[first], budget="quick")
+
+    def named(new):
+        causes = leaflet.estimate(model, new, max_rows=ROWS).causes
+        return next((cause.message for cause in causes if cause.kind == "shift"), "")
+
+    yield "Unshifted halves: any cause", bool(leaflet.estimate(model, take(x, second)).causes)
+    for label in np.unique(y)[:3]:
+        rows = second[(y[second] == label) | (rng.random(len(second)) < 1 / 3)]
+        yield "Other class shares: a shift is named", bool(named(take(x, rows)))
+    for target in case.targets:
+        yield "Real shifts: a shift is named", bool(found := named(case.rows(target)[0]))
+        print(case.source, "to", target, found or "-", file=sys.stderr)
+    tests = [test for test in contents_of(leaflet).tests if test.kind == "shift" and len(test.steps) == 1]
+    harmful = {test.steps[0][0] for test in tests if test.accuracy < leaflet.source_accuracy - HARM}
+    for name in sorted(harmful):
+        found = named(sg.shifts.apply(name, take(x, second), 4, seed=1))
+        yield "Planted: it is named", repr(name) in found
+        yield "Planted: only others are named", bool(found) and repr(name) not in found
+
+
+def shifts(families):
+    firsts = {case.family: case for case in reversed(severe(families or SHIFTED))}
+    tally([(family, family, *trial) for family, case in firsts.items() for trial in shift_trials(case)])
 
 
 if __name__ == "__main__":
-    parts = {"columns": columns}
+    parts = {"columns": columns, "shifts": shifts}
     with warnings.catch_warnings(action="ignore"):
         for part in [word for word in sys.argv[1:] if word in parts] or parts:
             parts[part]([word for word in sys.argv[1:] if word not in parts])

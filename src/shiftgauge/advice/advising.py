@@ -8,7 +8,7 @@ import numpy as np
 from shiftgauge.advice.findings import findings, recipe_of
 from shiftgauge.advice.opening import Scene, open_scene
 from shiftgauge.advice.result import Advice
-from shiftgauge.advice.search import Search
+from shiftgauge.advice.search import Search, closed_by
 from shiftgauge.core.arrays import Modality
 from shiftgauge.core.checks import whole
 from shiftgauge.core.errors import InputError, listed
@@ -98,7 +98,7 @@ def advise(
     if differs := search.differs():
         search.run()
     accuracy = float(np.mean(scene.clean.decisions == scene.labels))
-    closed = _closed(search)
+    closed = closed_by(search.chosen)
     return Advice(
         modality=scene.modality,
         source_rows=len(scene.labels),
@@ -125,15 +125,17 @@ def _candidates(scene: Scene, asked: Iterable[str] | None) -> list[str]:
     return sorted({one.name for one in named})
 
 
-def _closed(search: Search) -> float:
-    return 1 - float(np.prod([1 - trial.closer for trial in search.chosen]))
-
-
 def _notices(search: Search, closed: float) -> list[Notice]:
     notices = []
     if search.failed:
         message = f"The model could not take {listed(search.failed)}. {next(iter(search.failed.values()))}"
         notices.append(Notice("shifts_failed", message))
+    if search.abandoned:
+        message = (
+            f"No shift is likely to help. Together, {listed(trial.step.name for trial in search.abandoned)} "
+            f"would close {closed_by(search.abandoned):.0%} of the gap, but by destroying the label."
+        )
+        notices.append(Notice("no_shift_helps", message))
     if search.chosen and closed < _MOSTLY:
         message = "Most of the gap is of a kind that no shift imitates, so expect little from training."
         notices.append(Notice("gap_mostly_open", message))

@@ -13,10 +13,12 @@ _NOTICED = 0.9
 
 def findings(trials: list[Trial], chosen: list[Trial], clean_accuracy: float) -> tuple[Evidence, ...]:
     advised = _advised(trials, chosen)
+    instead = "the advised shifts do better" if advised else "the rest closes only at the cost of the label"
     evidence = [_helpful(trial, chosen) for trial in advised]
     names = {trial.step.name for trial in trials} - {trial.step.name for trial in advised}
     others = [
-        _other([one for one in trials if one.step.name == name], clean_accuracy) for name in sorted(names)
+        _other([one for one in trials if one.step.name == name], clean_accuracy, instead)
+        for name in sorted(names)
     ]
     return (*evidence, *sorted(others, key=lambda found: (found.effect == "hurts", _harm(found))))
 
@@ -37,7 +39,7 @@ def _advised(trials: list[Trial], chosen: list[Trial]) -> list[Trial]:
     stand_ins = [
         trial
         for trial in trials
-        if trial.helps and trial.gain.value >= _STAND_IN_GAIN * chosen[len(trial.after)].gain.value
+        if chosen and trial.helps and trial.gain.value >= _STAND_IN_GAIN * chosen[len(trial.after)].gain.value
     ]
     for trial in sorted(stand_ins, key=_worth, reverse=True):
         if len(worth) < _MOST_ADVISED:
@@ -57,10 +59,10 @@ def _helpful(trial: Trial, chosen: list[Trial]) -> Evidence:
     return _evidence(trial, "helps", f"{_closes(trial)}. {role}")
 
 
-def _other(own: list[Trial], clean_accuracy: float) -> Evidence:
+def _other(own: list[Trial], clean_accuracy: float, instead: str) -> Evidence:
     best = max(own, key=lambda trial: (trial.helps, trial.approaches, trial.closer))
     if best.helps:
-        return _evidence(best, "neutral", f"{_closes(best)}, but the advised shifts do better.")
+        return _evidence(best, "neutral", f"{_closes(best)}, but {instead}.")
     if best.approaches:
         return _evidence(
             best, "hurts", f"{_closes(best)}, but keeps only {best.label_kept:.0%} of the label."

@@ -20,6 +20,8 @@ from shiftgauge.core.sampling import evenly
 _MOST_STEPS = 5
 _LEAST_LABEL_KEPT = 1 / 3
 _LEAST_CLOSED = 0.05
+# Steps that lose the label are only a finishing touch if this much of the gap was closed before them.
+_CLOSED_IN_TIME = 0.75
 _TOO_MILD = 0.5
 _SURE = 3.0
 _SHARES = (1.0, 0.75, 0.5, 0.25)
@@ -62,6 +64,10 @@ class Trial:
         return self.helps, self.gain.value
 
 
+def closed_by(steps: Sequence[Trial]) -> float:
+    return 1 - float(np.prod([1 - trial.closer for trial in steps]))
+
+
 class Search:
     """Every shift is screened on a quarter of the rows, and the best few are tuned on them all."""
 
@@ -78,6 +84,8 @@ class Search:
         self.chosen: list[Trial] = []
         self.failed: dict[str, str] = {}
         """Why the model could not take a shift."""
+        self.abandoned: list[Trial] = []
+        """Steps that each keep enough of the label, but that together get closer by destroying it."""
 
     @property
     def recipe(self) -> Recipe:
@@ -94,7 +102,15 @@ class Search:
                 return
             if (best := _Round(self, shares.cautious_mix(even, mixed)).winner()) is None:
                 return
+            if closed_by(self.chosen) < _CLOSED_IN_TIME and self._kept(best) < _LEAST_LABEL_KEPT:
+                self.abandoned, self.chosen = [*self.chosen, best], []
+                return
             self.chosen.append(best)
+
+    def _kept(self, last: Trial) -> float:
+        """Of the clean rows' label, after the whole recipe."""
+        recipes = (), (*last.after, last.step)
+        return label_kept(*(skills_on(self.full.see(recipe), self.full.labels) for recipe in recipes))
 
     @contextmanager
     def attempt(self, name: str) -> Iterator[None]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from shiftgauge.causes import scores
+from shiftgauge.causes import likeness, scores
 from shiftgauge.causes.ranking import Suspects
 from shiftgauge.causes.sample import InputSample
 from shiftgauge.causes.steps import steps_for
@@ -15,6 +15,7 @@ from shiftgauge.core.notices import Notice
 from shiftgauge.estimation.assessment import Assessment
 from shiftgauge.estimation.result import Cause, Estimate
 from shiftgauge.inference.splits import Split
+from shiftgauge.stress.summaries import StressTest
 
 _MOST_CAUSES = 10
 _UNEXPLAINED, _NEARLY_ALL = 0.3, 0.9
@@ -31,32 +32,44 @@ def causes_of(
 
     With groups or a `split`, the sample's numbers must be places in the assessment's sample.
     """
-    suspects, columns, moved = None, [], scores.scores_moved(assessment)
-    if summary and sample:
-        groups = (
-            None if assessment.groups is None else assessment.groups[assessment.in_sample][sample.numbers]
-        )
-        suspects = Suspects.of(summary, sample, groups)
-        columns = suspects.causes(dict(_places(suspects, sample, assessment, split)) if split else {})
-    broken = suspects is not None and suspects.broken
-    shares, ratios = scores.share_causes(assessment, moved and not broken)
-    # A change of class shares moves every column that tells the classes apart.
-    causes = [*shares, *columns] if shares and suspects and suspects.follow(ratios) else [*columns, *shares]
-    if moved and not columns:
-        if suspects and suspects.unexplained > _UNEXPLAINED:
-            message = (
-                "The columns are as they were, but they get other scores. The model or its preprocessing "
-                "has changed, or an input that is not among these."
-            )
-            causes = [Cause("model", message, "model")]
-        elif not suspects:
-            causes += scores.shift_causes(assessment)
+    moved = scores.scores_moved(assessment)
+    if summary and sample and sample.codes:
+        causes = _of_a_table(assessment, summary, sample, moved, split)
+    else:
+        causes = scores.share_causes(assessment, moved)[0]
+        if tests := _resembled(assessment, summary, sample):
+            causes.insert(0, likeness.shift_cause(tests))
+    shares_only = all(cause.kind == "class_shares" for cause in causes)
     if result and (moved or causes):
-        segments = scores.segment_causes(result.segments, result.source_accuracy)
-        causes = [*causes, *segments] if columns else [*segments, *causes]
-    elif result:
-        causes += scores.answer_causes(assessment, result)
+        # A segment says where, and so it yields to a cause that says what.
+        place = 0 if shares_only else len(causes)
+        causes[place:place] = scores.segment_causes(result.segments, result.source_accuracy)
+    if result and not moved and shares_only:
+        causes[:0] = scores.answer_causes(assessment, result)
     return tuple(causes[:_MOST_CAUSES])
+
+
+def _of_a_table(
+    assessment: Assessment, summary: InputSummary, sample: InputSample, moved: bool, split: Split | None
+) -> list[Cause]:
+    groups = None if assessment.groups is None else assessment.groups[assessment.in_sample][sample.numbers]
+    suspects = Suspects.of(summary, sample, groups)
+    if moved and not suspects.ranked and suspects.unexplained > _UNEXPLAINED:
+        message = (
+            "Each column is as it was, but the scores follow them otherwise. The model or its preprocessing "
+            "has changed, or an input that is not among these, or the way the columns go together."
+        )
+        return [Cause("model", message, "model")]
+    columns = suspects.causes(dict(_places(suspects, sample, assessment, split)) if split else {})
+    shares, ratios = scores.share_causes(assessment, moved and not suspects.broken)
+    # A change of class shares moves every column that tells the classes apart.
+    return [*shares, *columns] if shares and suspects.follow(ratios) else [*columns, *shares]
+
+
+def _resembled(
+    assessment: Assessment, summary: InputSummary | None, sample: InputSample | None
+) -> list[StressTest]:
+    return likeness.resembled(summary, sample, assessment.contents.tests) if summary and sample else []
 
 
 def _places(
@@ -82,11 +95,14 @@ def explained(
     try:
         sample = InputSample.of(summary, assessment.sample)
     except InputError as error:  # The scores were read, so the estimate stands.
-        notices.append(Notice("inputs_unread", f"No column was looked at for a cause. {error}"))
+        notices.append(Notice("inputs_unread", f"The inputs were not searched for a cause. {error}"))
     if summary and sample and (lacking := [name for name in summary.columns if name not in sample.codes]):
         message = f"The inputs lack {listed(lacking)}, so a cause there would go unseen."
         notices.append(Notice("inputs_missing", message))
     result = replace(result, causes=causes_of(assessment, summary, sample, result, split))
+    if any(cause.kind == "shift" for cause in result.causes):
+        names = [*(test.name for test in _resembled(assessment, summary, sample)), *result.resembles]
+        result = replace(result, resembles=tuple(dict.fromkeys(names))[: len(result.resembles)])
     return replace(
         result,
         warnings=(*result.warnings, *notices),

@@ -115,7 +115,7 @@ def _unexplained(summary: InputSummary, sample: InputSample, moves: dict[str, Mo
     if not summary.centre or not summary.influences.keys() <= moves.keys():
         return 0.0
     fitted = sum(one.effects[moves[name].cells] for name, one in summary.influences.items())
-    left = distance(sample.scores - summary.centre - fitted) - _WORSE_ON_NEW_ROWS * summary.residual
+    left = distance(sample.values - summary.centre - fitted) - _WORSE_ON_NEW_ROWS * summary.residual
     return max(left, 0.0) / (summary.spread + 1e-9)
 
 

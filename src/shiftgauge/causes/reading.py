@@ -1,4 +1,4 @@
-"""Reading a bounded sample of the input columns that go with some predictions."""
+"""Reading a bounded sample of the inputs that go with some predictions."""
 
 from collections.abc import Collection, Mapping
 from typing import Any
@@ -13,11 +13,13 @@ from shiftgauge.data.columns import Header
 from shiftgauge.data.frames import header_of, selected
 from shiftgauge.data.memory import is_frame, take
 from shiftgauge.inference.column_profiles import columns_of
+from shiftgauge.inference.looks import looks_of
 
 Table = dict[str, tuple[Any, Kind]]
 """Each column as a pandas series, with its kind."""
 
 _FEWEST_ROWS, _MOST_ROWS, _MOST_CELLS = 400, 4000, 400_000
+_LOOKED_AT_ONCE = 50
 
 
 def most_rows(columns: int) -> int:
@@ -47,6 +49,12 @@ def read(inputs: Inputs, rows: Ints, kinds: Mapping[str, Kind | None]) -> Table:
         batch = take(table, rows) if hasattr(table, "shape") else table.take(rows)
     columns = columns_of(selected(batch, list(kinds)) if is_frame(batch) else batch)
     return {name: columns[name] for name in kinds}
+
+
+def read_looks(inputs: Inputs, rows: Ints) -> Floats:
+    """A few rows at a time, since images may be large."""
+    parts = np.array_split(inputs.rows[rows], -(-len(rows) // _LOOKED_AT_ONCE))
+    return np.vstack([looks_of(inputs.modality, inputs.table.take(part)) for part in parts])
 
 
 def numbers_in(values: Any) -> Floats:

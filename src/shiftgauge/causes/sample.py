@@ -1,13 +1,14 @@
-"""A bounded sample of the new rows' input columns, which can be gathered batch by batch."""
+"""A bounded sample of the new rows' inputs, which can be gathered batch by batch."""
 
 from collections import Counter
 from typing import Self
 
 import numpy as np
+from pydantic import Field
 
 from shiftgauge.causes.columns import COMMON, code_of
-from shiftgauge.causes.reading import header_in, most_rows, names_in, numbers_in, read, spellings
-from shiftgauge.causes.summary import InputSummary, scores_of
+from shiftgauge.causes.reading import header_in, most_rows, names_in, numbers_in, read, read_looks, spellings
+from shiftgauge.causes.summary import LOOKED_AT, InputSummary, scores_of
 from shiftgauge.core.arrays import Ints
 from shiftgauge.core.predictions import Predictions, inputs_of
 from shiftgauge.storage.arrays import Doubles, Longs
@@ -19,10 +20,11 @@ _MOST_NAMED = 30
 class InputSample(Record):
     numbers: Longs
     """The sampled rows' numbers."""
-    scores: Doubles
-    codes: dict[str, Doubles]
+    values: Doubles
+    """Their scores or, if they are no table, their looks."""
+    codes: dict[str, Doubles] = Field(default_factory=dict)
     """Each column's numbers, or the codes of its texts."""
-    strangers: dict[str, tuple[str, ...]]
+    strangers: dict[str, tuple[str, ...]] = Field(default_factory=dict)
     """Each column's commonest texts among those that the leaflet lacks."""
 
     @classmethod
@@ -32,9 +34,12 @@ class InputSample(Record):
         """None if the predictions carry none of the leaflet's columns. `numbers` tells the rows apart."""
         if summary is None or (inputs := inputs_of(predictions)) is None:
             return None
+        numbers = np.arange(len(predictions)) if numbers is None else numbers
+        if inputs.modality != "table":
+            rows = _lowest(numbers, 0)
+            return cls(numbers=numbers[rows], values=read_looks(inputs, rows))
         if not (spelt := spellings(header_in(inputs), summary.columns, inputs.besides or ())):
             return None
-        numbers = np.arange(len(predictions)) if numbers is None else numbers
         rows = _lowest(numbers, len(spelt))
         table = read(inputs, rows, {own: summary.columns[name].kind for name, own in spelt.items()})
         codes, strangers = {}, {}
@@ -48,7 +53,7 @@ class InputSample(Record):
             commonest = np.argsort(-counts, kind="stable")[:_MOST_NAMED]
             strangers[name] = tuple(names[place] for place in commonest if counts[place])
         scores = scores_of(predictions.take(rows), summary.classes)
-        return cls(numbers=numbers[rows], scores=scores, codes=codes, strangers=strangers)
+        return cls(numbers=numbers[rows], values=scores, codes=codes, strangers=strangers)
 
     def joined(self, later: Self) -> Self:
         """A column is kept only if both have it."""
@@ -61,9 +66,9 @@ class InputSample(Record):
             counts, texts = Counter(codes[name].tolist()), {*self.strangers[name], *later.strangers[name]}
             commonest = sorted(texts, key=lambda text: (-counts[code_of(text)], text))
             strangers[name] = tuple(commonest[:_MOST_NAMED])
-        scores = np.concatenate([self.scores, later.scores])[rows]
+        scores = np.concatenate([self.values, later.values])[rows]
         return type(self)(
-            numbers=numbers[rows], scores=scores, codes=codes, strangers=dict(sorted(strangers.items()))
+            numbers=numbers[rows], values=scores, codes=codes, strangers=dict(sorted(strangers.items()))
         )
 
     def named(self, column: str) -> dict[str, int]:
@@ -82,6 +87,6 @@ def _lowest(numbers: Ints, columns: int) -> Ints:
     """The rows whose numbers hash lowest: a uniform sample, and the same one for any batching."""
     from pandas.util import hash_array
 
-    if len(numbers) <= (most := most_rows(columns)):
+    if len(numbers) <= (most := most_rows(columns) if columns else LOOKED_AT):
         return np.arange(len(numbers))
     return np.sort(np.argpartition(hash_array(numbers), most)[:most])

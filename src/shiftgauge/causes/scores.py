@@ -1,4 +1,4 @@
-"""The causes that show without any column: class shares, a segment, a stress test, the labels."""
+"""The causes that show without any column: class shares, a segment, the labels."""
 
 from collections.abc import Iterator, Sequence
 
@@ -8,7 +8,6 @@ from scipy.special import ndtri
 from shiftgauge.core.arrays import Floats
 from shiftgauge.estimation.assessment import Assessment
 from shiftgauge.estimation.evidence import sampling_variance
-from shiftgauge.estimation.neighbours import standardised
 from shiftgauge.estimation.result import Cause, Estimate, Segment
 from shiftgauge.tasks.classification.signals.profile import MixtureFit
 
@@ -16,8 +15,6 @@ _DEVIATIONS, _LEAST_MISFIT = 4.5, 0.002
 _CHANCE = 0.002
 _LEAST_CHANGE, _LEAST_RATIO, _MOST_CLASSES = 0.03, 1.5, 3
 _LEAST_FALL, _CONCENTRATED = 0.02, 1.5
-# The new data is like a stress test if it lies within this share of its own distance from the source.
-_ALIKE, _ALSO_ALIKE = 0.3, 1.5
 
 
 def _is_off(assessment: Assessment, fit: MixtureFit) -> bool:
@@ -82,30 +79,6 @@ def segment_causes(segments: Sequence[Segment], source_accuracy: float) -> Itera
                 f"fall in accuracy, at {one.accuracy:.0%}."
             )
             yield Cause(one.name, message, "segment", share=round(share, 4))
-
-
-def likeness(assessment: Assessment) -> list[tuple[str, float]]:
-    """Each shift, by how far its nearest stress test lies, as a share of the new data's own distance."""
-    evidence = assessment.evidence
-    tests = [one for one in evidence.of_kind("shift", "crossed") if one.steps]
-    known, new = standardised(evidence, tests)
-    apart = np.linalg.norm(known - new, axis=1) / (np.linalg.norm(new) + 1e-9)
-    names = [" + ".join(name for name, _ in one.steps) for one in tests]
-    nearest = {names[place]: float(apart[place]) for place in np.argsort(-apart)}
-    return sorted(nearest.items(), key=lambda pair: pair[1])
-
-
-def shift_causes(assessment: Assessment) -> Iterator[Cause]:
-    if not assessment.evidence.model_stressed or not _is_off(assessment, assessment.reading.mixture):
-        return
-    (name, apart), *others = likeness(assessment)
-    if apart < _ALIKE:
-        also = [repr(other) for other, far in others[:2] if far < _ALSO_ALIKE * apart]
-        message = (
-            f"The model responds as it did to the shift {name!r}{''.join(f', or {one}' for one in also)}. "
-            "Other damage can look the same: `advise` compares the rows themselves."
-        )
-        yield Cause(name, message, "shift")
 
 
 def answer_causes(assessment: Assessment, result: Estimate) -> Iterator[Cause]:

@@ -44,6 +44,8 @@ def _remedies(
             "Set the model's threshold or priors for the new class shares, or retrain it.",
             None,
         )
+    elif first and first.kind == "labels":
+        yield "retrain", "Check some of the labels. If they are right, retrain the model with them.", None
     elif first is None and not scores_moved(assessment):
         message = (
             "Nothing seems to have moved, so the model falls short as it is. Improve it, or require less."

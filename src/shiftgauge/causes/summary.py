@@ -1,4 +1,4 @@
-"""What a leaflet keeps of the model's input columns: their cells, and how the scores follow them."""
+"""What a leaflet keeps of the model's inputs: each column's cells, and how the scores follow them."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any, Self
@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from shiftgauge.causes import choosing
 from shiftgauge.causes.columns import COMMON, Column
-from shiftgauge.causes.reading import most_rows, read
+from shiftgauge.causes.reading import most_rows, read, read_looks
 from shiftgauge.core.arrays import Floats, Ints
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.predictions import Predictions, inputs_of
@@ -19,6 +19,7 @@ from shiftgauge.storage.arrays import Array
 from shiftgauge.storage.records import Record
 
 _CLASSES_FOLLOWED, _CLASSES_SCORED = 12, 4
+LOOKED_AT = 150
 _MOST_FITTED, _SWEEPS = 40, 8
 # Noise alone explains about one variance a cell. A column must explain this many to keep any effect.
 _BEYOND_NOISE = 1.5
@@ -34,7 +35,7 @@ class Influence(Record):
 
 
 class InputSummary(Record):
-    columns: dict[str, Column]
+    columns: dict[str, Column] = Field(default_factory=dict)
     classes: tuple[int, ...] = ()
     """The classes that are followed: the commonest."""
     influences: dict[str, Influence] = Field(default_factory=dict)
@@ -45,6 +46,9 @@ class InputSummary(Record):
     """Their mean distance from it."""
     residual: float = 0.0
     """Their mean distance from the additive model."""
+    looks: tuple[float, ...] = ()
+    scatter: tuple[float, ...] = ()
+    """In place of all that, for rows that are no table: the mean and deviation of `looks_of` them."""
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:
@@ -55,6 +59,8 @@ class InputSummary(Record):
                 (size, len(self.classes) + 1),
             ):
                 raise ValueError(f"the effects of {name!r} do not match its cells")
+        if len(self.looks) != len(self.scatter):
+            raise ValueError("the looks do not match their deviations")
         return self
 
     @classmethod
@@ -72,6 +78,11 @@ class InputSummary(Record):
             return None
         if inputs is None:
             raise InputError("inputs= names columns, but these Predictions have none. Give them inputs= too.")
+        if inputs.modality != "table":
+            looks = read_looks(inputs, at_most(len(predictions), LOOKED_AT, seed))
+            return cls(
+                looks=looks.mean(axis=0).round(4).tolist(), scatter=looks.std(axis=0).round(4).tolist()
+            )
         if not (names := choosing.candidates(inputs, named, group_column)):
             return None
         rows = at_most(len(predictions), most_rows(len(names)), seed)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from shiftgauge.core.arrays import Bools, Floats, Ints
+from shiftgauge.core.arrays import Bools, Floats, Ints, Modality
 from shiftgauge.core.classes import (
     UNKNOWN,
     class_names,
@@ -21,7 +21,7 @@ from shiftgauge.core.scores import ScoreKind, as_matrix, refuse_non_finite, to_l
 
 
 class Inputs(NamedTuple):
-    """Where the model's input columns are. They are read only to find a cause, and then only some rows."""
+    """Where the model's inputs are. They are read only to find a cause, and then only some rows."""
 
     table: Any
     """A data frame, an array, a table file, or anything else that can `take` rows."""
@@ -29,6 +29,7 @@ class Inputs(NamedTuple):
     """Each prediction's row in it."""
     besides: frozenset[str] | None = None
     """If it is a whole log: the columns that are known to be no inputs."""
+    modality: Modality = "table"
 
 
 class Predictions:

@@ -184,7 +184,7 @@ class Estimate(ShownInNotebooks):
         if others := [repr(one.name) for one in self.causes[_CAUSES_SHOWN:]]:
             lines.append(f"{'':<19} Also moved: {', '.join(others)}.")
         if any(one.kind == "shift" for one in self.causes):
-            lines.append(f"Most resembles      {'; '.join(self.resembles)}")
+            lines.append(f"Most resembles      {self.resembles[0]}")
         return lines
 
     def _reason(self) -> str:

@@ -53,9 +53,8 @@ class Sample:
         return self if predictions.kept is None else replace(self, rows=self.rows[predictions.kept])
 
     def attached(self, predictions: Predictions, modality: Modality) -> Predictions:
-        """These rows' predictions, which for a table carry its columns as their inputs."""
-        inputs = Inputs(self.source, self.after(predictions).rows) if modality == "table" else None
-        return with_inputs(predictions, inputs)
+        """These rows' predictions, with the way back to the rows."""
+        return with_inputs(predictions, Inputs(self.source, self.after(predictions).rows, modality=modality))
 
     def blocks(self, rows: Ints, most: int | None = None) -> Iterator[Ints]:
         size = min(self.block, most or self.block)

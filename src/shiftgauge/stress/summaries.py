@@ -34,6 +34,8 @@ class StressTest(Record):
     """For a site or group: its signals when its true class shares are known. Format 1 has none."""
     doubt: float = 0.0
     """The deviation of `accuracy`, if only some of a site's rows were labelled."""
+    looks: tuple[float, ...] = ()
+    """The mean change in `looks_of` the rows, unless they are a table's. Format 1 has none."""
 
 
 def entropy_counts(predictions: Predictions) -> tuple[int, ...]:

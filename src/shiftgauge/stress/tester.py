@@ -10,6 +10,7 @@ from shiftgauge.core.predictions import Predictions
 from shiftgauge.core.sampling import evenly
 from shiftgauge.inference.blocks import Sample
 from shiftgauge.inference.labelled import LabelledRun
+from shiftgauge.inference.looks import change_in_looks
 from shiftgauge.inference.runner import ModelRunner, Observed, Settled, joined_observations
 from shiftgauge.shifts import driver
 from shiftgauge.shifts.suite import Recipe
@@ -57,10 +58,10 @@ class StressTester:
         first_rows = self.budget.first_rows(len(self.reference.class_counts))
         rows = rng.permutation(evenly(self.order, first_rows, rng.random()))
         seed = int(rng.integers(2**31))
-        observed, origins = self._shifted(runner, recipe, rows, seed)
+        observed, origins, looks = self._shifted(runner, recipe, rows, seed)
         predictions = named.predictions(observed)
         if len(more := self._rows_lacking(rows, predictions.decisions == self.labels[origins], rng)):
-            added, their_origins = self._shifted(runner, recipe, more, seed)
+            added, their_origins, _ = self._shifted(runner, recipe, more, seed)
             predictions = named.predictions(joined_observations([observed, added]))
             rows, origins = np.concatenate([rows, more]), np.concatenate([origins, their_origins])
         labels = self.labels[origins]
@@ -69,7 +70,9 @@ class StressTester:
         if np.array_equal(origins, rows):
             accuracy = _scaled_to_all_rows(right, self.right[rows], self.reference.accuracy)
         steps = tuple((shift.name, severity) for shift, severity in recipe)
-        return summarise_shift(self.reference, predictions, labels, steps, rng, accuracy=accuracy)
+        return summarise_shift(
+            self.reference, predictions, labels, steps, rng, accuracy=accuracy, looks=looks
+        )
 
     def _rows_lacking(self, used: Ints, right: Bools, rng: np.random.Generator) -> Ints:
         """The further rows that the budget's precision asks for, at the accuracy seen so far."""
@@ -78,14 +81,18 @@ class StressTester:
             return used[:0]
         return rng.permutation(evenly(self.order[~np.isin(self.order, used)], count, rng.random()))
 
-    def _shifted(self, runner: ModelRunner, recipe: Recipe, rows: Ints, seed: int) -> tuple[Observed, Ints]:
-        """The outputs, and the source row that each came from."""
-        parts, origins = [], []
+    def _shifted(
+        self, runner: ModelRunner, recipe: Recipe, rows: Ints, seed: int
+    ) -> tuple[Observed, Ints, tuple[float, ...]]:
+        """The outputs, the source row that each came from, and how the rows' looks changed."""
+        parts, origins, looks = [], [], tuple[float, ...]()
         for block in self.sample.blocks(rows):
             batch = runner.loaded(self.sample.take(block))
-            parts.append(runner.observe(driver.run(recipe, batch, seed, block), block))
+            shifted = driver.run(recipe, batch, seed, block)
+            looks = looks or change_in_looks(recipe[0][0].modality, batch, shifted)
+            parts.append(runner.observe(shifted, block))
             origins.append(block[driver.picked(recipe, batch, seed, block)])
-        return joined_observations(parts), np.concatenate(origins)
+        return joined_observations(parts), np.concatenate(origins), looks
 
 
 def mirroring_order(source: Predictions, labels: Ints) -> Ints:
