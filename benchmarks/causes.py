@@ -19,7 +19,7 @@ from benchmarks.tables import show
 from shiftgauge.data import take
 from shiftgauge.leaflet.leaflet import contents_of
 
-HALVINGS, ROWS, HARM = 5, 400, 0.05
+HALVINGS, ROWS, HARM = 3, 400, 0.05
 SHIFTED = ("digits", "activity", "reviews")
 FAULTS = {
     "× 100": ("units", lambda column: column * 100),

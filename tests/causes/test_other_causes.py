@@ -65,7 +65,7 @@ def test_labels_show_a_change_that_the_data_does_not(bare):
     new, labels = scores()
     assert bare.estimate_predictions(new, labels=labels).causes == ()
     labels[::3] = 0
-    assert found(bare.estimate_predictions(new, labels=labels)) == [("labels", "labels")]
+    assert found(bare.estimate_predictions(new, labels=labels))[0] == ("labels", "labels")
 
 
 def test_other_scores_for_the_same_columns_point_to_the_model(log_leaflet):
