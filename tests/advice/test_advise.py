@@ -225,25 +225,17 @@ def test_thicker_strokes_on_real_digits():
 
 def test_steps_that_together_destroy_the_label_are_not_advised(monkeypatch):
     monkeypatch.setitem(registry._SHIFTS, "signal", dict(registry.shifts_of("signal")))
+    # Each of four channels holds the label of a quarter of the rows, so one step keeps most of it.
+    x, y = waves(0, 128)
+    x = x * (np.arange(128)[:, None] % 4 == np.arange(8))[..., None]
+    names = [f"level_{channel}" for channel in range(4)]
+    for name, lost in zip(names, np.eye(8, dtype=bool)[:4, :, None], strict=True):
+        sg.shifts.register(name, lambda batch, severity, rng, lost=lost: np.where(lost, 3.0, batch), "signal")
 
-    def static_in(third):
-        def static(batch, severity, rng):
-            changed = batch.copy()
-            changed[:, third] = rng.normal(0, 0.5, changed[:, third].shape)
-            return changed
+    def model(batch):
+        return wave_model(batch.sum(axis=1, keepdims=True))
 
-        return static
-
-    # Each channel holds the label of a third of the rows, so each step alone keeps most of it.
-    x, y = waves(0, 192)
-    x = x * (np.arange(192)[:, None] % 3 == np.arange(3))[..., None]
-    names = [f"static_{third}" for third in range(3)]
-    for third, name in enumerate(names):
-        sg.shifts.register(name, static_in(third), "signal")
-    new = np.random.default_rng(1).normal(0, 0.5, x.shape)
-    advice = sg.advise(
-        lambda batch: wave_model(batch.sum(axis=1, keepdims=True)), x, y, new, shifts=names, rows=192
-    )
+    advice = sg.advise(model, x, y, np.full(x.shape, 3.0), shifts=names, rows=128)
     assert (advice.shifts, advice.recipe, advice.closed) == ([], (), 0)
     assert "no_shift_helps" in codes(advice)
-    assert advice.transform(x, np.random.default_rng(0)) is x
+    assert "at the cost of the label" in advice.evidence[0].reason

@@ -21,7 +21,7 @@ _MOST_STEPS = 5
 _LEAST_LABEL_KEPT = 1 / 3
 _LEAST_CLOSED = 0.05
 # Steps that lose the label are only a finishing touch if this much of the gap was closed before them.
-_CLOSED_IN_TIME = 0.75
+_CLOSED_IN_TIME = 2 / 3
 _TOO_MILD = 0.5
 _SURE = 3.0
 _SHARES = (1.0, 0.75, 0.5, 0.25)
