@@ -94,7 +94,7 @@ def explained(
     sample, notices = None, []
     try:
         sample = InputSample.of(summary, assessment.sample)
-    except InputError as error:  # The scores were read, so the estimate stands.
+    except (InputError, IndexError) as error:  # The file has changed, but its scores were read.
         notices.append(Notice("inputs_unread", f"The inputs were not searched for a cause. {error}"))
     if summary and sample and (lacking := [name for name in summary.columns if name not in sample.codes]):
         message = f"The inputs lack {listed(lacking)}, so a cause there would go unseen."

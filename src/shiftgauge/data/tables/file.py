@@ -131,11 +131,11 @@ class FileColumns:
     def take(self, rows: Ints, *, refuse: bool = True) -> Any:
         """These rows, in this order. Each call is one pass over the file, up to the last row wanted."""
         wanted, order = np.unique(np.asarray(rows, dtype=np.int64), return_inverse=True)
-        if len(wanted) and not 0 <= wanted[0] <= wanted[-1] < len(self):
-            raise IndexError(f"{self.table.path} has rows 0 to {len(self) - 1}.")
         chosen = f"(FROM {_NUMBERED} WHERE position IN (SELECT unnest($rows::BIGINT[])) LIMIT {len(wanted)})"
         with self.query.run(self._sql(chosen), rows=wanted.tolist()) as result:
             frame = result.df().set_index("position").rename_axis(None).sort_index()
+        if len(frame) < len(wanted):
+            raise IndexError(f"{self.table.path} has rows 0 to {len(self) - 1}.")
         return self._finished(frame, refuse).iloc[order]
 
     def chunks(self, *, refuse: bool = True) -> Iterator[Any]:
