@@ -3,9 +3,11 @@
 import re
 import shlex
 import sys
+from datetime import datetime, timedelta
 from pathlib import Path
 from string import Template
 
+import duckdb
 import joblib
 import numpy as np
 import pandas as pd
@@ -19,12 +21,15 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from xgboost import XGBClassifier
 
+import shiftgauge as sg
 from shiftgauge.cli import main
+from shiftgauge.monitor import History
 from shiftgauge.stress import budget
 from tests.models import samples
 
 PAGE = (Path(__file__).parents[1] / "docs" / "recipes.md").read_text(encoding="utf-8")
 RECIPES = dict(section.split("\n", 1) for section in PAGE.split("\n## ")[1:])
+JOB = RECIPES.pop("Scheduled job on a SQL database")
 
 
 def photos():
@@ -133,3 +138,55 @@ def test_a_recipe_runs(heading, tmp_path, monkeypatch, capsys):
     assert blocks
     for language, code in blocks:
         run_shell(code, capsys) if language == "sh" else run_python(code, names)
+
+
+def run_job(day):
+    class Clock(datetime):
+        @classmethod
+        def now(cls, zone):
+            return datetime(2024, 3, day, 2, tzinfo=zone)
+
+    imports, rest = re.search(r"```python\n(.*?import shiftgauge as sg\n)(.*?)```", JOB, re.DOTALL).groups()
+    exec(imports, names := {})
+    exec(rest, names | {"datetime": Clock})
+    return History.load("fraud.monitor")
+
+
+def test_the_scheduled_job_is_safe_to_rerun_and_picks_up_late_labels(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    random = np.random.default_rng(0)
+    p = random.beta(0.3, 0.3, 1200)
+    labels = np.where(random.random(1200) < p, "fraud", "fine")
+    rows = pd.DataFrame({"id": range(1200), "p_fraud": p, "label": labels})
+    rows["scored_at"] = pd.date_range("2024-03-01", periods=1200, freq=timedelta(days=1) / 200)
+    sg.fit_predictions(rows, budget=5).save("fraud.leaflet")
+
+    def change(sql):
+        with duckdb.connect("warehouse.duckdb") as database:
+            database.register("rows", rows).execute(sql)
+
+    change("CREATE TABLE scores AS SELECT id, scored_at, p_fraud FROM rows")
+    change("CREATE TABLE outcomes (id BIGINT, label TEXT)")
+    assert not run_job(1).windows
+    first = run_job(3)
+    assert [(day.rows, day.labelled) for day in first.windows] == [(200, 0)] * 2
+    assert run_job(3) == first
+
+    change("ALTER TABLE outcomes RENAME TO away")
+    with pytest.raises(duckdb.CatalogException):
+        run_job(4)
+    assert History.load("fraud.monitor") == first
+
+    change(
+        "CREATE TABLE outcomes AS SELECT id, if(p_fraud > 0.5, 'fine', 'fraud') AS label FROM rows LIMIT 200"
+    )
+    late = run_job(6)
+    assert [(day.rows, day.labelled) for day in late.windows] == [(200, 200)] + [(200, 0)] * 4
+    assert late.windows[0].realised == 0 and late.windows[0].alarm and late.late_rows == 0
+    assert run_job(6) == late
+
+    change("UPDATE outcomes SET label = rows.label FROM rows WHERE rows.id = outcomes.id")
+    corrected = run_job(9)
+    assert corrected.windows[0].realised == np.mean((p > 0.5)[:200] == (labels == "fraud")[:200])
+    assert [day.status for day in corrected.windows[5:]] == ["no alarm", "no data", "no data"]
+    assert 'shiftgauge_rows_total{monitor="fraud"} 1200' in Path("fraud.prom").read_text()
