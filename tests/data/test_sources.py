@@ -357,3 +357,39 @@ def test_an_audit_shows_rows_from_parts_until_they_change(capsys):
     with pytest.raises(SystemExit, match="2"):
         main(["audit", "draw", "a.audit", "-o", "later.csv"])
     assert "has changed since the audit began" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("form", [*ONCE, "parts"])
+def test_a_monitor_counts_a_stream_as_it_does_a_file(leaflet, form):
+    histories = []
+    for given in FORMS[form], as_file:
+        monitor = sg.Monitor(leaflet, window=100)
+        monitor.add_predictions(given(log(1).drop_columns("label")), ids="id")
+        monitor.label(log(1)["label"].to_pylist()[:150], ids=range(150))
+        histories.append(monitor.history)
+    assert histories[0] == histories[1]
+    assert [window.labelled for window in histories[0].windows] == [100, 50, 0]
+
+
+def test_a_monitor_takes_no_spent_reader_for_an_empty_window(leaflet):
+    monitor, reader = sg.Monitor(leaflet), log(1).to_reader()
+    monitor.add_predictions(reader)
+    with pytest.raises(sg.InputError, match="can be read only once"):
+        monitor.add_predictions(reader)
+    assert [window.rows for window in monitor.history.windows] == [300]
+
+
+def test_the_monitor_command_reads_batches_and_labels_from_standard_input(leaflet, capsys):
+    leaflet.save("a.leaflet")
+    days = (
+        log(1)
+        .drop_columns("label")
+        .append_column("day", pa.array(np.repeat(["2024-01-01", "2024-01-02"], 150)))
+    )
+    common = "monitor", "a.leaflet", "--state", "a.monitor", "--id-column", "id"
+    batches = as_file(days[:100]), FORMS["piped csv"](days[100:])
+    run(capsys, *common, *batches, "--window", "day", "--time-column", "day", "--close")
+    sheets = "--labels", FORMS["piped json"](log(1)[:160]), "--labels", as_file(log(1)[160:200])
+    windows = run(capsys, *common, *sheets)["windows"]
+    assert [(window["rows"], window["labelled"]) for window in windows] == [(150, 150), (150, 50)]
+    assert "table.csv" not in Path("a.monitor").read_text()

@@ -69,6 +69,7 @@ def monitor(
     Exit status 3: this call raised an alarm, or the latest estimated window has one. Otherwise, with
     --require, that window's verdict sets the status.
     """
+    from shiftgauge.data import spooled
     from shiftgauge.monitor.files import in_order, in_turn, labels_from
 
     batches = in_order([*(predictions or ()), *(files or ())])
@@ -89,6 +90,7 @@ def monitor(
     beside = common.given(times=time_column, ids=id_column, labels=None if labels else label_column)
     beside |= common.given(batch_id=batch_id, time_format=time_format, skip_bad=skip_bad)
     leaflet = sg.load(leaflet_path)
+    batches, labels = list(map(spooled, batches)), list(map(spooled, labels or ()))
     with common.clean_output(), _opened(state, leaflet, settings) as watch:
         turns = in_turn(watch, batches, time_column, time_format)
         if model is None:

@@ -59,6 +59,12 @@ def is_stored(source: Any) -> bool:
     return isinstance(source, str | PathLike) or is_stream(source)
 
 
+def file_name(source: Any) -> str | None:
+    """None for all that the user has given no name: a pipe, a stream, or data in memory."""
+    named = isinstance(source, str | PathLike) and not is_pipe(source) and not isinstance(source, Spool)
+    return Path(source).name if named else None
+
+
 def spooled(source: Any) -> Any:
     """`source` in a form that can be read again. Whoever opens it more than once calls this first."""
     if is_stream(source):

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from os import PathLike as OsPath
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,6 +9,8 @@ from shiftgauge.core.errors import InputError
 from shiftgauge.core.notices import Notice
 from shiftgauge.core.scores import ScoreKind
 from shiftgauge.data.log_columns import ScoreColumns
+from shiftgauge.data.logged import pinned
+from shiftgauge.data.streams import file_name
 from shiftgauge.inference.new_data import Run
 from shiftgauge.leaflet.leaflet import Leaflet, contents_of
 from shiftgauge.monitor import exports, labelling, storage
@@ -116,10 +117,11 @@ class Monitor:
 
         The other arguments are those of `read_predictions`.
         """
+        table = pinned(logged)
 
         def pieces() -> Iterator[Piece]:
             return logged_pieces(
-                logged,
+                table,
                 self._leaflet.classes,
                 Beside(times, ids, labels),
                 score_columns=score_columns,
@@ -254,7 +256,7 @@ class Monitor:
         feed = Feed(
             contents_of(self._leaflet), self._state, pieces, time_format, list(notices), self._awaited
         )
-        name = Path(origin).name if isinstance(origin, str | OsPath) else None
+        name = file_name(origin)
         receipt = feed.run(None if batch_id is None else str(batch_id), name)
         rows = range(receipt.first_row, receipt.first_row + receipt.rows)
         return self._move_to(feed.state, feed.notices, rows)
