@@ -7,15 +7,16 @@ import numpy as np
 import pandas as pd
 
 import shiftgauge as sg
-from benchmarks.cases import ROOT, cases
+from benchmarks.cases import ROOT
+from benchmarks.learn import left_out_coefficients
+from benchmarks.readings import cases, quick_leaflet
 from benchmarks.tables import by_family, show
 from shiftgauge.core.sampling import with_shares
-from shiftgauge.data import take
 
-_RUNS = 100
-_DRAWS = 8
-# The stress tests matter little when the scores show no drift, so a few are enough.
-_BUDGET = 10
+_RUNS = 40
+_DRAWS = 4
+# A log's stress tests do not enter the estimate.
+_BUDGET = 5
 
 
 def _record(family, result, truth):
@@ -60,21 +61,21 @@ def no_shift():
 
 
 def class_shares_alone():
-    """Each model is fitted on half its source rows. The rest are resampled to shares from a Dirichlet(2)."""
+    """Each leaflet is fitted on half a source's log. In the rest, each class's share is scaled at random."""
     for case in cases():
         rng, source = np.random.default_rng(0), case.domain(case.source)
-        (x, y), (fitted, held_out) = (
-            case.rows(case.source),
-            np.array_split(rng.permutation(len(source.labels)), 2),
-        )
-        leaflet = sg.fit(case.models[0], take(x, fitted), y[fitted], budget=_BUDGET)
+        source = source.take(source.labels >= 0)
+        fitted, held_out = map(source.take, np.array_split(rng.permutation(len(source.labels)), 2))
+        leaflet = quick_leaflet(fitted)
         for _ in range(_DRAWS):
-            shares = rng.dirichlet(np.full(len(leaflet.classes), 2.0))
-            new = source.take(held_out[with_shares(source.labels[held_out], shares, len(held_out), rng)])
-            yield _record(case.family, leaflet.estimate_predictions(new.given("model")), new.accuracy)
+            shares = held_out.shares * rng.gamma(2, size=len(leaflet.classes))
+            new = held_out.take(with_shares(held_out.labels, shares, len(held_out.labels), rng))
+            with left_out_coefficients(case.family):
+                result = leaflet.estimate_predictions(new.given("scores"))
+            yield {"benchmark": case.benchmark} | _record(case.family, result, new.accuracy)
 
 
 if __name__ == "__main__":
     show(f"No shift, {_RUNS} runs each", by_family(pd.DataFrame(no_shift())).iterrows())
-    scores = by_family(pd.DataFrame(class_shares_alone()))
-    show("Class shares alone", [*scores.iterrows(), ("mean", scores.mean())])
+    table = pd.DataFrame(class_shares_alone()).groupby("benchmark")
+    show("Class shares alone", {benchmark: by_family(rows).mean() for benchmark, rows in table})

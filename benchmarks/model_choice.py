@@ -13,7 +13,7 @@ import pandas as pd
 
 import shiftgauge as sg
 from benchmarks.cases import cases
-from benchmarks.further_metrics import left_out_coefficients
+from benchmarks.learn import left_out_coefficients
 from benchmarks.readings import TITLES
 from benchmarks.tables import show
 
@@ -53,7 +53,7 @@ def main(families):
         truth = {case.source: domain.accuracy for case, domain in candidates}
         choices = {"Source accuracy": max(candidates, key=lambda c: c[0].leaflet.source_accuracy)[0].source}
         for tier in _TIERS:
-            with left_out_coefficients(family, families):
+            with left_out_coefficients(family):
                 result = compared(candidates, tier)
             choices[TITLES[tier]] = result.best
             if tier == _TIERS[0]:

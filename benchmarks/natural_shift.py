@@ -1,196 +1,138 @@
-"""Score the product and the baselines on the real shifts. Every learned number leaves its family out.
+"""Score the product and the baselines on both benchmarks. What is learned or chosen leaves its family out.
 
-    python -m benchmarks.natural_shift            all 124 pairs
-    python -m benchmarks.natural_shift --images   the three image families
+    python -m benchmarks.natural_shift             the default method, and the simple baselines
+    python -m benchmarks.natural_shift --methods   also the other methods, and labelled sites
 
 Figures are in accuracy points, averaged within a family and then across families.
 """
 
 import sys
+from collections import Counter
 from typing import get_args
 
 import pandas as pd
 
-from benchmarks import learn
-from benchmarks.cases import IMAGE_FAMILIES, ROOT, cases
-from benchmarks.readings import TIERS, TITLES, accounts_in, assess, readings
+from benchmarks import learn, peers
+from benchmarks.cases import ROOT
+from benchmarks.readings import TITLES, assess, cases, readings
 from benchmarks.tables import by_family, show, with_error
-from shiftgauge.estimation import learned, linear, sites, thesis
-from shiftgauge.estimation.evidence import StressTest
+from shiftgauge.estimation import linear, thesis
 
-_UNFITTED = {
-    "AC": "ac",
-    "DoC": "doc",
-    "ATC": "atc",
-    "Calibrated confidence": "calibrated",
-    "COT": "cot",
-    "COTT": "cott",
-}
-_OTHER_JUDGES = (
-    "ac",
-    "atc",
-    "cot",
-    "cott",
-    "matched",
-    "anchored",
-    "clustered",
-    "clustered_features",
-    "clustered_pair",
-)
-_MARGIN = 0.1
+_UNFITTED = {"Calibrated confidence": "calibrated", "AC": "ac", "ATC": "atc", "COT": "cot", "COTT": "cott"}
+# A verdict is asked for the source's accuracy less this.
+_MARGINS = {"everyday": 0.05, "severe": 0.1}
+_SITE_ROWS = 500
 
 
-def product(table, coefficients, tier, variant="real", level=0.9):
+def product(table, level=0.9):
     parts = []
-    for family, rows in table[(table.tier == tier) & (table.variant == variant)].groupby(
-        "family", sort=False
-    ):
-        value, low, high = learn.ends(accounts_in(rows), coefficients[family][tier], level)
+    for (family, known), rows in table.groupby(["family", "shares_known"], sort=False):
+        value, low, high = learn.ends(rows, learn.left_out(family)(known), level)
         parts.append(rows.assign(value=value, low=low, high=high))
     return pd.concat(parts)
 
 
-def _scored(assessed, estimate):
-    rows = [
-        {"family": case.family, "truth": domain.accuracy, **estimate(case, assessment)._asdict()}
-        for case, domain, assessment in assessed
-    ]
-    return pd.DataFrame(rows)
-
-
-def baselines(real, assessed):
-    yield "Source accuracy", real.assign(value=real.source_accuracy)
-    for title, signal in _UNFITTED.items():
-        yield f"{title}, unfitted", real.assign(value=real[f"signal {signal}"])
-    yield "Linear", _scored(assessed, lambda _, assessment: linear.estimate(assessment.evidence, 0.9))
-    for distance in get_args(thesis.Distance):
-        yield (
-            f"Thesis, {distance}",
-            _scored(assessed, lambda _, a, d=distance: thesis.estimate(a.evidence, 0.9, d, seed=0)),
-        )
-
-
-def method_chosen_blind(table):
-    """For each family, the other seven choose what reads the drift, each of them left out in turn."""
-    table = table[table.tier == "pair"]
-    candidates = {"default": table, "default without stress tests": table.assign(correction=0.0)}
-    for name in _OTHER_JUDGES:
-        candidates[name] = table.assign(
-            drift_change=table[f"signal {name}"] - table[f"source {name}"], correction=0.0
-        )
-
-    def scored(rows, family):
-        test = rows[(rows.family == family) & (rows.variant == "real")]
-        coefficients = learned.Coefficients(*learn.learn_centre(rows[rows.family != family]), 0, 0)
-        return test.assign(value=learned.centre(accounts_in(test), coefficients))
-
-    def inner_error(rows):
-        return by_family(pd.concat(scored(rows, family) for family in rows.family.unique())).MAE.mean()
-
-    parts, chosen = [], []
-    for family in table.family.unique():
-        chosen.append(min(candidates, key=lambda name: inner_error(candidates[name][table.family != family])))
-        parts.append(scored(candidates[chosen[-1]], family))
-    plain = candidates["default without stress tests"]
-    return pd.concat(parts), chosen, pd.concat(scored(plain, family) for family in table.family.unique())
-
-
-def with_own_sites(assessed, coefficients):
-    """Each target estimated with the source's other targets given as labelled sites."""
-
-    def estimate(case, assessment):
-        others = [
-            (
-                StressTest(name=d.name, kind="site", rows=len(d.labels), accuracy=d.accuracy, signals={}),
-                a.accounts,
-            )
-            for c, d, a in assessed
-            if c is case and a is not assessment
-        ]
-        known = coefficients[case.family]["pair"]
-        return learned.estimate(
-            assessment.accounts, known, 0.9, *sites.correction(others, assessment.accounts, known)
-        )
-
-    return _scored(assessed, estimate)
-
-
-def verdicts(rows):
-    require = rows.source_accuracy - _MARGIN
+def scores(rows):
+    """By family, with the shares of right and of wrong verdicts."""
+    found = by_family(rows)
+    if "low" not in rows:
+        return found
+    require = rows.source_accuracy - rows.benchmark.map(_MARGINS)
     deserved, deploy, reject = rows.truth >= require, rows.low >= require, rows.high < require
-    outcomes = {
-        "Right verdict": (deploy & deserved) | (reject & ~deserved),
-        "Wrong verdict": (deploy & ~deserved) | (reject & deserved),
-        "Deserve deploy": deserved,
-        "Deserve it and get it": deploy & deserved,
+    verdicts = {
+        "Right": deploy & deserved | reject & ~deserved,
+        "Wrong": deploy & ~deserved | reject & deserved,
     }
-    return 100 * pd.DataFrame(outcomes).groupby(rows.family).mean().mean()
+    return found.join(100 * pd.DataFrame(verdicts).groupby(rows.family).mean())
 
 
-def against_reference(real):
+def baselines(logs, answers):
+    yield "Assuming no change", logs.assign(value=logs.source_accuracy)
+    for title, signal in _UNFITTED.items():
+        yield title, logs.assign(value=logs[f"signal {signal}"])
+    found = [
+        answers.get(key, {}).get("accuracy")
+        for key in zip(logs.family, logs.source, logs.target, strict=True)
+    ]
+    if all(found):
+        yield "NannyML's CBPE", logs.assign(**pd.DataFrame(found, logs.index, ["value", "low", "high"]))
+
+
+def _row(case, domain, interval):
+    known = {
+        "benchmark": case.benchmark,
+        "family": case.family,
+        "source_accuracy": case.leaflet.source_accuracy,
+    }
+    return known | {"truth": domain.accuracy} | dict(zip(("value", "low", "high"), interval, strict=True))
+
+
+def other_methods(listed):
+    pairs = [(case, one, assess(case, one, "pair").evidence) for case in listed for one in case.domains]
+    yield "Linear", pd.DataFrame(_row(*pair, linear.estimate(evidence, 0.9)) for *pair, evidence in pairs)
+    for distance in get_args(thesis.Distance):
+        rows = (_row(*pair, thesis.estimate(evidence, 0.9, distance, 0)) for *pair, evidence in pairs)
+        yield f"Thesis, {distance}", pd.DataFrame(rows)
+
+
+def with_sites(listed):
+    """From logs. Each target's even rows are estimated, and sites are made of odd rows."""
+    for case in listed:
+        halves = [
+            (one.take(slice(0, 2 * _SITE_ROWS, 2)), one.take(slice(1, 2 * _SITE_ROWS, 2)))
+            for one in case.domains
+        ]
+        for new, own in halves:
+            others = [site for _, site in halves if site is not own]
+            for title, sites in (
+                ("No site", []),
+                ("The other targets", others),
+                ("Other rows of this target", [own]),
+            ):
+                leaflet = case.logged_leaflet
+                with learn.left_out_coefficients(case.family):
+                    for site in sites:
+                        leaflet = leaflet.with_site(site.given("scores"), site.names, name=site.name)
+                    interval = assess(case, new, "scores", leaflet).belief().interval(0.9)
+                yield {"sites": title} | _row(case, new, interval)
+
+
+def against_reference(logs):
     """The largest difference from the benchmark's own values of the published signals, on the digit pairs."""
     reference = pd.read_csv(ROOT / "reference.csv").merge(
-        real[real.family == "digits"], on=["source", "target"]
+        logs[logs.family == "digits"], on=["source", "target"]
     )
-    return {
-        name: 100 * (reference[name] - reference[f"signal {name}"]).abs().max()
-        for name in ("ac", "doc", "atc", "cot")
-    }
+    names = ("ac", "doc", "atc", "cot")
+    return {name: 100 * (reference[name] - reference[f"signal {name}"]).abs().max() for name in names}
 
 
-def main(families):
-    everything = readings()
-    coefficients = learn.left_out(everything)
-    table = everything[everything.family.isin(families)] if families else everything
-    real = table[(table.tier == "pair") & (table.variant == "real")]
-    assessed = [
-        (case, domain, assess(case, domain, "pair")) for case in cases(families) for domain in case.domains
-    ]
-
-    ours = {TITLES[tier]: by_family(product(table, coefficients, tier)) for tier in TIERS}
-    ours["Both models, and the other targets as labelled sites"] = by_family(
-        with_own_sites(assessed, coefficients)
-    )
-    others = {title: by_family(rows) for title, rows in baselines(real, assessed)}
-    show(
-        "The default at a level of 0.9",
-        {title: with_error(scores) for title, scores in ours.items()},
-        "Given",
-    )
-    show(
-        "Baselines at a level of 0.9",
-        {title: with_error(scores) for title, scores in others.items()},
-        "Method",
-    )
-    show("MAE by family", {title: scores.MAE for title, scores in (ours | others).items()})
-    show("Coverage by family", {title: scores.Coverage for title, scores in ours.items()})
-    show(
-        "Verdicts, % of pairs, at the source accuracy less 10 points",
-        {TITLES[tier]: verdicts(product(table, coefficients, tier)) for tier in TIERS[:4]},
-    )
-    levels = {
-        level: by_family(product(table, coefficients, "pair", level=level), level).mean()
-        for level in (0.5, 0.8, 0.95, 0.99)
-    }
-    show("Both models at other levels", levels, "Level")
-    harder = {
-        f"{title}, {TITLES[tier].lower()}": by_family(product(table, coefficients, tier, variant)).mean()
-        for variant, title in (("reshared", "Other class shares"), ("small", "50 rows"))
-        for tier in ("pair", "pair+shares")
-    }
-    show("Harder targets", harder)
-    show("Largest difference from reference.csv on the digit pairs", {"Points": against_reference(real)})
-    if not families:
-        blind, chosen, plain = method_chosen_blind(table)
-        show(
-            "The choice of method",
-            {
-                "Chosen without the family": with_error(by_family(blind)),
-                "Default, without the stress tests' correction": with_error(by_family(plain)),
-            },
-        )
-        print("\nChosen:", ", ".join(f"{name} {chosen.count(name)} times" for name in dict.fromkeys(chosen)))
+def main(benchmark, everything, methods):
+    listed = [case for case in cases() if case.benchmark == benchmark]
+    table = everything[everything.benchmark == benchmark]
+    scored = product(table)
+    real, logs = scored[scored.variant == "real"], table[(table.variant == "real") & (table.tier == "scores")]
+    ours = {title: scores(real[real.tier == tier]) for tier, title in TITLES.items()}
+    others = {title: scores(rows) for title, rows in baselines(logs, peers.nannyml(listed))}
+    if methods and benchmark == "severe":
+        others |= {title: scores(rows) for title, rows in other_methods(listed)}
+    print(f"\n## {benchmark.capitalize()}")
+    show("At a level of 0.9", {title: with_error(found) for title, found in (ours | others).items()})
+    shown = list(ours)[:2]
+    for column in ("MAE", "Coverage"):
+        show(f"{column} by family", {title: ours[title][column] for title in shown})
+    show("The model less its log", {"Difference": with_error(ours[shown[1]] - ours[shown[0]])})
+    further = scored[scored.tier == "scores"].groupby("variant")
+    show("Further pairs, from logs", {name: by_family(rows).mean() for name, rows in further})
+    levels = {level: by_family(product(logs, level), level).mean() for level in (0.5, 0.8, 0.95, 0.99)}
+    show("Other levels, from logs", levels, "Level")
+    if methods:
+        sites = pd.DataFrame(with_sites(listed)).groupby("sites", sort=False)
+        show("With labelled sites", {name: with_error(by_family(rows)) for name, rows in sites})
+    if benchmark == "severe":
+        show("Largest difference from reference.csv on the digit pairs", {"Points": against_reference(logs)})
 
 
 if __name__ == "__main__":
-    main(IMAGE_FAMILIES if "--images" in sys.argv else None)
+    for name in _MARGINS:
+        main(name, readings(), "--methods" in sys.argv)
+    print("\nChosen:", dict(Counter(found["chosen"] for family, found in learn.stored().items() if family)))

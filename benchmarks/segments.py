@@ -1,9 +1,9 @@
-"""How segment estimates fare on two kinds of segment, made from the real shifts.
+"""How segment estimates fare on two kinds of segment, made from the logs of both benchmarks.
 
     python -m benchmarks.segments [FAMILY ...]
 
 "Sites" joins 400 rows of each of a source's targets, and each target is a segment. "Class shares" splits
-each target in three, by chances that are drawn for each class from a flat Dirichlet distribution.
+the first two targets in three, by chances that are drawn for each class from a flat Dirichlet distribution.
 Each family is scored with the coefficients learned from the others.
 """
 
@@ -12,8 +12,8 @@ import sys
 import numpy as np
 import pandas as pd
 
-from benchmarks.cases import cases
-from benchmarks.further_metrics import left_out_coefficients
+from benchmarks.learn import left_out_coefficients
+from benchmarks.readings import cases
 from benchmarks.tables import by_family, show
 from shiftgauge.core.predictions import concatenate
 
@@ -26,7 +26,7 @@ def splits(case):
     labels = np.concatenate([site.labels for site in sites])
     numbers = np.repeat(np.arange(len(sites)), [len(site.labels) for site in sites])
     yield "Sites", concatenate([site.predictions for site in sites]), labels, numbers
-    for domain in case.domains:
+    for domain in case.domains[:2]:
         chances = rng.dirichlet(np.ones(_PARTS), len(domain.shares)).cumsum(axis=1)
         parts = (rng.random((len(domain.labels), 1)) > chances[domain.labels]).sum(axis=1)
         yield "Class shares", domain.predictions, domain.labels, parts
@@ -34,16 +34,25 @@ def splits(case):
 
 def _rows(case):
     for kind, predictions, labels, numbers in splits(case):
-        for segment in case.leaflet.estimate_predictions(predictions, segments=numbers).segments:
+        for segment in case.logged_leaflet.estimate_predictions(
+            predictions._with(second=None, features=None, views=None), segments=numbers
+        ).segments:
             if segment.accuracy is not None:
                 truth = (predictions.decisions == labels)[numbers == int(segment.name)].mean()
-                yield kind, case.family, truth, segment.accuracy, segment.low, segment.high
+                yield (
+                    f"{kind}, {case.benchmark}",
+                    case.family,
+                    truth,
+                    segment.accuracy,
+                    segment.low,
+                    segment.high,
+                )
 
 
 def main(families):
     rows = []
     for case in cases(families):
-        with left_out_coefficients(case.family, families):
+        with left_out_coefficients(case.family):
             rows += _rows(case)
     table = pd.DataFrame(rows, columns=["kind", "family", "truth", "value", "low", "high"])
     show("Segments", {kind: by_family(part).mean() for kind, part in table.groupby("kind", sort=False)})

@@ -1,6 +1,9 @@
+import numpy as np
 import pytest
 
+import shiftgauge as sg
 from tests.browser import Tab, launched
+from tests.simulation import logged
 
 
 # Playwright keeps an event loop running, which must not outlive the module that needs it.
@@ -23,3 +26,8 @@ def open_tab(chromium):
 
     yield opened
     context.close()
+
+
+@pytest.fixture(scope="session")
+def simulated_leaflet():
+    return sg.fit_predictions(*logged(np.random.default_rng(100), 1500), budget=30)

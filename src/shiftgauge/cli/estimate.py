@@ -135,7 +135,9 @@ def _with_command(
     start = None if audit else shlex.join(map(str, [*data, *options]))
     name = shlex.quote(str(audit or "new.audit"))
     steps = (
-        replace(step, command=labelling_command(step.labels, start, name)) if step.labels else step
+        replace(step, command=labelling_command(step.labels, start, name, result.metric))
+        if step.labels
+        else step
         for step in result.next_steps
     )
     return replace(result, next_steps=tuple(steps))

@@ -1,6 +1,5 @@
 """Reading new predictions against a leaflet: from signals to a belief, and with any labels to outcomes."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -44,8 +43,6 @@ class Assessment:
     """Which of them are that sample, if others were read for their labels."""
     labelled: Labelled = field(default_factory=Labelled.none)
     segments: Ints | None = None
-    coefficients_for: Callable[[bool], Coefficients] = learned.shipped
-    """By whether the class shares are known. Benchmarks pass coefficients that leave a family out."""
 
     def __post_init__(self) -> None:
         if len(self.sample) < FEWEST_NEW_ROWS and not (self.is_exact and len(self.sample)):
@@ -103,7 +100,7 @@ class Assessment:
 
     @property
     def coefficients(self) -> Coefficients:
-        return self.coefficients_for(self.class_shares is not None)
+        return learned.shipped(self.class_shares is not None)
 
     @cached_property
     def decided(self) -> Floats:

@@ -70,7 +70,7 @@ def answer(
         source_accuracy=contents.source.accuracy,
         rows=assessment.rows,
         class_shares=dict(zip(contents.classes, shares.tolist(), strict=True)),
-        drift_chance=assessment.explanations.drift_chance,
+        drift_chance=float(assessment.explanations.drift_chance),
         resembles=tuple(test.name for test in placement.nearest),
         signals=dict(evidence.signals),
         missing_signals={

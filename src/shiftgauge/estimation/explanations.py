@@ -5,6 +5,8 @@ scores themselves (drift). docs/method.md explains each.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.special import expit, log_ndtr
@@ -17,6 +19,8 @@ from shiftgauge.estimation.neighbours import smoothed_value
 _TYPICAL_MISFIT = 0.2
 # The misfit's tails are heavier than normal, and a misfit this small is harmless at any sample size.
 _NOISE_MARGIN, _NEGLIGIBLE_MISFIT = 1.4, 0.004
+# From here to there, one class takes so many decisions that other class shares cease to be a likely cause.
+_COLLAPSING = 0.85, 0.95
 _CLUSTERED = ("anchored", "clustered", "clustered_features", "clustered_pair")
 
 
@@ -33,21 +37,27 @@ class Explanations:
     correction: float
     """What the last missed on the model's stress tests that resemble the new data."""
     stressed: bool
+    shares_known: bool
     misfit: float
     misfit_noise: float
     collapse: float
-    """How far the decisions have crowded into one class, beyond its assumed share."""
+    """If nearly all decisions are of one class, the logarithm of how far that exceeds its assumed share."""
     skill: float
     source_rows: float
     rows: float
 
-    @property
-    def drift_chance(self) -> float:
+    @cached_property
+    def oddity(self) -> Any:
+        """The misfit, raised by a collapse: a broken model is more common than a site of one class."""
+        return self.misfit + _TYPICAL_MISFIT * self.collapse**3
+
+    @cached_property
+    def drift_chance(self) -> Any:
         """The posterior probability that more than the class shares has changed."""
-        noise, misfit = np.hypot(_NOISE_MARGIN * self.misfit_noise, _NEGLIGIBLE_MISFIT), self.misfit
+        noise, misfit = np.hypot(_NOISE_MARGIN * self.misfit_noise, _NEGLIGIBLE_MISFIT), self.oddity
         under_drift = -misfit / _TYPICAL_MISFIT - np.log(_TYPICAL_MISFIT) + log_ndtr(misfit / noise)
         under_shares = -((misfit / noise) ** 2) / 2 - np.log(noise * np.sqrt(2 * np.pi))
-        return float(expit(under_drift - under_shares))
+        return expit(under_drift - under_shares)
 
     @property
     def moves(self) -> Floats:
@@ -71,11 +81,14 @@ def explanations_of(evidence: Evidence) -> Explanations:
         if_label_shift=evidence.change("reweighted" if "reweighted" in signals else "label_shift"),
         if_matched=evidence.change("matched"),
         if_clustered=evidence.change(*judges(evidence)),
-        correction=_missed(evidence) if evidence.model_stressed else 0.0,
+        correction=_missed(evidence) if evidence.model_stressed and not evidence.shares_known else 0.0,
         stressed=evidence.model_stressed,
+        shares_known=evidence.shares_known,
         misfit=max(signals["misfit"], 0.0),
         misfit_noise=signals["misfit_noise"],
-        collapse=top_share * float(np.log(top_share / max(assumed, 1e-4))),
+        collapse=float(
+            np.interp(top_share, _COLLAPSING, (0, 1)) * max(np.log(top_share / max(assumed, 1e-4)), 0)
+        ),
         skill=evidence.skill,
         source_rows=evidence.source_rows,
         rows=evidence.rows,
@@ -83,7 +96,7 @@ def explanations_of(evidence: Evidence) -> Explanations:
 
 
 def _missed(evidence: Evidence) -> float:
-    tests = evidence.of_kind("shift") if evidence.shares_known else evidence.of_kind("shift", "crossed")
+    tests = evidence.of_kind("shift", "crossed")
     read = evidence.changes(judges(evidence), [test.signals for test in tests]).mean(axis=1)
     true = np.array([test.accuracy for test in tests]) - evidence.source_accuracy
     return smoothed_value(evidence, tests, true - read)

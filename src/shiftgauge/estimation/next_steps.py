@@ -1,6 +1,7 @@
 """What would narrow an interval that is too wide to decide."""
 
 import math
+import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -33,28 +34,25 @@ def label_free_steps(
     if assessment.is_blind or assessment.is_stuck:
         return []
 
-    def width(supposed: Explanations, shares_known: bool) -> float:
-        _, low, high = learned.belief(supposed, assessment.coefficients_for(shares_known)).interval(level)
+    def width(supposed: Explanations) -> float:
+        _, low, high = learned.belief(supposed, learned.shipped(supposed.shares_known)).interval(level)
         return high - low
 
-    now, steps = width(assessment.explanations, assessment.class_shares is not None), []
-    for code, what, supposed, shares_known in _options(assessment):
-        if (ratio := width(supposed, shares_known) / now) < 1 - _WORTH_NAMING:
+    now, steps = width(assessment.explanations), []
+    for code, what, supposed in _options(assessment.explanations):
+        if (ratio := width(supposed) / now) < 1 - _WORTH_NAMING:
             new = ratio * (interval.high - interval.low)
             shown = f"{new * 100:.0f} points" if metric.is_share else f"{new:.2g}"
             steps.append(NextStep(code, f"With {what}, the interval would be about {shown} wide.", new))
     return sorted(steps, key=lambda step: step.width)
 
 
-def _options(assessment: Assessment) -> Iterator[tuple[str, str, Explanations, bool]]:
-    now, known = assessment.explanations, assessment.class_shares is not None
-    yield "more_rows", f"{_MORE} times the new rows", replace(now, rows=_MORE * now.rows), known
+def _options(now: Explanations) -> Iterator[tuple[str, str, Explanations]]:
+    yield "more_rows", f"{_MORE} times the new rows", replace(now, rows=_MORE * now.rows)
     more_source = replace(now, source_rows=_MORE * now.source_rows)
-    yield "more_source_rows", f"a fit on {_MORE} times the labelled rows", more_source, known
-    if not known:
-        yield "class_shares", "the new data's class shares", now, True
-    if not now.stressed:
-        yield "model", "the model itself to stress", replace(now, stressed=True), known
+    yield "more_source_rows", f"a fit on {_MORE} times the labelled rows", more_source
+    yield "class_shares", "the new data's class shares", replace(now, shares_known=True, correction=0)
+    yield "model", "the model itself to stress", replace(now, stressed=True)
 
 
 def labels_step(
@@ -72,19 +70,23 @@ def labels_step(
         if settled >= _PROBABLY:
             labels, width = count, then
             break
+    if metric.kind == "precision" and metric.place is not None:  # Its audit draws only the rows that count.
+        share = float(outcomes.tally.free @ outcomes.tally.deciding[:, metric.place]) / free
+        labels, free = math.ceil(labels * share - 1e-6), math.ceil(free * share - 1e-6)
     more = " more" if len(assessment.labelled.rows) else ""
     how_many = f"About {labels:,}{more} labels would probably"
     how_many = how_many if labels < free else f"It may take all {free:,}{more} labels to"
     message = f"{how_many} settle it. Draw them, fill in the sheet, and pass it as the labels:"
-    return NextStep("labels", message, width, labels, labelling_command(labels))
+    return NextStep("labels", message, width, labels, labelling_command(labels, metric=metric.full_name))
 
 
 def labelling_command(
-    labels: int, start: str | None = "LEAFLET --predictions NEW", audit: str = "new.audit"
+    labels: int, start: str | None = "LEAFLET --predictions NEW", audit: str = "new.audit", metric: str = ""
 ) -> str:
     """`start` has the arguments that start an audit, unless there is one."""
     draw = f"shiftgauge audit draw {audit} -n {labels} -o sheet.csv"
-    return draw if start is None else f"shiftgauge audit start {start} -o {audit} && {draw}"
+    about = f" --metric {shlex.quote(metric)}" if metric.partition(":")[0] in ("precision", "recall") else ""
+    return draw if start is None else f"shiftgauge audit start {start}{about} -o {audit} && {draw}"
 
 
 def _after(truths: Floats, noise: float, level: float, require: float) -> tuple[float, float]:

@@ -21,6 +21,8 @@ from shiftgauge.tasks.classification.outcomes import Outcomes, quantiles
 
 # A segment of this many rows takes half its value from its own scores.
 _ROWS_TO_STAND_ALONE = 50
+# So much of the doubt about a segment is that about the whole.
+_SHARED_DOUBT = 0.6
 
 
 class _Part(NamedTuple):
@@ -43,9 +45,10 @@ def estimate_segments(
     whole: Assessment, outcomes: Outcomes, question: Question, split: Split
 ) -> tuple[Segment, ...]:
     posterior = whole.row_model.expected(outcomes, pinned=False)
+    settled = _settled(whole, outcomes)
     members = [np.flatnonzero(split.numbers == number) for number in range(len(split.names))]
     parts = {
-        name: _part(whole, posterior, rows, size, question.costs)
+        name: _part(whole, posterior, rows, size, question.costs, settled)
         for name, rows, size in zip(split.names, members, split.sizes.tolist(), strict=True)
         if _is_enough(whole, rows, size)
     }
@@ -64,12 +67,23 @@ def estimate_segments(
     return tuple(sorted(segments, key=lambda segment: _worst_first(segment, question.metric)))
 
 
+def _settled(whole: Assessment, outcomes: Outcomes) -> float:
+    """The share of the variance of the whole that its labels have removed."""
+    [[_, low, high]], before = (
+        outcomes.intervals([whole.contents.task.headline], 0.9),
+        whole.belief().interval(0.9),
+    )
+    return max(1 - float((high - low) / (before.high - before.low)) ** 2, 0.0)
+
+
 def _is_enough(whole: Assessment, rows: Ints, size: int) -> bool:
     sampled = whole.in_sample[rows].sum()
     return bool(sampled >= FEWEST_NEW_ROWS or (sampled and np.isin(rows, whole.labelled.rows).sum() == size))
 
 
-def _part(whole: Assessment, posterior: Floats, rows: Ints, size: int, costs: Floats | None) -> _Part:
+def _part(
+    whole: Assessment, posterior: Floats, rows: Ints, size: int, costs: Floats | None, settled: float
+) -> _Part:
     """Its own scores find one broken site among sound ones, and the whole's steady a small segment."""
     part = replace(
         whole,
@@ -90,6 +104,8 @@ def _part(whole: Assessment, posterior: Floats, rows: Ints, size: int, costs: Fl
     belief = alone.but(centre=centre).reaching(
         min(low, as_part + least - overall), max(high, as_part + most - overall)
     )
+    left = float(np.sqrt(1 - _SHARED_DOUBT * settled))
+    belief = belief.but(below=left * belief.below, above=left * belief.above)
     outlook = part.outlook.model_copy(update={"belief": belief, "cells": model.cells})
     return _Part(part, model.outcomes(outlook, part.worth, costs))
 

@@ -57,10 +57,20 @@ class Belief(Record):
     def interval(self, level: float) -> Interval:
         return Interval(*self.quantiles(np.array([0.5, (1 - level) / 2, (1 + level) / 2])).tolist())
 
-    def grid(self) -> tuple[Floats, Floats]:
-        """Rising values, and the chance of each."""
+    def grid(self, firmness: float = 1.0) -> tuple[Floats, Floats]:
+        """Rising values, and the chance of each. The density is raised to the power `firmness`."""
         edges = stdtr(TAIL, _STEPS)
-        return self.quantiles((edges[1:] + edges[:-1]) / 2), np.diff(edges)
+        chances, widths = np.diff(edges), np.diff(self.quantiles(edges)) + 1e-12
+        chances = chances**firmness * widths ** (1 - firmness)
+        return self.quantiles((edges[1:] + edges[:-1]) / 2), chances / chances.sum()
+
+    def log_density(self, values: Floats) -> Floats:
+        """As good as minus infinity beyond the bounds."""
+        edges = stdtr(TAIL, _STEPS)
+        places = self.but(least=-np.inf, most=np.inf).quantiles(edges)
+        logs = np.log(np.diff(edges) / (np.diff(places) + 1e-12))
+        inside = (self.least <= values) & (values <= self.most)
+        return np.where(inside, np.interp(values, (places[1:] + places[:-1]) / 2, logs), -1e9)
 
     def reaching(self, low: float, high: float) -> "Belief":
         """Widened so that the usual interval reaches this far."""

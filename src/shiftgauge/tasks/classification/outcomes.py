@@ -80,8 +80,7 @@ class Outcomes:
         if self.ranks is None:
             return np.full(self.leanings.shape, np.nan)
         ranks = self.ranks()
-        missed = self._mistakes @ self.tally.cells.wrong * self.leanings
-        unlabelled = self._unlabelled_sums(ranks.cells) + missed * self._rank_offsets(ranks)[:, None]
+        unlabelled = self._unlabelled_sums(ranks.cells) + self.missed * self._rank_offsets(ranks)[:, None]
         return np.asarray(unlabelled + self.tally.by_true_class(ranks.known))
 
     def _rank_offsets(self, ranks: Ranks) -> Floats:
@@ -105,6 +104,11 @@ class Outcomes:
             labels == UNKNOWN, self.costs.max(axis=0)[decisions[cells]], self.costs[labels, decisions[cells]]
         )
         return np.asarray(self._unlabelled_sums(self.costs.T[decisions]).sum(axis=1) + known.sum())
+
+    @cached_property
+    def missed(self) -> Floats:
+        """The unlabelled rows of each class that are given another."""
+        return np.asarray(self._mistakes @ self.tally.cells.wrong * self.leanings)
 
     @cached_property
     def _mistakes(self) -> Floats:

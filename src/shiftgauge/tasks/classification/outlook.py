@@ -12,19 +12,26 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, log_expit, softmax
 
-from shiftgauge.core.arrays import Floats, Ints
+from shiftgauge.core.arrays import Bools, Floats, Ints
 from shiftgauge.storage.arrays import Array
 from shiftgauge.storage.records import Record
 from shiftgauge.tasks.belief import Belief
 from shiftgauge.tasks.classification.cells import Cells, Known, Tally, log_odds, tilted
 from shiftgauge.tasks.classification.outcomes import Outcomes, quantiles
+from shiftgauge.tasks.importance import is_even, redrawn
 
 # The draws are part of the measuring instrument, so they are the same in every run.
 _SEED = 0
+_LABELS_TO_HALVE, _CONFLICT_TO_HALVE = 40, 2.0
+# In log-odds. Beyond this, a change in accuracy is more than one of prevalence.
+_PREVALENCE_RANGE = -3, 1.5
 _FEWEST_DRAWS, _MOST_DRAWS, _NUMBERS_DRAWN = 256, 2048, 250_000
 # However calm the scores look, one shift in this many moves the classes this many times further.
 _SURPRISE_CHANCE, _SURPRISE, _SURPRISES_DRAWN = 0.04, 6.0, 4
-_RAKING_ROUNDS, _NEWTON_ROUNDS = 12, 12
+_MOST_DOUBT = 3
+# A shift may strike the decisions alike, or very unevenly. The draws take these in turn.
+_UNEVENNESS = 0.2, 1.2, 2.4
+_RAKING_ROUNDS, _NEWTON_ROUNDS, _ADAPTING_ROUNDS = 12, 12, 6
 
 
 class Outlook(Record):
@@ -69,11 +76,18 @@ class _Simulation:
     worth: float
 
     def outcomes(self) -> Outcomes:
-        aims, weights = self._accuracies()
-        doubts, surprise_weights = self._doubts(aims)
-        prior = self._in_shares(self._moved(aims, doubts), aims, labelled=False)
-        odds, log_evidence = self._with_decision_offsets(prior.odds, doubts)
-        weights = softmax(np.log(weights * surprise_weights) + log_evidence)
+        shifts, log_weights = self._first_shifts()
+        for left in reversed(range(_ADAPTING_ROUNDS)):
+            aims = expit(shifts[:, 0])
+            doubts = self._doubts(shifts[:, 0])
+            prior = self._in_shares(self._moved(shifts), aims, labelled=False)
+            odds, log_evidence = self._with_decision_offsets(prior.odds, doubts)
+            log_weights += self._firmness * self._log_surprises + log_evidence
+            if not left or is_even(log_weights):
+                break
+            shifts, log_densities = redrawn(shifts, log_weights, self._rng)
+            log_weights = self._log_prior(shifts) - log_densities
+        weights = softmax(log_weights)
         drawn = self._in_shares(_Drawn(odds, prior.leanings * self._leanings(doubts)))
         right, leanings = self.realised(drawn)
         expected = self._expected(drawn, right, weights)
@@ -87,6 +101,31 @@ class _Simulation:
     @cached_property
     def _count(self) -> int:
         return int(np.clip(_NUMBERS_DRAWN // len(self._chances), _FEWEST_DRAWS, _MOST_DRAWS))
+
+    @cached_property
+    def _firmness(self) -> float:
+        """The belief fades as labels gather or contradict it, so that a wrong one cannot hold out."""
+        cells = self.outlook.cells
+        # Labels of flagged or doubtful rows alone do not test it, so they count as a stratified sample does.
+        sure = self._chances > np.average(self._chances, weights=cells.sizes)
+        strata = 2 * (self._common > 0) + sure
+        shares, counts = (
+            np.bincount(strata, cells.sizes / cells.sizes.sum()),
+            np.bincount(strata, self.tally.labelled),
+        )
+        labels = self.worth * min(counts.sum(), 1 / (shares**2 / (counts + 0.5)).sum())
+        return float(1 / (1 + (labels / _LABELS_TO_HALVE) ** 2 + (self._conflict / _CONFLICT_TO_HALVE) ** 4))
+
+    @property
+    def _conflict(self) -> float:
+        """How many deviations the labels' right answers lie from those that the belief expects."""
+        belief, labelled = self.outlook.belief, self.tally.labelled * self.worth
+        chances = expit(
+            tilted(self.outlook.cells.odds[None], self.outlook.cells.sizes, np.array([belief.centre]))[0]
+        )
+        doubt = labelled.sum() * np.hypot(belief.below + belief.above, belief.noise)
+        gap = self.tally.right.sum() * self.worth - labelled @ chances
+        return float(abs(gap) / np.sqrt(labelled @ (chances * (1 - chances)) + doubt**2 + 0.25))
 
     @cached_property
     def _rng(self) -> np.random.Generator:
@@ -121,30 +160,55 @@ class _Simulation:
         each_row = self._slopes @ self.tally.deciding / (shares + 1e-12)
         return np.asarray(1 / (self.outlook.source_counts * each_row + 2))
 
-    def _accuracies(self) -> tuple[Floats, Floats]:
-        """Draws from the belief and their weights. Half go where the labels point, however far that is."""
+    @cached_property
+    def _belief(self) -> Belief:
+        """Without the noise that the decisions' offsets and the rows themselves will add."""
         belief, tally = self.outlook.belief, self.tally
-        drawn_later = (self._slopes @ tally.deciding) ** 2 @ self._source_variances
-        drawn_later += self._slopes.sum() * self.outlook.crowding / tally.cells.sizes.sum()
-        values, chances = belief.but(noise=np.sqrt(max(belief.noise**2 - drawn_later, 0))).grid()
-        visits = chances**0.6 / (chances**0.6).sum()
-        if count := tally.labelled.sum():
-            seen = belief.centre + (tally.right.sum() - tally.labelled @ self._chances) / count
-            variance = 0.5 / (count * self.worth) + 2 * belief.noise**2 + 1e-4
-            visits = (visits + softmax(np.log(chances) - (values - seen) ** 2 / (2 * variance))) / 2
-        places = np.searchsorted(visits.cumsum(), (np.arange(self._count) + 0.5) / self._count)
-        return values[places].clip(1e-4, 1 - 1e-4), chances[places] / visits[places]
+        later = (self._slopes @ tally.deciding) ** 2 @ self._source_variances
+        later += self._slopes.sum() * self.outlook.crowding / tally.cells.sizes.sum()
+        return belief.but(noise=np.sqrt(max(belief.noise**2 - later, belief.noise**2 / 25)))
 
-    def _doubts(self, aims: Floats) -> tuple[Floats, Floats]:
+    def _first_shifts(self) -> tuple[Floats, Floats]:
+        """Draws of the accuracy's log-odds and the offsets of prevalence and sharpness, and log-weights."""
+        values, chances = self._belief.grid(self._firmness)
+        visits = chances**0.6 / (chances**0.6).sum()  # The tails get more than their share.
+        places = np.searchsorted(visits.cumsum(), (np.arange(self._count) + 0.5) / self._count)
+        odds = log_odds(values[places].clip(1e-4, 1 - 1e-4))
+        offsets = self._rng.standard_normal((self._count, 2)) * self._offset_scales(odds)
+        return np.column_stack([odds, offsets]), np.log(chances[places] / visits[places])
+
+    def _log_prior(self, shifts: Floats) -> Floats:
+        odds, scales = shifts[:, 0], self._offset_scales(shifts[:, 0])
+        of_accuracy = (
+            self._firmness * self._belief.log_density(expit(odds)) + log_expit(odds) + log_expit(-odds)
+        )
+        return np.asarray(of_accuracy - ((shifts[:, 1:] / scales) ** 2 / 2 + np.log(scales)).sum(axis=1))
+
+    def _offset_scales(self, odds: Floats) -> Floats:
+        # With a rare class, the accuracy's own draws already move the prevalence.
+        factors = (1 - self._lopsided / 2) * np.array([1, 0.5 / self._firmness**0.5])
+        return np.asarray(self._doubts(odds) * factors).clip(1e-3, _MOST_DOUBT)
+
+    @cached_property
+    def _surprised(self) -> Bools:
+        return np.asarray(np.arange(self._count) % _SURPRISES_DRAWN == 1)
+
+    @cached_property
+    def _log_surprises(self) -> Floats:
+        return np.log(
+            np.where(self._surprised, _SURPRISE_CHANCE, (1 - _SURPRISE_CHANCE) / (_SURPRISES_DRAWN - 1))
+        )
+
+    def _doubts(self, odds: Floats) -> Floats:
         """The scale of the other offsets in each draw, which grows with how far its accuracy is off."""
         belief = self.outlook.belief
         middling = np.clip(belief.centre, 0.05, 0.95)
         typical = min((belief.below + belief.above) / 2 / (middling * (1 - middling)), 1)
-        further = (log_odds(aims) - log_odds(np.array(middling))).clip(-3, 3)
-        surprised = np.arange(self._count) % _SURPRISES_DRAWN == 1
-        weights = np.where(surprised, _SURPRISE_CHANCE, (1 - _SURPRISE_CHANCE) / (_SURPRISES_DRAWN - 1))
-        doubts = self.outlook.spread * np.hypot(typical * np.where(surprised, _SURPRISE, 1), further / 2)
-        return np.minimum(doubts, 3)[:, None], weights
+        further = (odds - log_odds(np.array(middling))).clip(-3, 3)
+        doubts = self.outlook.spread * np.hypot(
+            typical * np.where(self._surprised, _SURPRISE, 1), further / 2
+        )
+        return np.asarray(np.minimum(doubts, _MOST_DOUBT)[:, None])
 
     @cached_property
     def _common(self) -> Floats:
@@ -152,26 +216,31 @@ class _Simulation:
         return np.where(self._class_ranks[self.outlook.cells.decisions] == self.tally.classes - 1, 1.0, -1.0)
 
     @cached_property
-    def _direction(self) -> Floats:
-        """How the cells share a change in accuracy. If one class is rare, it is mostly its prevalence."""
-        lopsided = self._slopes @ self._common / self._slopes.sum()
-        return np.maximum(1 + 2 * lopsided * self._common, 0.1)
+    def _lopsided(self) -> float:
+        """From 0 to 1: how much of a change in accuracy is one of prevalence, as it is with a rare class."""
+        return float(np.clip(1.5 * self._slopes @ self._common / self._slopes.sum(), 0, 1))
 
-    def _moved(self, aims: Floats, doubts: Floats) -> _Drawn:
-        cells = self.outlook.cells
-        prevalence, sharpness = self._rng.standard_normal((2, self._count, 1)) * doubts
+    def _reaching(self, odds: Floats, aims: Floats) -> Floats:
+        """Moved to these accuracies."""
+        sizes = self.outlook.cells.sizes
+        wanted = (log_odds(aims) - log_odds(expit(odds) @ sizes / sizes.sum())).clip(*_PREVALENCE_RANGE)
+        return tilted(odds + wanted[:, None] * self._lopsided * self._common, sizes, aims)
+
+    def _moved(self, shifts: Floats) -> _Drawn:
+        cells, (accuracy, prevalence, sharpness) = self.outlook.cells, np.hsplit(shifts, 3)
         middle = self._slopes @ cells.odds / self._slopes.sum()
-        sharpened = cells.odds + (cells.odds - middle) * np.expm1(0.4 * np.tanh(sharpness))
-        odds = tilted(sharpened + prevalence * self._common, cells.sizes, aims, self._direction)
+        sharpened = middle + (cells.odds - middle) * np.exp(sharpness.clip(-3, 0.7))
+        odds = self._reaching(sharpened + prevalence * self._common, expit(accuracy[:, 0]))
         return _Drawn(odds, np.ones((self._count, self.tally.classes)))
 
     def _with_decision_offsets(self, odds: Floats, doubts: Floats) -> tuple[Floats, Floats]:
         """Each decision's offset, drawn given the labels, and their log-likelihood by Laplace's method."""
         tally, decisions = self.tally, self.outlook.cells.decisions
         # Many decisions average out in the accuracy, so each may then stray further.
-        variances = self._source_variances + doubts**2 * (1 - 1.6 / tally.classes) ** 2
+        strays = doubts * (1 - 1.75 / tally.classes) * np.resize(_UNEVENNESS, doubts.shape)
+        variances = np.minimum(self._source_variances + strays**2, 2)
         # An offset of mean 0 would pull every chance towards a half.
-        odds = odds + np.minimum(variances, 2)[:, decisions] * (expit(odds) - 0.5)
+        odds = odds + variances[:, decisions] * (expit(odds) - 0.5)
         seen = np.flatnonzero(tally.labelled)
         labelled, right, deciding = (
             tally.labelled[seen] * self.worth,
@@ -190,7 +259,9 @@ class _Simulation:
         fit = log_expit(best) @ right + log_expit(-best) @ (labelled - right)
         log_evidence = fit - (offsets**2 / variances + np.log(variances * firmness)).sum(axis=1) / 2
         offsets += self._normal_by_class(self._count) / np.sqrt(firmness)
-        return odds + offsets[:, decisions], log_evidence
+        # The same pull, for the part of the doubt that the labels now set.
+        pulls = ((1 - 1 / (firmness * variances)) / firmness)[:, decisions] * (expit(odds) - 0.5)
+        return odds + offsets[:, decisions] + pulls, log_evidence
 
     def _leanings(self, doubts: Floats) -> Floats:
         """How much more often each class is the truth behind a mistake: a gamma factor, given the labels."""
@@ -243,7 +314,7 @@ class _Simulation:
         tally, aim = self.tally, np.array([self.outlook.belief.centre])
         mean = _Drawn(tally.cells.odds[None], np.ones((1, tally.classes)))
         if not tally.labelled.any():
-            mean = mean._replace(odds=tilted(mean.odds, tally.free, aim, self._direction))
+            mean = mean._replace(odds=self._reaching(mean.odds, aim))
             mean = self._in_shares(mean, aim)
         elif tally.free.any():
             aim = quantiles(right @ tally.free[:, None] / tally.free.sum(), weights, [0.5])[0]

@@ -14,7 +14,7 @@ from shiftgauge.tasks.classification.outcomes import Outcomes, Ranks
 from shiftgauge.tasks.classification.outlook import Outlook
 
 _MOST_SCORES_RANKED = 2_000_000
-_ROUNDS = 20
+_ROUNDS, _RAKING_ROUNDS = 20, 6
 
 
 @dataclass(frozen=True)
@@ -63,15 +63,17 @@ class RowModel:
         If `pinned`, a labelled row has its label, or no probability at all if that is no class.
         """
         chosen = np.arange(len(self.posterior)), self.predictions.decisions
-        weights = self.sizes.copy()
-        weights[self.labelled_rows] = 1e-9
-        weights /= np.bincount(self.places, weights)[self.places]
+        free = self.sizes.copy()
+        free[self.labelled_rows] = 1e-9
+        weights = free / np.bincount(self.places, free)[self.places]
         odds, aims = log_odds(self.posterior[chosen]), log_odds(outcomes.right[0])
         for _ in range(_ROUNDS):
             odds += (aims - log_odds(np.bincount(self.places, weights * expit(odds))))[self.places]
-        found = (self.posterior + 1e-12) * outcomes.leanings[0]
+        found, wrong = self.posterior + 1e-12, expit(-odds)
         found[chosen] = 0
-        found *= (expit(-odds) / found.sum(axis=1))[:, None]
+        for _ in range(_RAKING_ROUNDS):
+            found *= (outcomes.missed[0] + 1e-9) / ((free * wrong / found.sum(axis=1)) @ found + 1e-9)
+        found *= (wrong / found.sum(axis=1))[:, None]
         found[chosen] = expit(odds)
         if pinned:
             named = self.labels != UNKNOWN

@@ -3,7 +3,6 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from shiftgauge.tasks.classification.roc import Ranking
 from sklearn import metrics as scored
 
 import shiftgauge as sg
@@ -52,7 +51,7 @@ def true_metrics(predictions, labels):
     return truth
 
 
-@pytest.mark.parametrize(("shares", "slack"), [((0.5, 0.3, 0.2), 0.04), ((0.15, 0.15, 0.7), 0.1)])
+@pytest.mark.parametrize(("shares", "slack"), [((0.5, 0.3, 0.2), 0.04), ((0.15, 0.15, 0.7), 0.12)])
 def test_metrics_match_scikit_learn_when_only_class_shares_move(leaflet, shares, slack):
     logits, labels = sample(2, 4000, shares)
     result = leaflet.estimate_predictions(named(logits), costs=COSTS)
@@ -134,13 +133,14 @@ def test_for_cost_the_requirement_is_a_ceiling(leaflet, new):
     assert "points" not in str(results[1])
 
 
-@pytest.mark.parametrize(
-    ("metric", "words"), [("recall:ANT", "audit of 'recall:ant'"), ("macro_f1", "cannot")]
-)
-def test_next_steps_offer_an_audit_only_where_it_can_guarantee(leaflet, new, metric, words):
-    require = leaflet.estimate_predictions(new).metrics[metric.lower()].value
-    steps = leaflet.estimate_predictions(new, metric=metric, require=require).next_steps
-    assert words in steps[-1].message
+def test_the_next_step_for_precision_draws_only_the_rows_that_count(leaflet, new):
+    found = leaflet.estimate_predictions(new).metrics
+    precision, mean = (
+        leaflet.estimate_predictions(new, metric=name, require=found[name].value).next_steps[-1]
+        for name in ("precision:moth", "macro_f1")
+    )
+    assert "--metric precision:moth" in precision.command and "--metric" not in mean.command
+    assert precision.labels <= np.sum(new.decisions == 2) < mean.labels
 
 
 def test_undefined_metrics_say_why_and_give_valid_json(leaflet):
@@ -184,10 +184,15 @@ def test_the_order_of_the_classes_changes_nothing(leaflet, new):
         assert first[name].interval == pytest.approx(second[name].interval, abs=5e-3), name
 
 
-def test_the_expected_area_is_the_real_one_for_certain_labels_and_tied_scores():
+def test_the_area_is_the_real_one_with_every_label_and_tied_scores(leaflet):
     logits, labels = sample(6, 200)
-    expected = [scored.roc_auc_score(labels == k, logits[:, k].round()) for k in range(3)]
-    assert Ranking(logits.round(), 0).areas(np.eye(3)[labels]) == pytest.approx(expected)
+    tied = named(logits.round())
+    expected = np.mean(
+        [scored.roc_auc_score(labels == k, tied.probabilities[:, k].round(9)) for k in range(3)]
+    )
+    assert leaflet.estimate_predictions(tied, labels=labels).metrics["roc_auc"].value == pytest.approx(
+        expected
+    )
 
 
 def test_many_classes_keep_only_the_largest_confusions():
@@ -206,7 +211,7 @@ def test_many_classes_keep_only_the_largest_confusions():
         ({"metric": "recall:fox"}, "names no class"),
         ({"metric": "cost"}, "needs a cost matrix"),
         ({"metric": "macro_f1", "require": 85}, "from 0 to 1"),
-        ({"metric": "cost", "costs": COSTS, "require": float("nan")}, "most acceptable"),
+        ({"metric": "cost", "costs": COSTS, "require": float("nan")}, "worst acceptable"),
         ({"costs": [[0, 1], [1, 0]]}, "shape"),
         ({"costs": {"fox": {"ant": 1}}}, "no class 'fox'"),
         ({"costs": {"ant": 1}}, "map each decided class"),

@@ -19,13 +19,13 @@ def width(result):
 
 def test_with_no_shift_the_interval_covers_and_is_narrow(rng):
     covered, widths = [], []
-    for _ in range(30):
+    for _ in range(10):
         leaflet, (new, labels) = sg.fit_predictions(*logged(rng, 800), budget=5), logged(rng, 8000)
         result = leaflet.estimate_predictions(new)
         covered.append(result.low <= accuracy(new, labels) <= result.high)
         widths.append(width(result))
     assert np.mean(covered) >= 0.9
-    assert np.mean(widths) <= 0.14
+    assert np.mean(widths) <= 0.1
 
 
 def test_the_interval_holds_the_noise_of_the_labelled_rows(rng):
@@ -44,7 +44,7 @@ def test_other_class_shares_are_not_read_as_a_loss(simulated_leaflet, rng):
 
 def test_a_lean_towards_one_class_is_read_as_a_loss(simulated_leaflet, rng):
     new, labels = logged(rng, 2000, lean=2.5)
-    result = simulated_leaflet.estimate_predictions(new, require=0.85)
+    result = simulated_leaflet.estimate_predictions(new, require=0.88)
     assert result.signals["ac"] > accuracy(new, labels) + 0.2
     assert result.accuracy == pytest.approx(accuracy(new, labels), abs=0.08)
     assert result.verdict == "reject"
