@@ -99,7 +99,7 @@ class Column(Record):
 
     @property
     def shares(self) -> Floats:
-        return np.array(self.counts) / sum(self.counts)
+        return np.asarray(np.array(self.counts) / sum(self.counts))
 
     def codes(self, names: list[str]) -> Floats:
         """A number for each text: its place among the categories, NaN for a blank, or else one below 0."""

@@ -40,8 +40,13 @@ def finding_for(move: Move) -> Finding | None:
     )
     faults = [found for check in checks if (found := check(move))]
     if faults or not move.departs_from(move.before):
-        return min(faults, key=lambda fault: (fault.doubtful, np.mean(fault.rows) < 0.5), default=None)
+        return min(faults, key=_weakness, default=None)
     return Finding("population", f"has moved: {_change(move)}")
+
+
+def _weakness(fault: Finding) -> tuple[bool, bool]:
+    """A few more blanks must not hide that all the other rows are in other units."""
+    return fault.doubtful, fault.rows is None or bool(fault.rows.mean() < 0.5)
 
 
 def _of(rows: Bools) -> str:

@@ -69,7 +69,7 @@ def _of_a_table(
 def _resembled(
     assessment: Assessment, summary: InputSummary | None, sample: InputSample | None
 ) -> list[StressTest]:
-    return likeness.resembled(summary, sample, assessment.contents.tests) if summary and sample else []
+    return likeness.resembled(summary, sample, assessment.contents) if summary and sample else []
 
 
 def _places(

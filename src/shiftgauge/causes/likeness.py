@@ -7,6 +7,7 @@ import numpy as np
 from shiftgauge.causes.sample import InputSample
 from shiftgauge.causes.summary import LOOKED_AT, InputSummary
 from shiftgauge.estimation.result import Cause
+from shiftgauge.estimation.summary import SourceSummary
 from shiftgauge.stress.summaries import StressTest
 
 # The change must be this many times its sampling noise, and a shift must leave under this share of it.
@@ -16,9 +17,11 @@ _MILDEST, _HARSHEST = 0.4, 2.0
 _ALSO, _MOST = 0.1, 3
 
 
-def resembled(summary: InputSummary, sample: InputSample, tests: Sequence[StressTest]) -> list[StressTest]:
+def resembled(summary: InputSummary, sample: InputSample, contents: SourceSummary) -> list[StressTest]:
     """For each shift that accounts for the change in how the rows look, its best test. The likest first."""
-    tests = [test for test in tests if test.kind == "shift" and len(test.looks) == len(summary.looks)]
+    tests = [
+        test for test in contents.tests if test.kind == "shift" and len(test.looks) == len(summary.looks)
+    ]
     if not tests or not summary.looks or sample.values.shape[1] != len(summary.looks):
         return []
     scales = np.hypot(summary.scatter, sample.values.std(axis=0)) + 1e-3
@@ -26,7 +29,7 @@ def resembled(summary: InputSummary, sample: InputSample, tests: Sequence[Stress
         (sample.values.mean(axis=0) - summary.looks) / scales,
         [test.looks for test in tests] / scales,
     )
-    noise = len(change) / min(len(sample.values), LOOKED_AT)
+    noise = len(change) / min(len(sample.values), contents.independent_rows, LOOKED_AT)
     if change @ change < _BEYOND_NOISE**2 * noise:
         return []
     strengths = (known @ change / ((known**2).sum(axis=1) + 1e-12)).clip(_MILDEST, _HARSHEST)

@@ -85,7 +85,7 @@ class Suspects:
         weights = np.append(followed, others.mean() if len(others) else 1.0)
         for name, influence in self.summary.influences.items():
             if move := self.moves.get(name):
-                expected = move.before * (influence.classes @ weights).clip(0)
+                expected = move.before * (influence.classes @ weights).clip(1e-9)
                 if move.departs_from(expected / expected.sum()):
                     return False
         return not self.broken

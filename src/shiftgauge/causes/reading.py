@@ -1,7 +1,7 @@
 """Reading a bounded sample of the inputs that go with some predictions."""
 
 from collections.abc import Collection, Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -26,10 +26,14 @@ def most_rows(columns: int) -> int:
     return int(np.clip(_MOST_CELLS // max(columns, 1), _FEWEST_ROWS, _MOST_ROWS))
 
 
+def _is_file(table: Any) -> bool:
+    return not is_frame(table) and hasattr(table, "header")
+
+
 def header_in(inputs: Inputs) -> Header:
     table = inputs.table
-    if hasattr(table, "header"):
-        return Header(table.header.names, table.header.where)
+    if _is_file(table):
+        return cast(Header, table.header)
     table = table if hasattr(table, "shape") else table.take(inputs.rows[:1])
     return header_of(table) if is_frame(table) else Header([*map(str, range(table.shape[1]))], "The inputs")
 
@@ -43,7 +47,7 @@ def spellings(header: Header, names: Collection[str], besides: Collection[str] =
 def read(inputs: Inputs, rows: Ints, kinds: Mapping[str, Kind | None]) -> Table:
     """`kinds` has the table's own spellings, and says how to read a file. A bad cell counts as blank."""
     table, rows = inputs.table, inputs.rows[rows]
-    if hasattr(table, "header"):
+    if _is_file(table):
         batch = table.select(kinds, like_pandas=False).take(rows, refuse=False)
     else:
         batch = take(table, rows) if hasattr(table, "shape") else table.take(rows)

@@ -193,7 +193,8 @@ def _additive(
     """Backfitting, on the columns that explain the most alone. Also gives what is left."""
     alone = {name: _shrunk(cells[name], sizes[name], centred)[1] for name in cells}
     names = sorted(cells, key=lambda name: (-round(alone[name], 9), name))[:_MOST_FITTED]
-    effects, left = {name: np.zeros((sizes[name], centred.shape[1])) for name in names}, centred.copy()
+    effects: dict[str, Floats] = {name: np.zeros((sizes[name], centred.shape[1])) for name in names}
+    left = centred.copy()
     for _ in range(_SWEEPS):
         for name in names:
             left += effects[name][cells[name]]
