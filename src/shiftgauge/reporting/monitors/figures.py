@@ -1,4 +1,4 @@
-"""A history's numbers in the monitor's own metric."""
+"""A history's numbers in the metric that the monitor watches, which no other module here need know."""
 
 from shiftgauge.monitor import History, Window
 from shiftgauge.tasks import CLASSIFICATION, Metric
