@@ -239,3 +239,17 @@ def test_steps_that_together_destroy_the_label_are_not_advised(monkeypatch):
     assert (advice.shifts, advice.recipe, advice.closed) == ([], (), 0)
     assert "no_shift_helps" in codes(advice)
     assert "at the cost of the label" in advice.evidence[0].reason
+
+
+def test_a_patchwork_of_shifts_is_doubted(monkeypatch):
+    monkeypatch.setitem(registry._SHIFTS, "signal", dict(registry.shifts_of("signal")))
+    x, y = waves(0, 128)
+    x, names = x * (np.arange(5) == 0)[:, None], [f"level_{channel}" for channel in range(1, 5)]
+    for name, raised in zip(names, np.eye(5)[1:, :, None], strict=True):
+        sg.shifts.register(
+            name, lambda batch, severity, rng, by=raised: np.maximum(batch, 6 * by - 3), "signal"
+        )
+    new = np.concatenate([waves(1, 128)[0], np.full((128, 4, 48), 3.0)], axis=1)
+    advice = sg.advise(wave_model, x, y, new, shifts=names, rows=128)
+    assert len(advice.recipe) > 2
+    assert "no_shift_matches" in codes(advice)

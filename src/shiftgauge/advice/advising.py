@@ -22,7 +22,7 @@ from shiftgauge.stress.scheduling import acting_shifts
 
 _FEWEST_ROWS, _MOST_ROWS = 32, 2000
 _ROWS_READ = 4
-_MOSTLY = 0.5
+_MOSTLY, _PATCHWORK = 0.5, 0.4
 
 
 def advise(
@@ -139,4 +139,10 @@ def _notices(search: Search, closed: float) -> list[Notice]:
     if search.chosen and closed < _MOSTLY:
         message = "Most of the gap is of a kind that no shift imitates, so expect little from training."
         notices.append(Notice("gap_mostly_open", message))
+    elif len(search.chosen) > 2 and (first := search.chosen[0].closer) < _PATCHWORK:
+        message = (
+            f"No shift imitates the new data: the first closes {first:.0%} of the gap. A patchwork of several "
+            "may not help at all, so compare the trained model with the old one, or label some new rows."
+        )
+        notices.append(Notice("no_shift_matches", message))
     return notices
