@@ -76,13 +76,28 @@ def scores_reject(world, source_rows, rows, moving, seed, steady=False):
     return False
 
 
-def false_alarm(world, source_rows, rows, moving, seed):
+LABELLED = {
+    "none": lambda predictions, labels: labels < 0,
+    "every row": lambda predictions, labels: labels >= 0,
+    "the mistakes, and one row in ten": lambda predictions, labels: (
+        (predictions.decisions != labels) | (np.arange(len(labels)) % 10 == 0)
+    ),
+}
+
+
+def false_alarm(world, source_rows, rows, moving, seed, labelled="every row"):
+    """Whether the whole monitor ever shows an alarm, if each window's labels come after it has closed."""
     rng = np.random.default_rng(seed)
     monitor = sg.Monitor(world.leaflet(source_rows, rng), window=rows, keep_rows=rows)
     for _ in range(WINDOWS):
         predictions, labels = world.draw(rows, rng, world.shares(rng, moving))
-        monitor.add_predictions(predictions, labels=labels)
-    return bool(monitor.history.alarms)
+        update, chosen = (
+            monitor.add_predictions(predictions),
+            np.flatnonzero(LABELLED[labelled](predictions, labels)),
+        )
+        if update.alarms or monitor.label(labels[chosen], rows=update.rows.start + chosen).alarms:
+            return True
+    return False
 
 
 def windows_to_alarm(world, fallen, source_rows, seed, before=WINDOWS - 2, budget=10, steady=False):
@@ -129,7 +144,10 @@ if __name__ == "__main__":
         grid = [(2, 1000, 1000, False), (2, 1000, 1000, True), (2, 200, 5000, True), (2, 5000, 50, True)]
         show_false_alarms(scores_reject, 100, [*grid, (10, 1000, 1000, True)])
     if "whole" in parts:
-        show_false_alarms(false_alarm, 10, [(2, 1000, 1000, False), (3, 1000, 1000, True)])
+        for labelled in LABELLED:
+            print(f"\nThe whole monitor, with labels for: {labelled}")
+            grid = [(2, 1000, 1000, False), (3, 1000, 1000, True)]
+            show_false_alarms(partial(false_alarm, labelled=labelled), 10, grid)
     if "falls" in parts:
         show_falls([(2, 1000), (2, 5000), (10, 1000), (10, 5000)])
     if "steady" in parts:

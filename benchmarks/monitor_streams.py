@@ -2,26 +2,26 @@
 
     python -m benchmarks.monitor_streams
 
-The files' labels change no estimate and no alarm from the scores. Their own alarm is shown apart.
+Each window's labels come after it has closed. The table has its estimate from just before.
 """
 
-from collections import Counter
+import numpy as np
 
 import shiftgauge as sg
 from benchmarks.cases import ROOT, cases
-from shiftgauge.monitor.files import in_order
 
 HEADER = "| Window | Rows | Estimate | Interval | Realised | Alarm from scores | From labels | What moved |"
 
 
-def show(title, history):
+def show(title, closed, history):
     print(f"\n{title}: source accuracy {history.source_accuracy:.1%}\n\n{HEADER}\n{'|---' * 8}|")
-    for window in history.windows:
-        from_scores = ", ".join(reason for reason in window.reasons if reason != "labels")
+    for window in closed:
+        labelled = history.windows[window.number]
         print(
             f"| {window.name} | {window.rows:,} | {100 * window.accuracy:.1f} | {100 * window.low:.1f} to "
-            f"{100 * window.high:.1f} | {100 * window.realised:.1f} | {from_scores or 'no'} | "
-            f"{'yes' if 'labels' in window.reasons else 'no'} | {moved(window)} |"
+            f"{100 * window.high:.1f} | {100 * labelled.realised:.1f} | "
+            f"{', '.join(window.reasons) or 'no'} | "
+            f"{'yes' if 'labels' in labelled.reasons else 'no'} | {moved(window)} |"
         )
 
 
@@ -31,26 +31,48 @@ def moved(window):
     return "; ".join(", ".join(columns) if kind == "column" else kind for kind in kinds) or "nothing"
 
 
+def watched(leaflet, batches, add=sg.Monitor.add_predictions):
+    """Each window as it closed, and the history at the end."""
+    monitor, closed = sg.Monitor(leaflet), []
+    for name, rows, labels in batches:
+        update = add(monitor, rows, batch_id=name)
+        monitor.label(labels, rows=update.rows)
+        closed += update.windows
+    return closed, monitor.history
+
+
 def logged():
     source, *years = sorted((ROOT / "logged").glob("*.parquet"))
     leaflet = sg.fit_predictions(source, progress=False)
-    by_file, by_count = sg.Monitor(leaflet), sg.Monitor(leaflet, window=1000)
-    for year in years:
-        by_file.add_predictions(year, ids="id")
-        by_count.add_predictions(year, ids="id")
-    show(f"logged, from {source.stem}", by_file.history)
-    windows = by_count.history.windows
-    print("\nIn windows of 1,000 rows:", dict(Counter(window.status for window in windows)))
-    for window in by_count.history.alarms:
-        estimate = f"{window.accuracy:.1%} ({window.low:.1%} to {window.high:.1%})"
-        print(f"Alarm in {window.name}: estimate {estimate}, realised {window.realised:.1%}")
+    logs = {year.stem: sg.read_predictions(year, max_rows=None) for year in years}
+    whole = [(name, log.predictions, np.asarray(log.labels)) for name, log in logs.items()]
+    show(f"logged, from {source.stem}", *watched(leaflet, whole))
+    closed, history = watched(
+        leaflet,
+        [
+            (f"{name} {start}", predictions.take(rows), labels[rows])
+            for name, predictions, labels in whole
+            for start in range(0, len(labels) - 999, 1000)
+            for rows in [np.arange(start, start + 1000)]
+        ],
+    )
+    truths = np.array([window.realised for window in history.windows])
+    values, lows, highs = np.array([(window.accuracy, window.low, window.high) for window in closed]).T
+    print(
+        f"\nIn {len(closed)} windows of 1,000 rows: error {np.abs(values - truths).mean():.1%}, coverage "
+        f"{np.mean((lows <= truths) & (truths <= highs)):.0%}, width {np.mean(highs - lows):.1%}. Alarms:"
+    )
+    show("logged, in parts", [closed[window.number] for window in history.alarms], history)
 
 
 def stream(case):
-    monitor = sg.Monitor(case.leaflet)
-    for path in in_order(sorted(ROOT / case.family / f"{name}.parquet" for name in case.targets)):
-        monitor.add(case.models[0], path, second_model=case.models[1], batch_id=path.stem, progress=False)
-    show(f"{case.family}, from {case.source}", monitor.history)
+    def add(monitor, rows, batch_id):
+        return monitor.add(
+            case.models[0], rows, second_model=case.models[1], batch_id=batch_id, progress=False
+        )
+
+    batches = [(name, *case.rows(name)) for name in sorted(case.targets)]
+    show(f"{case.family}, from {case.source}", *watched(case.leaflet, batches, add))
 
 
 if __name__ == "__main__":

@@ -56,8 +56,7 @@ def labels_from(
     for path in paths[:-1]:
         trial = copy.copy(monitor)
         label_from(trial, path, id_column, label_column)
-        other = trial._state.ledger
-        if len(rows := ledger.numbers[(ledger.marks != other.marks) | (ledger.labels != other.labels)]):
+        if len(rows := ledger.numbers[ledger.marks != trial._state.ledger.marks]):
             raise InputError(
                 f"{path} and a later table disagree on the rows {listed(rows, 30)}. Settle which is right, "
                 "or give a table of corrections in a call of its own."
