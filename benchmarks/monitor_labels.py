@@ -96,7 +96,7 @@ def losses():
     return pd.concat([one["MAE"] + 0.1 * one["Interval score"] for one in scores], axis=1)
 
 
-def best_habits(left_out=None):
+def best_habits(left_out=""):
     return CANDIDATES[losses().drop(index=left_out, errors="ignore").mean().argmin()]
 
 
