@@ -25,7 +25,7 @@ from benchmarks.tables import by_family, show
 from shiftgauge.monitor.estimates import recalibration
 from shiftgauge.monitor.estimates.recalibration import Habits, Lesson
 
-CANDIDATES = [Habits(*values) for values in product((0.008, 0.015, 0.03), (0, 2, 6), (0.1, 0.2))]
+CANDIDATES = [Habits(*values) for values in product((0.008, 0.015, 0.03), (0, 2, 6), (0.1, 0.2), (0.8, 1.1))]
 SEVERE = ("electricity", "gas")
 
 

@@ -32,18 +32,19 @@ class Habits(NamedTuple):
     fading: float = 0.015
     """The typical share of an error that fades from one window to the next, which sets the step."""
     momentum: float = 2.0
-    """How far a hidden drift tends to go on in its direction."""
+    """How far an error tends to go on in its direction."""
     sharpness: float = 0.1
     """The deviation of that offset, beside 1 for a decision's."""
+    alike: float = 1.1
+    """Two windows' scores are alike while the logarithms of their distances from the source are this near."""
 
 
 HABITS = Habits()
 # Each with its chance: the hidden drift's deviation in log-odds, and a factor on the typical fading.
 _HIDDEN = {0.0: 0.8, 0.5: 0.13, 1.5: 0.05, 5.0: 0.02}
 _PACES = {1 / 16: 0.02, 1 / 4: 0.22, 1.0: 0.52, 4.0: 0.22, 16.0: 0.02}
-# Two windows' scores are alike if the logarithms of their distances from the source differ by less than the
-# first. The second is added to each distance, and the third is the weight of their directions.
-_ALIKE, _CALM, _DIRECTION = 0.8, 0.07, 0.3
+# Scores this near to the source's are all alike. Further out, their direction counts for this much.
+_CALM, _DIRECTION = 0.07, 0.3
 _DECISIONS_APART, _LABELS_HEARD = 3, 100
 # The deviation of a Student variable is √3 times its scale, but its bulk is narrower.
 _DEVIATION_PER_SCALE = 1.4
@@ -193,7 +194,7 @@ class _Process:
         moves = np.array([window.scored.moves for window in self._windows])
         lengths = np.linalg.norm(moves, axis=1, keepdims=True) + _CALM
         places = np.column_stack([_DIRECTION * moves / lengths, np.log(lengths)])
-        return np.asarray(np.exp(-((np.linalg.norm(places - places[-1], axis=1) / _ALIKE) ** 4)))
+        return np.asarray(np.exp(-((np.linalg.norm(places - places[-1], axis=1) / HABITS.alike) ** 4)))
 
     @cached_property
     def _starts(self) -> list[Floats]:
@@ -224,10 +225,11 @@ class _Process:
         """The covariance of one offset between windows."""
         keys, doubts = np.array([(window.key, window.doubt) for window in self._windows]).T
         gaps, fading = np.abs(keys[:, None] - keys), HABITS.fading * pace
-        parts = doubts * np.array([self._likeness, np.sqrt(1 - self._likeness**2)])
+        # An error is shared with the last window as far as the scores are alike, and the rest stands apart.
+        parts = np.array([doubts[-1] * self._likeness, doubts * np.sqrt(1 - self._likeness**2)])
         rough, turns = np.exp(-fading * gaps), gaps * np.sqrt(fading * HABITS.momentum)
         smooth = np.exp(-turns) * (1 + turns) if HABITS.momentum else rough
-        return np.asarray(rough * (parts.T @ parts) + hidden**2 * (rough + smooth) / 2)
+        return np.asarray((parts.T @ parts + hidden**2) * (rough + smooth) / 2)
 
     def _observations(self) -> tuple[Floats, Floats]:
         """The labels as `seen = loadings @ offsets + noise` with unit noise, by Laplace's method."""
