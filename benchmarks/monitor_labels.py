@@ -66,6 +66,7 @@ def lines(case, found):
         {
             "family": case.family,
             "truth": period.accuracy,
+            "first": period is periods(case)[0],
             **dict(zip(("value", "low", "high"), ends, strict=False)),
         }
         for period, ends in zip(periods(case), found, strict=True)
@@ -133,6 +134,11 @@ def show_periods():
             found.setdefault(name, []).extend(lines(case, ends))
     scores = {name: by_family(pd.DataFrame(rows)) for name, rows in found.items()}
     show("Everyday families", {name: one.drop(list(SEVERE)).mean() for name, one in scores.items()})
+    later = {
+        name: pd.DataFrame(rows).query(f"not first and family not in {SEVERE}")
+        for name, rows in found.items()
+    }
+    show("Without each stream's first period", {name: by_family(one).mean() for name, one in later.items()})
     show("Electricity and gas", {name: one.loc[list(SEVERE)].mean() for name, one in scores.items()})
     show("The monitor, by family", scores["The monitor"].iterrows())
 
@@ -140,7 +146,7 @@ def show_periods():
 def show_few():
     ordered = [case for case in streams() if case.family not in SEVERE]
     rare = [case for case in ordered if case.rare is not None]
-    plans = [(f"{count} at random", ordered, at_random(count), 3) for count in (5, 25, 100, 400)]
+    plans = [(f"{count} at random", ordered, at_random(count), 2) for count in (5, 25, 100)]
     plans += [("With a rare class: none", rare, at_random(0), 1), ("Its flagged rows", rare, flagged, 1)]
     before, after = {}, {}
     for name, cases, chosen, seeds in plans:

@@ -29,9 +29,9 @@ LESSONS = 24
 class Habits(NamedTuple):
     """What streams are like, before this one's labels. `python -m benchmarks.monitor_labels` chooses it."""
 
-    fading: float = 0.015
+    fading: float = 0.03
     """The typical share of an error that fades from one window to the next, which sets the step."""
-    momentum: float = 2.0
+    momentum: float = 6.0
     """How far an error tends to go on in its direction."""
     sharpness: float = 0.1
     """The deviation of that offset, beside 1 for a decision's."""
