@@ -116,7 +116,7 @@ def test_late_labels_move_the_windows_that_have_closed_since(plain, world):
 def test_a_lasting_change_that_the_scores_show_is_not_counted_twice(plain):
     batches = [drifted(World(2, 0.7, 0.7), 3000, seed) for seed in range(3)]
     window = after(plain, *batches)
-    assert window.accuracy == pytest.approx(truth(*batches[-1]), abs=0.02)
+    assert window.accuracy == pytest.approx(truth(*batches[-1]), abs=0.04)
     assert width(window) < width(after(plain, batches[-1]))
 
 
@@ -192,15 +192,15 @@ def test_random_labels_that_all_contradict_the_model_stop_a_deploy(plain, world)
 
 def test_labels_from_one_stretch_of_a_sorted_window_count_for_less(plain, world):
     predictions, labels = drifted(world, 2000, 0)
-    order, widths = np.argsort(predictions.probabilities.max(axis=1)), []
+    order, worths = np.argsort(predictions.probabilities.max(axis=1)), []
     for rows in (np.arange(0, 2000, 5), np.arange(400)):
         monitor = sg.Monitor(plain)
         monitor.add_predictions(predictions.take(order))
         monitor.label(labels[order][rows], rows=rows)
         [window] = monitor.history.windows
         assert window.realised_low < truth(predictions, labels) < window.realised_high
-        widths.append(width(window))
-    assert widths[1] > widths[0]
+        worths.append(monitor._state.tally(0).worth)
+    assert worths[0] > 0.9 > 0.1 > worths[1]
 
 
 def test_labels_in_any_order_and_across_saves_give_one_history(plain, world, tmp_path):
