@@ -81,6 +81,17 @@ def test_labels_in_a_window_give_what_they_give_in_an_estimate(plain, world):
     assert ends(monitor.history.windows[0]) == pytest.approx(expected, abs=0.012)
 
 
+def test_many_labels_that_contradict_the_scores_leave_an_interval_that_covers(plain, world):
+    covered = 0
+    for predictions, labels in (drifted(world, 3000, seed, 0.2) for seed in range(10)):
+        monitor = sg.Monitor(plain)
+        monitor.add_predictions(predictions)
+        monitor.label(labels[:1500], rows=range(1500))
+        [window] = monitor.history.windows
+        covered += window.low <= truth(predictions, labels) <= window.high
+    assert covered >= 7
+
+
 def test_three_labels_of_800_come_with_their_count_and_an_interval(plain, world, tmp_path):
     monitor, (predictions, _) = sg.Monitor(plain), drifted(world, 800, 0)
     [before] = monitor.add_predictions(predictions).windows
