@@ -141,7 +141,7 @@ def _notices(search: Search, closed: float) -> list[Notice]:
         notices.append(Notice("gap_mostly_open", message))
     elif len(search.chosen) > 2 and (first := search.chosen[0].closer) < _PATCHWORK:
         message = (
-            f"No shift imitates the new data: the first closes {first:.0%} of the gap. A patchwork of several "
+            f"No shift matches the new data: the first closes {first:.0%} of the gap. A patchwork of several "
             "may not help at all, so compare the trained model with the old one, or label some new rows."
         )
         notices.append(Notice("no_shift_matches", message))
