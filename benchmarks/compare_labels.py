@@ -4,30 +4,21 @@
 
 Each target gets one seeded draw of rows for each line. The labels alone choose the model that is right on
 the most of them, and give Agresti and Min's interval for a difference of paired proportions.
-The shipped coefficients are used, and they were learned on these families.
+Each family is scored with the coefficients learned from the others.
 """
 
 import sys
-from collections import defaultdict
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
 import shiftgauge as sg
-from benchmarks.cases import cases
+from benchmarks.learn import left_out_coefficients
+from benchmarks.model_choice import contests
 from benchmarks.tables import show
 
 _LEVEL = 0.9
-
-
-def contests(families):
-    """Each target that several of a family's models are scored on, with those models."""
-    found = defaultdict(list)
-    for case in cases(families):
-        for domain in case.domains:
-            found[case.family, domain.name].append((case, domain))
-    return [(family, candidates) for (family, _), candidates in found.items() if len(candidates) > 1]
 
 
 def _labels_alone(first, second):
@@ -80,7 +71,8 @@ def _lines(candidates, rng):
 def main(families):
     rng, lines = np.random.default_rng(0), []
     for family, candidates in contests(families):
-        lines += [{"family": family, "by": by, **scores} for by, scores in _lines(candidates, rng)]
+        with left_out_coefficients(family):
+            lines += [{"family": family, "by": by, **scores} for by, scores in _lines(candidates, rng)]
     means = pd.DataFrame(lines).groupby(["by", "family"], sort=False).mean().groupby("by", sort=False).mean()
     show(f"Choices and differences, at level {_LEVEL}", (100 * means).iterrows())
 

@@ -21,6 +21,7 @@ _TIERS = ("pair", "model", "scores", "pair+shares")
 
 
 def contests(families):
+    """Each target that several of a family's models are scored on, with those models."""
     found = defaultdict(list)
     for case in cases(families):
         for domain in case.domains:

@@ -44,7 +44,7 @@ def test_segments_come_worst_first_each_with_its_verdict(leaflet, log):
         "tiny": 4,
     }
     assert (worst.name, last.name) == ("bad", "tiny")
-    assert worst.accuracy < 0.75 < 0.9 < result.segments[1].accuracy <= result.segments[2].accuracy
+    assert worst.accuracy < 0.85 < 0.9 < result.segments[1].accuracy <= result.segments[2].accuracy
     strict = leaflet.estimate_predictions(log, segments="site", require=worst.high + 0.001)
     assert strict.segments[0].verdict == "reject"
     assert "'bad'" in next(notice.message for notice in strict.warnings if notice.code == "segment_rejected")

@@ -37,8 +37,7 @@ def data_notices(assessment: Assessment, placement: Placement) -> Iterator[Notic
     if placement.outside:
         yield Notice(
             "outside_stress_tests",
-            "The new data lies outside everything that the stress test saw, so trust the estimate less. "
-            f"It is nearest to {listed(test.name for test in placement.nearest)}.",
+            "The new data lies outside everything that the stress test saw, so trust the estimate less.",
         )
     healthy = reading.mixture.misfit < 2 * reading.mixture.noise
     if reading.shares_known and signals["share_change"] > _CONFLICTING_SHARES and healthy:
