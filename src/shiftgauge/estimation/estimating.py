@@ -92,7 +92,7 @@ def answer(
 def _metrics(assessment: Assessment, outcomes: Outcomes, question: Question) -> dict[str, MetricEstimate]:
     task, classes = assessment.contents.task, assessment.contents.classes
     usable = [one for one in task.metrics(classes) if question.costs is not None or not one.needs_costs]
-    found = estimates(outcomes, usable, question.level)
+    found = estimates(outcomes, [*usable, question.metric], question.level)
     if not len(assessment.labelled.rows):  # The draws only approximate this.
         found[task.headline.name] = MetricEstimate(
             *assessment.belief(question.level).interval(question.level)

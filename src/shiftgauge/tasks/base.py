@@ -30,13 +30,16 @@ class Metric:
     """The class that it is about, if any."""
     place: int | None = None
     """That class's place."""
+    setting: float | None = None
+    """The number that its name ends in, if it takes one."""
     implied: bool = False
     """Whether the class was left unsaid, as the second of two may be."""
 
     @property
     def full_name(self) -> str:
         """The same for every spelling."""
-        return self.kind if self.about is None else f"{self.kind}:{self.about}"
+        setting = "" if self.setting is None else f":{self.setting:g}"
+        return self.kind if self.about is None else f"{self.kind}:{self.about}{setting}"
 
     @property
     def name(self) -> str:

@@ -12,6 +12,7 @@ import numpy as np
 
 from shiftgauge.core.arrays import Floats
 from shiftgauge.tasks.base import Metric
+from shiftgauge.tasks.classification.curves import Curve
 
 # An expected count below this is no row at all.
 _HALF_A_ROW = 0.5
@@ -34,11 +35,15 @@ class Counts(Protocol):
     def total_cost(self) -> Floats:
         """One number for each outcome."""
 
+    def over_thresholds(self, place: int, formula: Callable[[Curve], Floats]) -> Floats:
+        """For each outcome, a formula's value on one class's curve."""
+
 
 Formula: TypeAlias = Callable[[Counts], Floats]
 
 OVERALL: dict[str, Metric] = {}
 BY_CLASS: dict[str, Metric] = {}
+OVER_THRESHOLDS: dict[str, Callable[..., Floats]] = {}
 
 
 def metric(
@@ -51,6 +56,16 @@ def metric(
         described = title or kind.replace("_", " "), meaning[:1].lower() + meaning[1:]
         (BY_CLASS if by_class else OVERALL)[kind] = Metric(kind, *described, formula, **fields)
         return formula
+
+    return add
+
+
+def curve_metric(title: str | None = None, **fields: Any) -> Callable[[Callable[..., Floats]], Any]:
+    """Register a formula of one class's `Curve`. With `setting=`, an example, it also takes that number."""
+
+    def add(formula: Callable[..., Floats]) -> Any:
+        OVER_THRESHOLDS[formula.__name__] = formula
+        return metric(title, by_class=True, undefined="No row seems to have the class {}.", **fields)(formula)
 
     return add
 
@@ -93,6 +108,27 @@ def f1(counts: Counts) -> Floats:
 def specificity(counts: Counts) -> Floats:
     """The share of the other rows that the model keeps out of that class."""
     return 1 - ratio(counts.decided - counts.hits, counts.rows - counts.actual)
+
+
+@metric("share flagged", by_class=True)
+def flagged(counts: Counts) -> Floats:
+    """The share of rows that are given that class, which needs no label."""
+    return counts.decided / counts.rows
+
+
+@curve_metric()
+def average_precision(curve: Curve) -> Floats:
+    """The precision at the score of each row of that class, averaged over those rows."""
+    added = np.diff(curve.hits, axis=1, prepend=0)
+    # A row that has the class also counts among its own hits.
+    return ratio(((added * curve.hits + curve.unsure) / curve.flagged).sum(axis=1), curve.hits[:, -1])
+
+
+@curve_metric(setting=0.8)
+def recall_at_precision(curve: Curve, least: float) -> Floats:
+    """The most of that class that any threshold finds at that precision or better."""
+    precise = curve.hits >= least * curve.flagged - 1e-9
+    return ratio((curve.hits * precise).max(axis=1), curve.hits[:, -1])
 
 
 @metric()

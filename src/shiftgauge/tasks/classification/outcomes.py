@@ -12,6 +12,7 @@ from shiftgauge.core.arrays import Floats, Ints
 from shiftgauge.core.classes import UNKNOWN
 from shiftgauge.tasks.base import Metric
 from shiftgauge.tasks.classification.cells import Tally, log_odds, summed, tilted
+from shiftgauge.tasks.classification.curves import Curve, RankedRows
 
 # The doubt is a share of what the scores claim to tell, and that claim counts for this many labels.
 _RANK_DOUBT, _RANKS_BELIEVED = 0.3, 5
@@ -58,6 +59,7 @@ class Outcomes:
     weights: Floats
     ranks: Callable[[], Ranks] | None = None
     costs: Floats | None = None
+    ranked: Callable[[int], RankedRows] | None = None
 
     @property
     def rows(self) -> float:
@@ -105,6 +107,14 @@ class Outcomes:
         )
         return np.asarray(self._unlabelled_sums(self.costs.T[decisions]).sum(axis=1) + known.sum())
 
+    def over_thresholds(self, place: int, formula: Callable[[Curve], Floats]) -> Floats:
+        if self.ranked is None:
+            return np.full(len(self.weights), np.nan)
+        by_cell = self.right * self.tally.free * self.tally.deciding[:, place]
+        by_cell += self._mistakes * self.tally.cells.wrong[:, place] * self.leanings[:, [place]]
+        exact, coarse = map(formula, self.ranked(place).curves(by_cell))
+        return np.asarray(coarse - coarse[0] + exact[0])
+
     @cached_property
     def missed(self) -> Floats:
         """The unlabelled rows of each class that are given another."""
@@ -136,10 +146,13 @@ class Outcomes:
         """(outcomes, metrics). A formula that serves every class is run once."""
         with np.errstate(all="ignore"):
             found = {formula: formula(self) for formula in {metric.compute for metric in metrics}}
-        columns = (
-            found[each.compute][..., slice(None) if each.place is None else each.place] for each in metrics
+        return np.column_stack(
+            [
+                each[:, metric.place] if each.ndim == 2 else each
+                for metric in metrics
+                for each in [found[metric.compute]]
+            ]
         )
-        return np.column_stack(list(columns))
 
     def intervals(self, metrics: Sequence[Metric], level: float) -> Floats:
         """For each metric its value, low and high, which are NaN if it has no value."""

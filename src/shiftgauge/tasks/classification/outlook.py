@@ -5,7 +5,7 @@ the accuracy that the belief draws; one for the prevalence of the commonest clas
 one for each decision. Labels weigh the draws of the first three, and move the last directly.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -59,8 +59,9 @@ class Outlook(Record):
         )
         shape = len(expected.weights), len(self.cells.sizes)
         drawn = _Drawn(np.broadcast_to(log_odds(expected.right[0]), shape), expected.leanings[:1])
-        return Outcomes(
-            simulation.tally, *simulation.realised(drawn), np.ones(shape[0]), expected.ranks, expected.costs
+        right, leanings = simulation.realised(drawn)
+        return replace(
+            expected, tally=simulation.tally, right=right, leanings=leanings, weights=np.ones(shape[0])
         )
 
 
@@ -186,7 +187,7 @@ class _Simulation:
 
     def _offset_scales(self, odds: Floats) -> Floats:
         # With a rare class, the accuracy's own draws already move the prevalence.
-        factors = (1 - self._lopsided / 2) * np.array([1, 0.5 / self._firmness**0.5])
+        factors = (1 - self._lopsided / 2) * np.array([1, 0.85 / self._firmness**0.35])
         return np.asarray(self._doubts(odds) * factors).clip(1e-3, _MOST_DOUBT)
 
     @cached_property

@@ -10,6 +10,7 @@ from shiftgauge.core.arrays import Bools, Floats, Ints
 from shiftgauge.core.classes import UNKNOWN
 from shiftgauge.core.predictions import Predictions
 from shiftgauge.tasks.classification.cells import Cells, Known, log_odds, places_of
+from shiftgauge.tasks.classification.curves import RankedRows
 from shiftgauge.tasks.classification.outcomes import Outcomes, Ranks
 from shiftgauge.tasks.classification.outlook import Outlook
 
@@ -41,7 +42,19 @@ class RowModel:
 
     def outcomes(self, outlook: Outlook, worth: float, costs: Floats | None = None) -> Outcomes:
         found = outlook.given(Known(self.places[self.labelled_rows], self.labels), worth)
-        return replace(found, ranks=cache(self._ranks), costs=costs)
+        expected = cache(lambda: self.expected(found))
+
+        def ranked(place: int) -> RankedRows:
+            cells = self.places.copy()
+            cells[self.labelled_rows] = -1
+            return RankedRows(self._log_odds_of(place), self.sizes, expected()[:, place], cells)
+
+        return replace(found, ranks=cache(self._ranks), costs=costs, ranked=ranked)
+
+    def _log_odds_of(self, place: int) -> Floats:
+        """In the order of the class's probability, which single precision would not keep near 1."""
+        logs = self.predictions.log_probabilities[:, place]
+        return np.asarray(logs - np.log(-np.expm1(np.minimum(logs, -1e-300))))
 
     def _ranks(self) -> Ranks:
         """With very many scores, each cell's unlabelled rows are thinned out."""

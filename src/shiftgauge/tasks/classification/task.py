@@ -1,12 +1,16 @@
 """Classification, as the rest of the package sees it."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 from shiftgauge.core.classes import UNKNOWN, class_numbers
 from shiftgauge.core.errors import InputError, listed
 from shiftgauge.tasks.base import Metric
-from shiftgauge.tasks.classification.metrics import BY_CLASS, OVERALL
+from shiftgauge.tasks.classification.metrics import BY_CLASS, OVER_THRESHOLDS, OVERALL
+
+# With more classes, a metric over thresholds is worked out only for the class that is asked about.
+_MOST_CURVES = 20
 
 
 class Classification:
@@ -16,7 +20,9 @@ class Classification:
 
     def metrics(self, classes: Sequence[str]) -> list[Metric]:
         found = list(OVERALL.values())
-        for kind in BY_CLASS:
+        for kind, general in BY_CLASS.items():
+            if general.setting is not None or (kind in OVER_THRESHOLDS and len(classes) > _MOST_CURVES):
+                continue
             found += [self.metric(kind, classes)] if len(classes) == 2 else []
             found += [_for_class(kind, place, classes) for place in range(len(classes))]
         return found
@@ -34,6 +40,9 @@ class Classification:
                 f"Expected a metric among {listed(OVERALL, 20)}, or one of {listed(BY_CLASS)} with a class, "
                 f"such as 'recall:{classes[-1]}'. Got {name!r}."
             )
+        setting = None
+        if (example := BY_CLASS[kind].setting) is not None:
+            about, setting = _with_setting(about, name, f"{kind}:{classes[-1]}:{example:g}")
         if not colon and len(classes) == 2:
             return replace(_for_class(kind, 1, classes), implied=True)
         if not about:
@@ -44,9 +53,23 @@ class Classification:
             raise InputError(
                 f"The metric {name!r} names no class of the model. Use one of {listed(classes)}."
             )
-        return _for_class(kind, place, classes)
+        return _for_class(kind, place, classes, setting)
 
 
-def _for_class(kind: str, place: int, classes: Sequence[str]) -> Metric:
+def _with_setting(text: str, name: str, example: str) -> tuple[str, float]:
+    about, _, number = text.rpartition(":")
+    if not about or not re.fullmatch(r"0?\.\d*[1-9]\d*|1(\.0*)?", number):
+        raise InputError(f"Expected a class and a share above 0, up to 1, as in {example!r}, got {name!r}.")
+    return about, float(number)
+
+
+def _for_class(kind: str, place: int, classes: Sequence[str], setting: float | None = None) -> Metric:
     general, about = BY_CLASS[kind], classes[place]
-    return replace(general, about=about, place=place, undefined=general.undefined.format(repr(about)))
+    undefined = general.undefined.format(repr(about))
+    found = replace(general, about=about, place=place, setting=setting, undefined=undefined)
+    if kind not in OVER_THRESHOLDS:
+        return found
+    formula, settings = OVER_THRESHOLDS[kind], () if setting is None else (setting,)
+    return replace(
+        found, compute=lambda counts: counts.over_thresholds(place, lambda curve: formula(curve, *settings))
+    )
