@@ -153,7 +153,7 @@ class Assessment:
         reading, weights = self.reading, learned.weights(self.explanations, self.coefficients)
         clustered = np.mean([getattr(reading, name) for name in judges(self.evidence)], axis=0)
         posteriors = reading.calibrated, reading.label_shifted, reading.matched, clustered
-        blend = reading.unlifted(sum(weight * one for weight, one in zip(weights, posteriors, strict=True)))
+        blend = reading.unlifted(np.tensordot(np.array(weights), posteriors, 1))
         if self.in_sample.all():
             return blend
         everywhere = self._row_by_row.calibrated.copy()

@@ -62,7 +62,9 @@ def summarise_site(
 
 def _summary(reference: Reference, predictions: Predictions, fields: dict[str, Any]) -> StressTest:
     signals, entropies = _signals(Reading(reference, predictions)), entropy_counts(predictions)
-    return StressTest(**{"rows": len(predictions), "signals": signals, "entropy_counts": entropies} | fields)
+    return StressTest.model_validate(
+        {"rows": len(predictions), "signals": signals, "entropy_counts": entropies} | fields
+    )
 
 
 def _signals(reading: Reading) -> dict[str, float]:

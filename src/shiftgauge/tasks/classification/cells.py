@@ -48,7 +48,7 @@ class Cells(Record):
         means += 1e-12
         means[cells, decided] = 0
         wrong = means / means.sum(axis=1, keepdims=True)
-        return cls(decisions=decided, sizes=np.bincount(places, sizes), odds=odds, wrong=wrong)
+        return cls(decisions=decided, sizes=np.bincount(places, sizes).astype(float), odds=odds, wrong=wrong)
 
 
 def log_odds(chances: Floats) -> Floats:

@@ -41,7 +41,7 @@ class RankedRows:
         steps = np.unique(-self.scores.astype(np.float32), return_inverse=True)[1]
         masses = self.sizes * self.chances
         flagged, hits = np.bincount(steps, self.sizes).cumsum(), np.bincount(steps, masses).cumsum()
-        fine = Curve(flagged, hits[None], np.bincount(steps, masses * (1 - self.chances)))
+        fine = Curve(flagged, hits[None], np.bincount(steps, masses * (1 - self.chances)).astype(float))
 
         # Thresholds lie closer together where the class's rows do.
         progress = (flagged / flagged[-1] + 3 * hits / (hits[-1] + 1e-12)) / 4

@@ -110,10 +110,8 @@ class _Simulation:
         # Labels of flagged or doubtful rows alone do not test it, so they count as a stratified sample does.
         sure = self._chances > np.average(self._chances, weights=cells.sizes)
         strata = 2 * (self._common > 0) + sure
-        shares, counts = (
-            np.bincount(strata, cells.sizes / cells.sizes.sum()),
-            np.bincount(strata, self.tally.labelled),
-        )
+        shares = np.bincount(strata, cells.sizes / cells.sizes.sum())
+        counts = np.bincount(strata, self.tally.labelled)
         labels = self.worth * min(counts.sum(), 1 / (shares**2 / (counts + 0.5)).sum())
         return float(1 / (1 + (labels / _LABELS_TO_HALVE) ** 2 + (self._conflict / _CONFLICT_TO_HALVE) ** 4))
 
@@ -146,9 +144,8 @@ class _Simulation:
     def _class_ranks(self) -> Ints:
         """The classes from the rarest up. Draws follow this order, so that no class's name matters."""
         cells = self.outlook.cells
-        expected = (cells.sizes * self._chances) @ self.tally.deciding + (
-            cells.sizes * (1 - self._chances)
-        ) @ cells.wrong
+        right = cells.sizes * self._chances
+        expected = right @ self.tally.deciding + (cells.sizes - right) @ cells.wrong
         return np.argsort(np.argsort(expected))
 
     def _normal_by_class(self, count: int) -> Floats:
@@ -167,7 +164,7 @@ class _Simulation:
         belief, tally = self.outlook.belief, self.tally
         later = (self._slopes @ tally.deciding) ** 2 @ self._source_variances
         later += self._slopes.sum() * self.outlook.crowding / tally.cells.sizes.sum()
-        return belief.but(noise=np.sqrt(max(belief.noise**2 - later, belief.noise**2 / 25)))
+        return belief.but(noise=float(np.sqrt(np.maximum(belief.noise**2 - later, belief.noise**2 / 25))))
 
     def _first_shifts(self) -> tuple[Floats, Floats]:
         """Draws of the accuracy's log-odds and the offsets of prevalence and sharpness, and log-weights."""
@@ -243,11 +240,8 @@ class _Simulation:
         # An offset of mean 0 would pull every chance towards a half.
         odds = odds + variances[:, decisions] * (expit(odds) - 0.5)
         seen = np.flatnonzero(tally.labelled)
-        labelled, right, deciding = (
-            tally.labelled[seen] * self.worth,
-            tally.right[seen] * self.worth,
-            tally.deciding[seen],
-        )
+        labelled, right = tally.labelled[seen] * self.worth, tally.right[seen] * self.worth
+        deciding = tally.deciding[seen]
         offsets, firmness = np.zeros_like(variances), 1 / variances
         for number in range(_NEWTON_ROUNDS if len(seen) else 0):
             chances = expit(odds[:, seen] + offsets[:, decisions[seen]])

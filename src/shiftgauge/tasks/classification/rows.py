@@ -81,7 +81,8 @@ class RowModel:
         weights = free / np.bincount(self.places, free)[self.places]
         odds, aims = log_odds(self.posterior[chosen]), log_odds(outcomes.right[0])
         for _ in range(_ROUNDS):
-            odds += (aims - log_odds(np.bincount(self.places, weights * expit(odds))))[self.places]
+            means = np.bincount(self.places, weights * expit(odds)).astype(float)
+            odds += np.subtract(aims, log_odds(means))[self.places]
         found, wrong = self.posterior + 1e-12, expit(-odds)
         found[chosen] = 0
         for _ in range(_RAKING_ROUNDS):

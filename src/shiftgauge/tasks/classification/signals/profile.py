@@ -63,7 +63,7 @@ class Profile(Record):
         by_class = source.copy()
         # A class with no source rows is taken to look like the new rows that it tops.
         tops = log_probabilities.argmax(axis=1)
-        untested = ~self.counts.any(axis=1)[tops]
+        untested = self.counts.sum(axis=1)[tops] == 0
         np.add.at(by_class, (tops[untested], cells[untested]), 1 / np.bincount(tops)[tops[untested]])
         shares = mixture_weights(by_class.T, seen, shares) if free else shares
         expected = shares @ by_class

@@ -25,15 +25,8 @@ class Reading:
     def source_shares(self) -> Floats:
         """The source says nothing of a class that it lacks, so the new rows' own scores give its share."""
         untested, own = self.reference.untested, self.calibrated.mean(axis=0)
-        return smoothed(
-            np.where(
-                untested,
-                own,
-                np.array(self.reference.class_counts)
-                / sum(self.reference.class_counts)
-                * own[~untested].sum(),
-            )
-        )
+        counts = np.array(self.reference.class_counts)
+        return smoothed(np.where(untested, own, counts / counts.sum() * own[~untested].sum()))
 
     @cached_property
     def shares(self) -> Floats:

@@ -48,7 +48,7 @@ class Reference(Record):
     @property
     def untested(self) -> Bools:
         """The classes that no source row has."""
-        return np.array(self.class_counts) == 0
+        return np.asarray(np.array(self.class_counts) == 0)
 
     @property
     def recalls(self) -> Floats:
