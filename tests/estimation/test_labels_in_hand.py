@@ -281,6 +281,7 @@ def test_the_command_of_the_next_step_leads_to_a_sheet_that_the_estimate_reads(
     for option in ("--audit", "--labels"):
         assert json.loads(run(capsys, f"{ask} {option} new.audit")[1])["value"] == by_sheet["value"]
     assert by_sheet["labels_used"] == step["labels"]
+    assert "-o new-2.audit" in json.loads(run(capsys, ask)[1])["next_steps"][-1]["command"]
 
 
 def test_the_command_reads_a_column_and_can_gate_on_segments(leaflet, tmp_path, monkeypatch, capsys):

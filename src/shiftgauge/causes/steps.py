@@ -26,8 +26,8 @@ def steps_for(result: Estimate, assessment: Assessment, has_inputs: bool) -> Ite
         yield NextStep(code, message, width, command=command)
     labels = min(_LABELS_TO_CONFIRM, result.rows - result.labels_used)
     if result.basis == "empirical":
-        message = f"To be sure before spending on that, start with the labels of {labels:,} random rows:"
-        yield NextStep("confirm", message, width, labels, labelling_command(labels))
+        message = f"To be sure before spending on that, get a guarantee from an audit of {labels:,} rows:"
+        yield NextStep("confirm", message, width, labels, labelling_command(labels, metric=result.metric))
 
 
 def _remedies(

@@ -1,5 +1,6 @@
 """shiftgauge estimate"""
 
+import itertools
 import shlex
 from dataclasses import replace
 from pathlib import Path
@@ -133,11 +134,16 @@ def _with_command(
 
     options = [word for name, value in reading.items() for word in (f"--{name.replace('_', '-')}", value)]
     start = None if audit else shlex.join(map(str, [*data, *options]))
-    name = shlex.quote(str(audit or "new.audit"))
+    files = str(audit or _unused("new", ".audit")), _unused("sheet", ".csv")
     steps = (
-        replace(step, command=labelling_command(step.labels, start, name, result.metric))
+        replace(step, command=labelling_command(step.labels, start, files, result.metric, result.require))
         if step.labels
         else step
         for step in result.next_steps
     )
     return replace(result, next_steps=tuple(steps))
+
+
+def _unused(stem: str, ending: str) -> str:
+    names = (f"{stem}{f'-{number}' * (number > 1)}{ending}" for number in itertools.count(1))
+    return next(name for name in names if not Path(name).exists())

@@ -206,7 +206,7 @@ def _opened(source: Any) -> _FileLog | _FrameLog:
         return _FrameLog(source)
     raise InputError(
         "Expected a table file, a data frame or an Arrow stream of predictions, "
-        f"got {type(source).__name__}. Wrap an array of scores in Predictions."
+        f"got {type(source).__name__}. Wrap an array of scores in Predictions(probabilities=...)."
     )
 
 

@@ -21,6 +21,7 @@ _MORE = 10
 # A step must take this share off the width.
 _WORTH_NAMING = 0.1
 _PROBABLY = 0.7
+_AUDITED = ("accuracy", "precision", "recall")
 _ROUND_COUNTS = np.outer(10 ** np.arange(1, 8), [1, 1.5, 2, 3, 4, 5, 7]).ravel().astype(int)
 _CHANCES = (np.arange(200) + 0.5) / 200
 
@@ -76,17 +77,26 @@ def labels_step(
     more = " more" if len(assessment.labelled.rows) else ""
     how_many = f"About {labels:,}{more} labels would probably"
     how_many = how_many if labels < free else f"It may take all {free:,}{more} labels to"
-    message = f"{how_many} settle it. Draw them, fill in the sheet, and pass it as the labels:"
-    return NextStep("labels", message, width, labels, labelling_command(labels, metric=metric.full_name))
+    message = f"{how_many} settle it. Draw them, record the filled sheet, and add the audit to this estimate:"
+    return NextStep(
+        "labels", message, width, labels, labelling_command(labels, metric=metric.full_name, require=require)
+    )
 
 
 def labelling_command(
-    labels: int, start: str | None = "LEAFLET --predictions NEW", audit: str = "new.audit", metric: str = ""
+    labels: int,
+    start: str | None = "LEAFLET --predictions NEW",
+    files: tuple[str, str] = ("new.audit", "sheet.csv"),
+    metric: str = "accuracy",
+    require: float | None = None,
 ) -> str:
-    """`start` has the arguments that start an audit, unless there is one."""
-    draw = f"shiftgauge audit draw {audit} -n {labels} -o sheet.csv"
-    about = f" --metric {shlex.quote(metric)}" if metric.partition(":")[0] in ("precision", "recall") else ""
-    return draw if start is None else f"shiftgauge audit start {start}{about} -o {audit} && {draw}"
+    """`start` has the arguments that start an audit, unless there is one. `files` are it and its sheet."""
+    (audit, sheet), asked = map(shlex.quote, files), ""
+    if metric.partition(":")[0] in _AUDITED:
+        asked += "" if metric == "accuracy" else f" --metric {shlex.quote(metric)}"
+        asked += "" if require is None else f" --require {require:g}"
+    draw = f"shiftgauge audit draw {audit} -n {labels} -o {sheet}"
+    return draw if start is None else f"shiftgauge audit start {start}{asked} -o {audit} && {draw}"
 
 
 def _after(truths: Floats, noise: float, level: float, require: float) -> tuple[float, float]:
