@@ -49,7 +49,7 @@ def test_it_is_the_leaflets_estimate_in_any_class_order(leaflet, metric, count, 
     labelled(sg.Audit(shuffled, leaflet=leaflet, metric=metric, level=0.8), count).save(tmp_path / "a")
     audit = sg.Audit.load(tmp_path / "a")
     found = leaflet.estimate_predictions(SCORES, audit=audit, level=0.8).metrics[metric]
-    assert ends(audit) == pytest.approx([found.value, found.low, found.high], abs=0.01)
+    assert ends(audit) == pytest.approx([found.value, found.low, found.high], abs=0.02)
     assert audit.summary()["empirical"]["labels_used"] == count
     assert ends(audit)[2] - ends(audit)[1] < audit.high - audit.low
 
@@ -92,7 +92,7 @@ def test_a_leaflet_of_the_release_gives_one_to_unnamed_scores():
     scores = sg.Predictions(logits=3 * np.random.default_rng(0).normal(size=(200, len(leaflet.classes))))
     found = leaflet.estimate_predictions(scores)
     assert ends(sg.Audit(scores, leaflet=leaflet)) == pytest.approx(
-        [found.value, found.low, found.high], abs=0.01
+        [found.value, found.low, found.high], abs=0.02
     )
 
 

@@ -393,3 +393,14 @@ def test_the_monitor_command_reads_batches_and_labels_from_standard_input(leafle
     windows = run(capsys, *common, *sheets)["windows"]
     assert [(window["rows"], window["labelled"]) for window in windows] == [(150, 150), (150, 50)]
     assert "table.csv" not in Path("a.monitor").read_text()
+
+
+def test_a_function_of_an_array_still_takes_an_arrow_table_of_numbers():
+    x = np.random.default_rng(0).normal(size=(200, 2))
+    table = pa.table({"a": x[:, 0], "b": x[:, 1]})
+
+    def model(rows):
+        return 1 / (1 + np.exp(-3 * rows[:, 0]))
+
+    leaflet = sg.fit(model, table, (x[:, 0] > 0) * 1, budget=5)
+    assert leaflet.estimate(model, table).value == pytest.approx(leaflet.estimate(model, x).value)

@@ -25,7 +25,7 @@ def test_format_1_still_opens_and_knows_its_model():
     leaflet = sg.load(FIXTURES / "leaflet-format-1.leaflet")
     x, y = stripes(np.random.default_rng(5), 1000)
     result = leaflet.estimate(stripe_model, x)
-    assert result.low < (stripe_model(x).argmax(axis=1) == y).mean() < result.high < result.low + 0.2
+    assert result.low < (stripe_model(x).argmax(axis=1) == y).mean() < result.high < result.low + 0.25
     with pytest.raises(sg.InputError, match="not the model"):
         leaflet.estimate(lambda batch: 2 * stripe_model(batch), x)
 

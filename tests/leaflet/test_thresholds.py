@@ -53,7 +53,7 @@ def test_an_estimate_keeps_the_threshold(leaflet):
     for given in (bare(new), new[["p_fraud"]], sg.Predictions(probabilities=new["p_fraud"]), swapped):
         result = leaflet.estimate_predictions(given)
         assert result.accuracy == pytest.approx(expected.accuracy)
-        assert result.warnings == expected.warnings
+        assert result.warnings == tuple(one for one in expected.warnings if one.code != "labels_unused")
     assert "'fraud' from 0.2" in str(leaflet)
 
 

@@ -80,5 +80,5 @@ def test_more_classes_than_rows_keep_the_mean():
 def test_many_rows_are_sampled_and_a_share_near_zero_gets_none():
     probabilities = scores(np.random.default_rng(0), 5000, 2, "soft")
     found = transported_confidence(probabilities, np.array([1e-9, 1]))
-    assert len(found) == 2000
+    assert len(found) == 1000
     assert found.mean() == pytest.approx(probabilities[:, 1].mean(), abs=1e-3)

@@ -12,6 +12,7 @@ from shiftgauge.core.notices import Notice
 from shiftgauge.core.predictions import Predictions
 from shiftgauge.core.scores import ScoreKind, settle_kind
 from shiftgauge.data import Dataset, spooled
+from shiftgauge.data.streams import is_stream
 from shiftgauge.inference.blocks import Sample
 from shiftgauge.inference.executors import Executor
 from shiftgauge.inference.new_data import Run
@@ -65,12 +66,20 @@ def open_labelled(
     model: Any, x: Any, y: Any, run: Run, options: ModelOptions, extras: Sequence[str] = ()
 ) -> Dataset:
     """Open the data with the columns that the model asks for."""
-    x = spooled(x)
+    x = spooled(x if extras or run.label_column or y is None else _as_array_for(model, x))
     named = hasattr(x, "columns") or not hasattr(x, "shape")
     columns = dict.fromkeys(input_columns(model, x) or ()) if named else None
     data = run.open(x, y, columns=columns, extras=extras)
     options.preprocessing.check_modality(data.modality)
     return data
+
+
+def _as_array_for(model: Any, x: Any) -> Any:
+    """A function gets an Arrow table of numbers as an array, as programs written for 0.1 expect."""
+    if not (callable(model) and is_stream(x) and hasattr(x, "__array__")):
+        return x
+    array = np.asarray(x)
+    return array if array.dtype.kind in "biuf" else x
 
 
 def sampled(data: Dataset, most: int, seed: int) -> tuple[Selection, Sample]:

@@ -33,7 +33,7 @@ def risk_of(test_number: int, false_alarm_rate: float) -> float:
 
 
 def cell_counts(contents: LeafletContents, log_probabilities: Floats) -> Ints:
-    profile = contents.reference.profile
+    profile = contents.reference.keenest_profile
     cells = margin_cells(log_probabilities, profile.edges, profile.groups)
     return np.bincount(cells, minlength=profile.counts.shape[1])
 
@@ -51,7 +51,7 @@ class Baseline:
 
     @classmethod
     def of(cls, contents: LeafletContents) -> Self:
-        reference, profile = contents.reference, contents.reference.profile
+        reference, profile = contents.reference, contents.reference.keenest_profile
         table = np.column_stack([profile.counts, reference.class_hits])
         if len(table) > _MOST_CLASSES_APART:  # So many free shares could explain any scores.
             table = np.eye(max(profile.groups) + 1)[:, profile.groups] @ table

@@ -76,9 +76,11 @@ class Profile(Record):
 
 def _edges(margins: Floats, step: float) -> tuple[float, ...]:
     """Quantiles of the margins, moved to where rounding the probabilities to `step` moves no row across."""
+    places = np.quantile(margins, _QUANTILES)
+    if not step:
+        return tuple(places.tolist())
     last = logit(1 - step / 2)
     seen = margins[margins <= last]
-    places = np.quantile(margins, _QUANTILES)
     if places[-1] > last:  # Beyond it, every rounded row has a probability of 1.
         places = np.append(np.quantile(seen if len(seen) else last, _QUANTILES_BELOW_LAST), last)
     return tuple(logit(1 - (np.floor(expit(-places) / step) + 0.5) * step).tolist())

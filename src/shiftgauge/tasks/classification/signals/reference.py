@@ -40,6 +40,13 @@ class Reference(Record):
     correctness_knots: tuple[float, ...]
     profile: Profile
     features: FeatureSpace | None
+    fine_profile: Profile | None = None
+    """With bands that only unrounded scores keep apart. In format 1, `profile` has those."""
+
+    @property
+    def keenest_profile(self) -> Profile:
+        """For tests that must notice a fall from very sure to fairly sure."""
+        return self.fine_profile or self.profile
 
     @property
     def shares(self) -> Floats:
@@ -112,6 +119,7 @@ def describe_source(source: Predictions, labels: Ints) -> Reference:
         confidence_knots=knots[0],
         correctness_knots=knots[1],
         profile=Profile.of(known.log_probabilities, known_labels, floor),
+        fine_profile=Profile.of(known.log_probabilities, known_labels, 0),
         features=None if features is None else FeatureSpace.of(features, known_labels, classes),
     )
 
