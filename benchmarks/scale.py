@@ -2,10 +2,7 @@
 
     python -m benchmarks.scale [million] [tenfold] [classes] [help]
 
-NannyML's row needs it in an environment of its own:
-
-    python -m venv ../nannyml && ../nannyml/bin/pip install nannyml==0.13.1 statsmodels
-    NANNYML_PYTHON=../nannyml/bin/python python -m benchmarks.scale million
+NannyML's row needs `PEERS_PYTHON`, as `benchmarks/peers.py` describes.
 """
 
 import os
@@ -94,7 +91,7 @@ def line(name, found, against=None):
 def million(folder):
     apart(write_log, folder / "source.parquet", 100_000, 10)
     apart(write_log, folder / "new.parquet", 1_000_000, 10, 1)
-    peer = os.environ.get("NANNYML_PYTHON")
+    peer = os.environ.get("PEERS_PYTHON")
     theirs = peer and cost(folder, Path(peer).absolute(), "-c", _PEER_PROGRAM, repeats=2)
     ours = cost(folder, sys.executable, "-c", _OWN_PROGRAM, repeats=2)
     line("Fit on 100,000 logged rows and estimate on a million, against NannyML", ours, theirs)

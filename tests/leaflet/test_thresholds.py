@@ -47,13 +47,13 @@ def unexplained():
 
 
 def test_an_estimate_keeps_the_threshold(leaflet):
-    new = log(1)
+    new = log(1).drop(columns="label")
     expected = leaflet.estimate_predictions(new)
     swapped = sg.Predictions(probabilities=new[["p_fraud", "p_ok"]], classes=["fraud", "ok"])
     for given in (bare(new), new[["p_fraud"]], sg.Predictions(probabilities=new["p_fraud"]), swapped):
         result = leaflet.estimate_predictions(given)
         assert result.accuracy == pytest.approx(expected.accuracy)
-        assert result.warnings == tuple(one for one in expected.warnings if one.code != "labels_unused")
+        assert result.warnings == expected.warnings
     assert "'fraud' from 0.2" in str(leaflet)
 
 
