@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from shiftgauge.core.arrays import Ints
-from shiftgauge.core.classes import UNKNOWN, LabelReader, distinct_names, name_of
+from shiftgauge.core.classes import LabelReader, distinct_names, name_of
 from shiftgauge.core.errors import InputError, listed
 from shiftgauge.core.notices import Notice
 from shiftgauge.core.predictions import Predictions
@@ -21,8 +21,11 @@ from shiftgauge.estimation.question import Question
 from shiftgauge.estimation.verdicts import Claim
 from shiftgauge.inference.logs import Logged
 from shiftgauge.storage.kinds import kind_of
+from shiftgauge.tasks.classification.labels import read
 
-_LABELS_TO_TELL = 10
+# Among a few labels, this many may be of classes that the model lacks.
+_STRANGERS = 9
+_ADVICE = "Leave a row blank if it has no label, or rename them."
 
 
 @dataclass(frozen=True)
@@ -84,9 +87,8 @@ class GivenLabels:
         rows = np.flatnonzero(np.isin(numbers, list(texts)))
         if not len(rows):
             return Labelled.none(), notices
-        labels, found = _read(
-            [texts[row] for row in numbers[rows].tolist()], reader, predictions.decisions[rows]
-        )
+        in_order = [texts[row] for row in numbers[rows].tolist()]
+        labels, found = read(in_order, reader.classes, predictions.decisions[rows], _STRANGERS, _ADVICE)
         return Labelled(rows, labels), notices + found
 
     def guarantees(self, question: Question, rows: int) -> list[Claim]:
@@ -186,22 +188,3 @@ def _filled(rows: Ints, values: Any) -> dict[int, str]:
     return {
         row: names[place] for row, place in zip(rows[filled].tolist(), places[filled].tolist(), strict=True)
     }
-
-
-def _read(texts: list[str], reader: LabelReader, decisions: Ints) -> tuple[Ints, list[Notice]]:
-    labels, counts = reader.read(texts, decisions=decisions)
-    notices, unknown, strangers = (
-        reader.doubts(counts),
-        reader.unknown(counts),
-        int((labels == UNKNOWN).sum()),
-    )
-    if strangers > max(len(labels) / 2, _LABELS_TO_TELL - 1):
-        raise InputError(
-            f"{strangers:,} of {len(labels):,} labels are none of the model's classes: they hold "
-            f"{listed(unknown)}, and the classes are {listed(reader.classes)}. Leave a row blank if it has "
-            "no label, or rename them."
-        )
-    if unknown:
-        message = f"The model has no class {listed(unknown)}, so those {strangers:,} labelled rows"
-        notices.append(Notice("unknown_label", f"{message} count as mistakes."))
-    return labels, notices

@@ -95,7 +95,7 @@ class LabelledSource:
             )
         predictions = self.rule.applied(predictions)
         with within(f"The site {name!r}"):
-            numbers, found = read(labels, predictions)
+            numbers, found = read(labels, predictions.classes, predictions.decisions)
         self._site_notices.extend(at_site(name, [*notices, *found, *self.rule.notices(predictions)]))
         return summarise(self.reference, predictions, numbers, name=name, kind="site")
 

@@ -1,5 +1,6 @@
 """Checking the source's labels against the model's classes."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -57,26 +58,32 @@ def names_from_labels(labels: Any, count: int) -> tuple[str, ...] | None:
     )
 
 
-def read(labels: Any, predictions: Predictions) -> tuple[Ints, list[Notice]]:
-    """The labels of the source or of a site as class numbers, with how they were read."""
-    reader = LabelReader(predictions.classes)
-    numbers, counts = reader.read(labels, decisions=predictions.decisions)
+def read(
+    labels: Any,
+    classes: Sequence[str],
+    decisions: Ints,
+    tolerated: int = 0,
+    advice: str = "Rename one or the other.",
+) -> tuple[Ints, list[Notice]]:
+    """Labels as class numbers, with how they were read. Most must be classes, beyond `tolerated` others."""
+    reader = LabelReader(classes)
+    numbers, counts = reader.read(labels, decisions=decisions)
     strangers, unknown = int((numbers == UNKNOWN).sum()), reader.unknown(counts)
     notices = reader.doubts(counts)
     if unknown:
         message = f"The model has no class {listed(unknown)}, so those {strangers:,} labelled rows"
         notices.append(Notice("unknown_label", f"{message} count as mistakes."))
-    if strangers > len(numbers) / 2:
+    if strangers > max(len(numbers) / 2, tolerated):
         raise InputError(
             f"{strangers:,} of {len(numbers):,} labels are none of the model's classes: they hold "
-            f"{listed(unknown)}, and the classes are {listed(predictions.classes)}. Rename one or the other."
+            f"{listed(unknown)}, and the classes are {listed(classes)}. {advice}"
         )
     return numbers, notices
 
 
 def encoded(labels: Any, source: Predictions, order_assumed: bool) -> tuple[Ints, list[Notice]]:
     """The source's labels as class numbers, with what the user should know about them."""
-    numbers, notices = read(labels, source)
+    numbers, notices = read(labels, source.classes, source.decisions)
     if (known := int((numbers != UNKNOWN).sum())) < FEWEST_ROWS:
         raise InputError(
             f"Only {known} labels are among the model's classes {listed(source.classes)}, and fitting needs "
