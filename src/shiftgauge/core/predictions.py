@@ -1,10 +1,13 @@
 """What a model said about some rows. Everything after this point knows nothing of data or frameworks."""
 
 import copy
-from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple, Self
+import inspect
+from collections.abc import Iterable, Mapping, Sequence
+from importlib import import_module
+from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from shiftgauge.core.arrays import Bools, Floats, Ints, Modality
 from shiftgauge.core.classes import (
@@ -18,6 +21,15 @@ from shiftgauge.core.classes import (
 )
 from shiftgauge.core.errors import InputError, listed
 from shiftgauge.core.scores import ScoreKind, as_matrix, refuse_non_finite, to_log_probabilities
+
+TaskName: TypeAlias = Literal["classification", "regression", "multilabel"]
+Rows: TypeAlias = Bools | slice
+
+_CLASS_OF = {
+    "classification": ("predictions", "Predictions"),
+    "regression": ("values", "Values"),
+    "multilabel": ("tags", "Tags"),
+}
 
 
 class Inputs(NamedTuple):
@@ -33,13 +45,18 @@ class Inputs(NamedTuple):
 
 
 class Predictions:
-    """A classifier's outputs on some rows.
+    """A model's outputs on some rows: a classifier's or a tagger's scores, or a regression's values.
 
     Args:
         probabilities: (rows, classes), or one column for the second of two classes.
         logits: The same, before the softmax. Give one of the two.
+        values: A regression's prediction for each row, in place of scores.
+        task: "multilabel" if each column is a tag, of which a row may have several or none.
         classes: The columns' names, in their order. By default they are numbered from 0.
-        decisions: The class that was really chosen for each row, if not always the top one.
+        decisions: The class that was really chosen for each row, if not always the top one. For tags,
+            rows of 0 and 1, lists, or cells such as "news, sport".
+        thresholds: The probability from which a tag is given: one number, or one for each tag, by name or in
+            order. By default 0.5.
         features: (rows, any), such as the network's last hidden layer.
         second: A second model's predictions on the same rows.
         views: (rows, views), the model's decisions under a few mild shifts.
@@ -51,6 +68,16 @@ class Predictions:
     [0, 1]
     """
 
+    task: ClassVar[TaskName] = "classification"
+    _takes: ClassVar[tuple[str, ...]] = ("probabilities", "logits", "classes", "decisions", "views")
+    _stored: ClassVar[Mapping[str, tuple[str, type]]] = {
+        "scores": ("log_probabilities", float),
+        "decisions": ("decisions", int),
+        "features": ("features", float),
+        "views": ("views", int),
+    }
+    """Each array that has a row for each row: its stored name, its attribute and its type."""
+
     log_probabilities: Floats
     classes: tuple[str, ...]
     named: bool
@@ -59,30 +86,42 @@ class Predictions:
     """Places in `classes`, as are `views`."""
     decided: bool
     """Whether the decisions were given. If not, they are the top classes, which a leaflet may replace."""
-    features: Floats | None
+    features: Floats | None = None
     second: "Predictions | None"
-    views: Ints | None
+    views: Ints | None = None
     kept: Bools | None
     """Which of the given rows remain, if `skip_bad` dropped any."""
     _inputs: Inputs | None = None
+
+    def __new__(cls, **given: Any) -> Self:
+        task = given.get("task") or ("classification" if given.get("values") is None else "regression")
+        return object.__new__(class_of(task) if cls is Predictions else cls)  # type: ignore[return-value]
 
     def __init__(
         self,
         *,
         probabilities: Any = None,
         logits: Any = None,
+        values: Any = None,
+        task: TaskName | None = None,
         classes: Iterable[object] | None = None,
         decisions: Any = None,
+        thresholds: Any = None,
         features: Any = None,
         second: "Predictions | None" = None,
         views: Any = None,
         inputs: Any = None,
         skip_bad: bool = False,
     ) -> None:
-        if (probabilities is None) == (logits is None):
-            raise InputError("Expected either probabilities= or logits=. Give exactly one of them.")
-        kind: ScoreKind = "probabilities" if logits is None else "logits"
-        scores = as_matrix(probabilities if logits is None else logits, kind)
+        outputs = {"probabilities": probabilities, "logits": logits, "values": values, "classes": classes}
+        outputs |= {"decisions": decisions, "thresholds": thresholds, "views": views}
+        given = {name: part for name, part in outputs.items() if part is not None}
+        if unused := [f"{name}=" for name in given if name not in self._takes]:
+            raise InputError(
+                f"Expected only {', '.join(f'{name}=' for name in self._takes)} for {self.task} predictions, "
+                f"got {', '.join(unused)}. Leave that out, or give the right task=."
+            )
+        scores = self._scores(given, skip_bad)
         features = None if features is None else as_matrix(features, "features")
         inputs = None if inputs is None else _as_table(inputs)
         _check_lengths(
@@ -92,26 +131,38 @@ class Predictions:
         self.kept = None if keep.all() else keep
         rows = slice(None) if self.kept is None else keep
         self._inputs = None if inputs is None else Inputs(inputs, np.flatnonzero(keep))
-
-        self.log_probabilities = to_log_probabilities(scores[rows], kind)
-        self.named = classes is not None
-        self.classes = _names_for(self.log_probabilities.shape[1], classes)
-        self.decided = decisions is not None
-        self.decisions = (
-            self._known(np.asarray(decisions)[rows], "decisions")
-            if self.decided
-            else self.log_probabilities.argmax(axis=1)
-        )
+        self._fill(scores[rows], given, rows)
         self.features = None if features is None else features[rows]
         if self.features is not None:
             refuse_non_finite(self.features, "features")
-        self.views = None
-        if views is not None:
-            chosen = np.asarray(views)[rows]
-            self.views = self._known(chosen.ravel(), "views").reshape(len(chosen), -1)
-        self.second = (
-            None if second is None else _rows_kept(second, keep).aligned(self.classes, "first model")
+        self.second = None
+        if second is not None:
+            refuse_other_task(second, self.task, "first model")
+            self.second = _rows_kept(second, keep).aligned(self.classes, "first model")
+
+    # So that help() shows the arguments, and not the **given of __new__.
+    __new__.__signature__ = inspect.signature(__init__)  # type: ignore[attr-defined]
+
+    def _scores(self, given: dict[str, Any], skip_bad: bool) -> Floats:
+        """A matrix with a row for each given row. One that is not finite is bad."""
+        if ("probabilities" in given) == ("logits" in given):
+            raise InputError("Expected either probabilities= or logits=. Give exactly one of them.")
+        return as_matrix(given[score_kind(given)], score_kind(given))
+
+    def _fill(self, scores: Floats, given: dict[str, Any], rows: Rows) -> None:
+        """Set the outputs. `scores` has only the `rows` that are kept."""
+        self.log_probabilities = to_log_probabilities(scores, score_kind(given))
+        self.named = "classes" in given
+        self.classes = names_for(self.log_probabilities.shape[1], given.get("classes"))
+        self.decided = "decisions" in given
+        self.decisions = (
+            self._known(np.asarray(given["decisions"])[rows], "decisions")
+            if self.decided
+            else self.log_probabilities.argmax(axis=1)
         )
+        if "views" in given:
+            chosen = np.asarray(given["views"])[rows]
+            self.views = self._known(chosen.ravel(), "views").reshape(len(chosen), -1)
 
     def _known(self, values: Any, what: str) -> Ints:
         names, rows = distinct_names(values, what)
@@ -125,7 +176,7 @@ class Predictions:
         return numbers
 
     def __len__(self) -> int:
-        return len(self.log_probabilities)
+        return len(getattr(self, self._stored["scores"][0]))
 
     def __repr__(self) -> str:
         return f"Predictions({len(self):,} rows, classes {listed(self.classes)})"
@@ -144,14 +195,22 @@ class Predictions:
         vars(changed).update(changes)
         return changed
 
+    def _by_row(self) -> dict[str, NDArray[Any]]:
+        found = {field: getattr(self, field) for field, _ in self._stored.values()}
+        return {field: array for field, array in found.items() if array is not None}
+
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        """The outputs as arrays with a row for each row. They may be stored as floats, for `restored`."""
+        own = self._by_row()
+        found = {name: own[field] for name, (field, _) in self._stored.items() if field in own}
+        second = {} if self.second is None else self.second._with(features=None, views=None).arrays()
+        return found | {f"second_{name}": array for name, array in second.items()}
+
     def take(self, rows: Ints | Bools) -> Self:
         """The predictions for some of the rows."""
         return self._with(
-            log_probabilities=self.log_probabilities[rows],
-            decisions=self.decisions[rows],
-            features=None if self.features is None else self.features[rows],
+            **{field: array[rows] for field, array in self._by_row().items()},
             second=None if self.second is None else self.second.take(rows),
-            views=None if self.views is None else self.views[rows],
             kept=None,
             _inputs=self._inputs and self._inputs._replace(rows=self._inputs.rows[rows]),
         )
@@ -161,6 +220,8 @@ class Predictions:
         classes = tuple(classes)
         if self.classes == classes:
             return self
+        if not classes or not self.classes:
+            refuse_other_task(self, "classification" if classes else "regression", owner)
         by_place = not self.named and len(classes) == len(self.classes)
         places = np.arange(len(classes)) if by_place else np.array(class_numbers(self.classes, classes))
         if len(places) != len(classes) or UNKNOWN in places or len(set(places)) != len(places):
@@ -170,15 +231,59 @@ class Predictions:
                 "Use the same class list for both."
             )
         return self._with(
-            log_probabilities=self.log_probabilities[:, np.argsort(places)],
+            **self._reordered(places),
             classes=classes,
             named=True,
-            decisions=places[self.decisions],
             second=None
             if self.second is None
             else self.second._with(named=self.named).aligned(classes, owner),
-            views=None if self.views is None else places[self.views],
         )
+
+    def _reordered(self, places: Ints) -> dict[str, Any]:
+        """The arrays that change when each class moves to its place."""
+        return {
+            "log_probabilities": self.log_probabilities[:, np.argsort(places)],
+            "decisions": places[self.decisions],
+            "views": None if self.views is None else places[self.views],
+        }
+
+
+def class_of(task: str) -> type[Predictions]:
+    if task not in _CLASS_OF:
+        raise InputError(
+            f"Expected task= to be one of {listed(_CLASS_OF)}, got {task!r}. Choose one of them."
+        )
+    module, name = _CLASS_OF[task]
+    found: type[Predictions] = getattr(import_module(f"shiftgauge.core.{module}"), name)
+    return found
+
+
+def restored(
+    task: TaskName, classes: Sequence[str], arrays: Mapping[str, NDArray[Any]], decided: bool = True
+) -> Predictions:
+    """The predictions whose `arrays()` these are. The arrays are trusted."""
+    built = object.__new__(class_of(task))
+    second = {name[7:]: array for name, array in arrays.items() if name.startswith("second_")}
+    fields = {
+        field: np.asarray(arrays[name], dtype=kind)
+        for name, (field, kind) in built._stored.items()
+        if name in arrays
+    }
+    vars(built).update(fields, classes=tuple(classes), named=True, decided=decided, kept=None)
+    built.second = restored(task, classes, second) if second else None
+    return built
+
+
+def refuse_other_task(predictions: Predictions, task: TaskName, owner: str = "leaflet") -> None:
+    if predictions.task != task:
+        raise InputError(
+            f"Expected {task} predictions, as the {owner} has, got {predictions.task} ones. Use the outputs "
+            f'of the same kind of model, read with task="{task}" (--task).'
+        )
+
+
+def score_kind(given: Mapping[str, Any]) -> ScoreKind:
+    return "logits" if "logits" in given else "probabilities"
 
 
 def inputs_of(predictions: Predictions) -> Inputs | None:
@@ -219,21 +324,16 @@ def chosen_classes(names: list[str], rows: Ints, model: Predictions, what: str) 
 
 def concatenate(parts: Sequence[Predictions]) -> Predictions:
     """Join predictions that have the same classes and the same optional parts."""
-
-    def joined(field: str) -> Any:
-        arrays = [getattr(part, field) for part in parts]
-        return None if arrays[0] is None else np.concatenate(arrays)
-
     seconds = [part.second for part in parts if part.second is not None]
     return parts[0]._with(
-        **{field: joined(field) for field in ("log_probabilities", "decisions", "features", "views")},
+        **{field: np.concatenate([getattr(part, field) for part in parts]) for field in parts[0]._by_row()},
         second=concatenate(seconds) if seconds else None,
         kept=None,
         _inputs=None,
     )
 
 
-def _names_for(count: int, classes: Iterable[object] | None) -> tuple[str, ...]:
+def names_for(count: int, classes: Iterable[object] | None) -> tuple[str, ...]:
     names = numbered(count) if classes is None else class_names(classes)
     if len(names) != count:
         raise InputError(f"The scores are for {count} classes, but {len(names)} are named: {listed(names)}.")
@@ -243,7 +343,7 @@ def _names_for(count: int, classes: Iterable[object] | None) -> tuple[str, ...]:
 def _check_lengths(rows: int, second: Any, **parts: Any) -> None:
     if second is not None and not isinstance(second, Predictions):
         raise InputError(f"Expected second= to be Predictions, got {type(second).__name__}. Wrap its scores.")
-    lengths = {name: len(part) for name, part in parts.items() if part is not None}
+    lengths = {name: _length(part) for name, part in parts.items() if part is not None}
     if second is not None:
         lengths["second"] = len(second) + second.skipped
     for name, length in lengths.items():
@@ -251,6 +351,11 @@ def _check_lengths(rows: int, second: Any, **parts: Any) -> None:
             raise InputError(
                 f"The scores have {rows:,} rows, but {name}= has {length:,}. Give the same rows."
             )
+
+
+def _length(part: Any) -> int:
+    """A sparse matrix has no len."""
+    return int(part.shape[0]) if getattr(part, "shape", None) else len(part)
 
 
 def _usable_rows(scores: Floats, features: Floats | None, second: Predictions | None) -> Bools:

@@ -97,7 +97,8 @@ def _refuse_non_probabilities(matrix: Floats) -> None:
     elif off.mean() > 0.5 and _in_unit_range(matrix).all():
         cause = (
             "Check that no class is missing. If each is one class against the rest, divide each row by its "
-            "sum. If they are logits, pass them as logits."
+            "sum. If they are logits, pass them as logits. If a row may have several tags, pass "
+            'task="multilabel" (--task).'
         )
     elif off.mean() > 0.5 or matrix.min() < 0:
         cause = "They look like logits: pass them as logits. Otherwise, check that no class is missing."
