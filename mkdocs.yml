@@ -1,64 +1,88 @@
 site_name: shiftgauge
-use_directory_urls: false
+# The site works from disk and fetches nothing. A repo_url would make it ask that host for statistics.
 theme:
-  name: readthedocs
-  highlightjs: false # It would be fetched from elsewhere.
-  navigation_depth: 2
+  name: material
+  font: false
+  palette: {primary: custom, accent: custom}
+  icon: {logo: material/gauge}
+  features: [content.code.copy, navigation.footer, navigation.sections, toc.follow]
+extra:
+  generator: false
+  polyfills: [theme/iframe-worker.js]
+extra_css: [theme/manual.css]
+extra_javascript: [theme/tables.js]
 validation:
   anchors: warn
   omitted_files: warn
 exclude_docs: "*.py*"
+hooks: [docs/theme/generated.py]
+markdown_extensions:
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc: {permalink: true, toc_depth: 3}
 plugins:
-  - search
+  - offline
+  - search:
+      separator: '[\s\-,:!=\[\]()"`/]+|\.(?!\d)|&[lg]t;'
   - mkdocstrings:
       handlers:
         python:
           paths: [src]
           options:
-            extensions: [docs/fence_examples.py]
-            filters: ["!^_"]
+            extensions: [docs/theme/fence_examples.py]
+            filters: ["!^_", "!^model_config$"]
             heading_level: 3
+            line_length: 2000 # The page wraps signatures, which is quicker than a formatter.
+            members_order: source
+            separate_signature: true
+            show_attribute_values: false
+            show_bases: false
+            show_if_no_docstring: true
+            show_labels: false
             show_root_heading: true
+            show_signature_annotations: true
             show_source: false
 nav:
   - Start: index.md
   - tutorial.md
-  - recipes.md
   - concepts.md
-  - Guides:
+  - recipes.md
+  - Sign off a model:
       - estimate.md
       - metrics.md
       - verdicts.md
       - causes.md
-      - audit.md
-      - judges.md
-      - labelling.md
       - compare.md
-      - monitor.md
-      - overview.md
       - report.md
       - ci-gate.md
-      - speed.md
-  - Robust models:
+  - Watch it:
+      - monitor.md
+      - overview.md
+  - Audit it:
+      - audit.md
+      - labelling.md
+      - judges.md
+  - Improve it:
       - advice.md
       - training.md
       - whole-loop.md
-      - training-results.md
-  - Background:
-      - method.md
-      - results.md
-      - theory.md
-  - Applications:
-      - seabed.md
-      - handwriting.md
   - Reference:
+      - commands.md
+      - reference.md
       - inputs.md
       - labels.md
       - models.md
+      - speed.md
       - shifts.md
       - image-shifts.md
       - measures.md
       - leaflet.md
-      - reference.md
+      - method.md
+      - theory.md
+      - seabed.md
+      - handwriting.md
       - upgrading.md
       - architecture.md
+  - Results:
+      - results.md
+      - training-results.md
