@@ -3,6 +3,11 @@
 from collections.abc import Iterable
 from importlib.util import find_spec
 
+GRADE_IT = (
+    "A detector's or a generator's output has no estimate here. Give each row a grade, and audit their mean "
+    "with sg.MeanAudit (shiftgauge audit start --bounds)."
+)
+
 
 class InputError(ValueError):
     """Bad input. The message says what was expected, what came, and what to do."""

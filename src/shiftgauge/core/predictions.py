@@ -264,7 +264,7 @@ def restored(
     """The predictions whose `arrays()` these are. The arrays are trusted."""
     built = object.__new__(class_of(task))
     second = {name[7:]: array for name, array in arrays.items() if name.startswith("second_")}
-    fields = {
+    fields: dict[str, Any] = {
         field: np.asarray(arrays[name], dtype=kind)
         for name, (field, kind) in built._stored.items()
         if name in arrays
@@ -277,8 +277,8 @@ def restored(
 def refuse_other_task(predictions: Predictions, task: TaskName, owner: str = "leaflet") -> None:
     if predictions.task != task:
         raise InputError(
-            f"Expected {task} predictions, as the {owner} has, got {predictions.task} ones. Use the outputs "
-            f'of the same kind of model, read with task="{task}" (--task).'
+            f"Expected {task} predictions, to match the {owner}, got {predictions.task} ones. Use the "
+            f'outputs of the same kind of model, read with task="{task}" (--task).'
         )
 
 

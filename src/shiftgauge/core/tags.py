@@ -5,6 +5,7 @@ import json
 import re
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any, ClassVar
 
 import numpy as np
@@ -22,8 +23,8 @@ NO_TAG = "(no tag)"
 _SAY_NO_TAG = {"", NO_TAG, "no tag", "no tags", "none", "(none)", "-", "set()"}
 _SEPARATORS = re.compile(r"[,;|\n]")
 _QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
-_MARKS = {"0": False, "1": True, "0.0": False, "1.0": True, "false": False, "true": True}
-_MARKS |= {"no": False, "yes": True}
+MARKS = {"0": False, "1": True, "0.0": False, "1.0": True, "false": False, "true": True}
+MARKS |= {"no": False, "yes": True}
 _SMALLEST = 1e-30
 
 
@@ -188,7 +189,7 @@ def read_marks(cells: Any, names: Sequence[str], what: str) -> Bools:
     """A matrix of 0 and 1, false and true, or no and yes, whose columns have `names`."""
     marks = cells
     if cells.dtype.kind not in "biuf":
-        read = [_MARKS.get(name_of(cell).strip().casefold(), np.nan) for cell in cells.ravel().tolist()]
+        read = [MARKS.get(name_of(cell).strip().casefold(), np.nan) for cell in cells.ravel().tolist()]
         marks = np.array(read, dtype=float).reshape(cells.shape)
     if (bad := (marks != 0) & (marks != 1)).any():
         row, column = np.argwhere(bad)[0]
@@ -220,16 +221,22 @@ def _key(cell: Any) -> str | tuple[str, ...] | frozenset[str]:
     if isinstance(cell, str):
         return cell
     if isinstance(cell, Mapping):
-        return frozenset(name_of(tag) for tag, mark in cell.items() if _MARKS.get(name_of(mark).casefold()))
+        return frozenset(name_of(tag) for tag, mark in cell.items() if MARKS.get(name_of(mark).casefold()))
     if isinstance(cell, bytes) or not isinstance(cell, Iterable):
         return name_of(cell)
     names = map(name_of, cell.tolist() if hasattr(cell, "tolist") else cell)
     return frozenset(names) if isinstance(cell, set | frozenset) else tuple(names)
 
 
+def cell_text(cell: Any) -> str:
+    """Any one cell as text that is read the same."""
+    key = _key(cell)
+    return key if isinstance(key, str) else json.dumps(key if isinstance(key, tuple) else sorted(key))
+
+
 def _are_marks(parts: Iterable[str], tags: Sequence[str]) -> bool:
     whole = isinstance(parts, tuple) and len(parts) == len(tags) > 0
-    return whole and all(part.casefold() in _MARKS for part in parts)
+    return whole and all(part.casefold() in MARKS for part in parts)
 
 
 def _tag_places(names: Sequence[str], tags: Sequence[str]) -> list[int]:
@@ -278,9 +285,14 @@ def tags_text(names: Iterable[str]) -> str:
     ('news, sport', '(no tag)', '["a, b"]')
     """
     names = list(names)
-    if all(name[:1].isalpha() and _split(name, ()) == (name,) for name in names):
+    if all(map(_needs_no_quotes, names)):
         return ", ".join(names) or NO_TAG
     return json.dumps(names, ensure_ascii=False)
+
+
+@lru_cache(maxsize=limits.CLASSES)
+def _needs_no_quotes(name: str) -> bool:
+    return name[:1].isalpha() and _split(name, ()) == (name,) and name.casefold() not in MARKS
 
 
 def tag_texts(truths: Any, tags: Sequence[str], what: str = "labels") -> list[str]:
@@ -288,4 +300,8 @@ def tag_texts(truths: Any, tags: Sequence[str], what: str = "labels") -> list[st
     found, unknown = tag_table(truths, tags, what)
     order = [*range(len(tags)), *(len(tags) + np.argsort(unknown, kind="stable")).tolist()]
     names = np.array([*tags, *unknown], dtype=object)[order]
-    return [tags_text(names[row]) for row in found[:, order]]
+    packed = np.ascontiguousarray(np.packbits(found, axis=1))
+    keys = packed.view(f"V{packed.shape[1]}")[:, 0] if packed.shape[1] else np.zeros(len(found))
+    _, firsts, rows = np.unique(keys, return_index=True, return_inverse=True)
+    texts = [tags_text(names[row]) for row in found[firsts][:, order]]
+    return [texts[row] for row in rows.tolist()]

@@ -62,7 +62,7 @@ def read_numbers(cells: Any, what: str = "labels", *, gaps: bool = False, rows: 
     column = _column(cells, what)
     faults: dict[int, str] = {}
     if column.dtype.kind in "biuf":
-        numbers = column.astype(np.float64)
+        numbers: Floats = column.astype(np.float64)
     else:
         numbers, faults = _parsed(column.tolist())
     bad = ~np.isfinite(numbers)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from shiftgauge.core import limits
 from shiftgauge.core.classes import class_names
@@ -13,6 +13,7 @@ from shiftgauge.data.columns import Header, loose
 
 ScoreColumns: TypeAlias = Sequence[str] | Mapping[Any, str]
 
+LABELS = ("label", "y_true", "target", "actual", "truth", "ground_truth")
 _PREFIXES: dict[ScoreKind, str] = {"probabilities": "p_", "logits": "logit_"}
 _USUAL_NAMES = ("predicted_probability", "probability", "score", "y_pred_proba")
 
@@ -28,51 +29,53 @@ class ModelColumns:
     decisions: str | None
 
 
-@dataclass(frozen=True)
-class LogColumns:
-    first: ModelColumns
-    second: ModelColumns | None
-    label: str | None
-    features: Sequence[str]
-    views: Sequence[str]
+class Naming(NamedTuple):
+    """What the user has said of a log. `read_predictions` describes each."""
 
-    @property
-    def models(self) -> list[ModelColumns]:
-        return [self.first, self.second] if self.second else [self.first]
-
-    @property
-    def numbers(self) -> list[str]:
-        return [*(name for model in self.models for name in model.scores), *self.features]
-
-    @property
-    def choices(self) -> list[str]:
-        """The columns in which a model names a class."""
-        return [*(model.decisions for model in self.models if model.decisions), *self.views]
+    score_columns: ScoreColumns | None = None
+    score_kind: ScoreKind | None = None
+    label_column: str | None = None
+    prediction_column: str | None = None
+    classes: Sequence[str] | None = None
 
 
-def find_columns(
-    header: Header,
-    score_columns: ScoreColumns | None,
-    score_kind: ScoreKind | None,
-    label_column: str | None,
-    prediction_column: str | None,
-) -> LogColumns:
-    if score_kind not in (None, *_PREFIXES):
-        raise InputError(f"Expected score_kind to be one of {listed(_PREFIXES)}, got {score_kind!r}.")
-    decisions = header.require([prediction_column])[0] if prediction_column else header.find("prediction")
-    if score_columns:
-        first = _named(header, score_columns, score_kind, decisions)
+def has_scores(header: Header, naming: Naming) -> bool:
+    prefixed = any(_starting(header.names, prefix) for prefix in _PREFIXES.values())
+    return bool(naming.score_columns) or prefixed or any(map(header.matches, _USUAL_NAMES))
+
+
+def models_in(header: Header, naming: Naming) -> list[ModelColumns]:
+    """The columns of the model's scores, and of a second model's if there is one."""
+    kind, chosen = naming.score_kind, naming.prediction_column
+    if kind not in (None, *_PREFIXES):
+        raise InputError(f"Expected score_kind to be one of {listed(_PREFIXES)}, got {kind!r}.")
+    decisions = header.require([chosen])[0] if chosen else header.find("prediction")
+    if naming.score_columns:
+        first = _named(header, naming.score_columns, kind, decisions)
     else:
-        first = _prefixed(header, "", score_kind, decisions) or _usual(header, score_kind, decisions)
+        first = _prefixed(header, "", kind, decisions) or _usual(header, kind, decisions)
     limits.refuse_above(len(first.scores), limits.CLASSES, "classes", header.where)
-    labels = header.matches(label_column or "label")
-    return LogColumns(
-        first,
-        _prefixed(header, "second_", score_kind, header.find("second_prediction")),
-        labels[0] if len(labels) == 1 else None,
-        _numbered(header, "feature"),
-        _numbered(header, "view"),
-    )
+    return [first, *filter(None, [_prefixed(header, "second_", kind, header.find("second_prediction"))])]
+
+
+def usual_column(header: Header, asked: str | None, usual: Sequence[str], what: str) -> str | None:
+    """The column that was asked for, or else the first usual one, or else the only one of the others."""
+    if asked:
+        return header.require([asked])[0]
+    found = [name for name in map(header.find, usual) if name]
+    if len(found) > 1 and not header.matches(usual[0]):
+        raise InputError(
+            f"In {header.where}, any of {listed(found)} could hold the {what}s. Name the right one with "
+            f"{what}_column= (--{what}-column)."
+        )
+    return found[0] if found else None
+
+
+def label_column(header: Header, naming: Naming) -> str | None:
+    """A log needs no labels, so a column that is named and absent is no fault here."""
+    if naming.label_column:
+        return header.find(naming.label_column)
+    return usual_column(header, None, LABELS, "label")
 
 
 def _starting(names: Sequence[str], prefix: str) -> list[str]:
@@ -106,7 +109,8 @@ def _usual(header: Header, kind: ScoreKind | None, decisions: str | None) -> Mod
     names = [name for name in header.names if loose(name) in _USUAL_NAMES]
     if len(names) != 1:
         raise InputError(
-            f"Expected a p_<class> or logit_<class> column for each class. {header.where} has "
+            f"Expected a p_<class> or logit_<class> column for each class, or a column of predictions. "
+            f"{header.where} has "
             f"{listed(header.names, most=20)}. Rename the columns of scores, or name them with "
             "score_columns= (--score-columns)."
         )
@@ -136,6 +140,6 @@ def _shared_prefix(names: Sequence[str]) -> str:
     )
 
 
-def _numbered(header: Header, stem: str) -> list[str]:
+def numbered_columns(header: Header, stem: str) -> list[str]:
     names = header.require(name for name in header.names if re.fullmatch(rf"{stem}_\d+", loose(name)))
     return sorted(names, key=lambda name: int(name.rpartition("_")[2]))

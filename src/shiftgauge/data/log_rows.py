@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -10,15 +10,31 @@ from numpy.typing import NDArray
 
 from shiftgauge.core.arrays import Bools, Floats, Ints
 from shiftgauge.core.classes import name_of
-from shiftgauge.core.errors import InputError, listed
-from shiftgauge.core.scores import off_rows
-from shiftgauge.data.log_columns import LogColumns, ModelColumns
+from shiftgauge.core.errors import InputError
 
 Arrays = dict[tuple[str, str], NDArray[Any]]
 """Arrays with one entry a row, by role and column."""
+Locate: TypeAlias = Callable[[int], str]
+"""Gives the start of a message about a row."""
 
 ROWS, NUMBERS, _DRAWS = ("rows", ""), ("numbers", ""), ("draws", "")
 _SKIP = "Fix it, or skip such rows with skip_bad=True (--skip-bad)."
+
+
+class Needs(NamedTuple):
+    """The columns that a layout reads. A row is bad if it lacks one of the numbers or choices."""
+
+    numbers: Sequence[str]
+    choices: Sequence[str] = ()
+    texts: Sequence[str] = ()
+    amounts: Sequence[str] = ()
+    """Numbers that may be missing."""
+    marks: Sequence[str] = ()
+    """The same, where true and false stand for 1 and 0."""
+
+    @property
+    def coded(self) -> list[str]:
+        return list(dict.fromkeys([*self.choices, *self.texts]))
 
 
 @dataclass
@@ -43,10 +59,10 @@ class Names:
 class Scan:
     """One pass over a log."""
 
-    columns: LogColumns
+    needs: Needs
+    check: Callable[[Any, Floats, Locate], Arrays]
     extras: Sequence[str]
-    at: Callable[[int], str]
-    """The start of a message about a row."""
+    at: Locate
     skip_bad: bool
     names: dict[str, Names] = field(default_factory=dict)
     usable: int = 0
@@ -70,50 +86,37 @@ class Scan:
         kept = _joined(parts)
         return kept if max_rows is None or not kept else _smallest_draws(kept, max_rows)
 
+    def distinct(self, kept: Arrays, column: str) -> tuple[list[str], Ints]:
+        """The distinct texts of the kept rows, and each row's place among them."""
+        rows, codes = pd.factorize(kept["codes", column])
+        names = list(self.names[column].codes)
+        return [names[code] for code in codes], rows
+
     def _checked(self, chunk: Any) -> Arrays:
-        numbers = chunk[self.columns.numbers].to_numpy(dtype=np.float64)
+        numbers = chunk[list(self.needs.numbers)].to_numpy(dtype=np.float64)
         good = self._complete(chunk, numbers)
         if not good.all():
             chunk, numbers = chunk[good], numbers[good]
         self.usable += len(chunk)
         self.skipped += len(good) - len(chunk)
-        start = 0
-        for model in self.columns.models:
-            self._refuse_non_probabilities(model, numbers[:, start : start + len(model.scores)], chunk.index)
-            start += len(model.scores)
-        named = filter(None, (*self.columns.choices, self.columns.label))
+        codes = {name: self.names.setdefault(name, Names()).encode(chunk[name]) for name in self.needs.coded}
         return {
             ROWS: chunk.index.to_numpy(),
             NUMBERS: numbers,
-            **{("codes", name): self.names.setdefault(name, Names()).encode(chunk[name]) for name in named},
+            **self.check(chunk, numbers, self.at),
+            **{("codes", name): column for name, column in codes.items()},
             **{("extra", name): chunk[name].to_numpy() for name in self.extras},
         }
 
     def _complete(self, chunk: Any, numbers: Floats) -> Bools:
-        choices = chunk[self.columns.choices]
+        choices = chunk[list(self.needs.choices)]
         present = np.hstack([np.isfinite(numbers), ~(choices.isna() | choices.isin([""])).to_numpy(bool)])
         if not self.skip_bad and not present.all():
             row, place = np.argwhere(~present)[0]
             fault = "is empty, NaN or infinite" if place < numbers.shape[1] else "is empty"
-            name = [*self.columns.numbers, *self.columns.choices][place]
+            name = [*self.needs.numbers, *self.needs.choices][place]
             raise InputError(f"{self.at(chunk.index[row])}, column {name!r} {fault}. {_SKIP}")
         return np.asarray(present.all(axis=1))
-
-    def _refuse_non_probabilities(self, model: ModelColumns, scores: Floats, rows: Any) -> None:
-        if model.kind == "logits" or not (off := off_rows(scores)).any():
-            return
-        if not off_rows(scores / 100).any() and scores.max() > 20:
-            cause = "They look like percentages: divide them by 100."
-        elif off.mean() > 0.5 and (scores.min() < 0 or scores.max() > 1):
-            cause = 'They look like logits: name them logit_<class>, or pass score_kind="logits".'
-        else:
-            cause = "Check the row, and that there is one column for each class and no other."
-        bad = scores[off.argmax()]
-        raise InputError(
-            f"{self.at(rows[off.argmax()])}: expected probabilities, in [0, 1] and summing to 1, but "
-            f"{listed(model.scores, most=4)} run from {bad.min():.4g} to {bad.max():.4g} and sum to "
-            f"{bad.sum():.4g}. {cause}"
-        )
 
 
 def _some(arrays: Arrays, rows: Ints | Bools) -> Arrays:

@@ -9,7 +9,7 @@ import numpy as np
 from shiftgauge.core.arrays import Ints
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.notices import Notice
-from shiftgauge.core.predictions import Predictions
+from shiftgauge.core.predictions import Predictions, TaskName, refuse_other_task
 from shiftgauge.inference.selection import Selection, column_names, most_rows, named_or_given
 
 MAX_LOGGED_ROWS = 100_000
@@ -36,15 +36,19 @@ def open_logged(
     keep: Sequence[int] | Ints = (),
     label_column: str | None = None,
     segments: Any = None,
+    task: TaskName | None = None,
 ) -> Logged:
     """Sample the rows if there are too many, and put the columns in the order of `classes`.
 
     The rows numbered in `keep`, and those with a label in `label_column`, are read beside the sample.
+    `task` is the leaflet's or the user's. Without one, the log must show it.
     """
+    if task and isinstance(read := getattr(logged, "predictions", logged), Predictions):
+        refuse_other_task(read, task)
     if isinstance(logged, Predictions):
         selection = Selection.whole(len(logged) + logged.skipped).after(logged)
         whole, extras = (
-            Logged(logged.aligned(classes or logged.classes), selection, labels, None),
+            Logged(logged.aligned(logged.classes if classes is None else classes), selection, labels, None),
             dict[str, Any](),
         )
     else:
@@ -54,13 +58,14 @@ def open_logged(
             logged,
             labels,
             classes,
+            task=task,
             extras=column_names(groups, segments),
             label_column=label_column,
             max_rows=None if beside or segments is not None else max_rows,
             seed=seed,
         )
     groups, segments = named_or_given(groups, extras), named_or_given(segments, extras, "segments")
-    most = most_rows(len(whole.predictions.classes), max_rows)
+    most = most_rows(len(whole.predictions.classes) or 1, max_rows)
     selection = whole.selection.sampled(most, seed, keep, named_labels(whole.labels, label_column))
     predictions = whole.predictions
     if len(selection.rows) < len(predictions):

@@ -1,5 +1,6 @@
 """What a column's cells hold, and the SQL that reads them as numbers, booleans, dates or text."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -50,7 +51,19 @@ def as_text(query: TableQuery, place: int) -> str:
         return f"CASE WHEN {cell} THEN 'True' WHEN NOT {cell} THEN 'False' END"
     if sql_type in ("FLOAT", "DOUBLE"):
         return rf"regexp_replace({cell}::VARCHAR, '\.0$|^-?nan$', '')"
+    if sql_type and re.search(r"\]$|^(STRUCT|MAP)", sql_type):
+        return f"to_json({cell})::VARCHAR"
     return f"{cell}::VARCHAR" if sql_type else cell
+
+
+def mark_reading(query: TableQuery, place: int) -> Reading:
+    """A number, or 1 for true and 0 for false."""
+    cell = as_text(query, place)
+    value = (
+        f"coalesce(TRY_CAST(c{place} AS FLOAT), TRY_CAST(trim({cell}) AS BOOLEAN)::FLOAT, "
+        f"TRY_CAST(replace({cell}, ',', '.') AS FLOAT))"
+    )
+    return Reading(place, "boolean", value, _is_gap(cell), gaps=False)
 
 
 def readings(query: TableQuery, asked: Mapping[int, Kind | None], like_pandas: bool) -> list[Reading]:

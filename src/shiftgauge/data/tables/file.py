@@ -18,7 +18,7 @@ from shiftgauge.data.columns import Columns, Header, Kind
 from shiftgauge.data.parts import PARQUET_ENDINGS
 from shiftgauge.data.paths import existing
 from shiftgauge.data.streams import spooled
-from shiftgauge.data.tables.cells import Reading, as_text, readings
+from shiftgauge.data.tables.cells import Reading, as_text, mark_reading, readings
 from shiftgauge.data.tables.delimited import open_delimited
 from shiftgauge.data.tables.query import TableQuery
 from shiftgauge.data.tables.records import open_json_lines, open_parquet, open_parts
@@ -80,9 +80,11 @@ class TableFile:
         limits.refuse_above(rows, limits.ROWS, "rows", self.path)
         return int(rows)
 
-    def select(self, columns: Columns, *, like_pandas: bool = True) -> "FileColumns":
+    def select(
+        self, columns: Columns, *, like_pandas: bool = True, marks: Sequence[str] = ()
+    ) -> "FileColumns":
         """Some columns, under the given names. Without `like_pandas`, all numbers are floats, which saves
-        a pass over the file, and every kind must be given.
+        a pass over the file, and every kind must be given. `marks` are further columns of 0 and 1.
         """
         unknown = set(columns.values()) - {None, *get_args(Kind)}
         if unknown:
@@ -91,7 +93,8 @@ class TableFile:
         if len(set(places)) < len(places):
             raise InputError(f"Two of {listed(columns)} name the same column of {self.path}. Give each once.")
         found = readings(self._query, dict(zip(places, columns.values(), strict=True)), like_pandas)
-        return FileColumns(self, self._query, dict(zip(columns, found, strict=True)))
+        found += [mark_reading(self._query, place) for place in self._places_of(marks)]
+        return FileColumns(self, self._query, dict(zip([*columns, *marks], found, strict=True)))
 
     def texts(self, names: Sequence[str]) -> dict[str, NDArray[Any]]:
         """Whole columns as they are written, with "" for an empty cell."""

@@ -1,0 +1,91 @@
+"""A regression's log: a column of predicted numbers and, where known, one of true ones."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shiftgauge.core.errors import InputError, listed
+from shiftgauge.core.predictions import Predictions, restored
+from shiftgauge.data.columns import Header
+from shiftgauge.data.layouts.base import Layout, Outputs
+from shiftgauge.data.log_columns import Naming, label_column, usual_column
+from shiftgauge.data.log_rows import NUMBERS, Arrays, Locate, Needs, Scan
+
+_PREDICTED = ("prediction", "y_pred", "predicted", "predicted_value", "pred", "y_hat", "yhat", "forecast")
+_TRUTHS = ("truths", "")
+_MOST_GRADES = 20
+"""Whole numbers that take no more values than this may be classes."""
+
+
+def _predicted(header: Header, naming: Naming) -> str | None:
+    return usual_column(header, naming.prediction_column, _PREDICTED, "prediction")
+
+
+class ValueLayout(Layout):
+    task = "regression"
+
+    def __init__(self, header: Header, naming: Naming) -> None:
+        super().__init__(header, naming)
+        if naming.score_columns or naming.score_kind or naming.classes:
+            raise InputError(
+                "A regression has no classes and no columns of scores, but some are named. Name its column "
+                "with prediction_column= (--prediction-column)."
+            )
+        if (predicted := _predicted(header, naming)) is None:
+            raise InputError(
+                f"Expected a regression's values in a column 'prediction' or 'y_pred'. {header.where} has "
+                f"{listed(header.names, most=20)}. Name it with prediction_column= (--prediction-column)."
+            )
+        self._models = [predicted, *filter(None, [header.find("second_prediction")])]
+        self._label = label_column(header, naming)
+        self.needs = Needs(
+            [*self._models, *self.views, *self.features], amounts=[*filter(None, [self._label])]
+        )
+
+    @staticmethod
+    def fits(header: Header, naming: Naming) -> bool:
+        return bool(naming.prediction_column) or any(map(header.matches, _PREDICTED))
+
+    def checked(self, chunk: Any, numbers: NDArray[Any], at: Locate) -> Arrays:
+        if self._label is None:
+            return {}
+        truths = chunk[self._label].to_numpy(dtype=np.float64)
+        if (infinite := np.isinf(truths)).any():
+            raise InputError(
+                f"{at(chunk.index[infinite.argmax()])}, column {self._label!r} is infinite. Correct it, or "
+                "leave it empty."
+            )
+        return {_TRUTHS: truths}
+
+    def outputs(self, kept: Arrays, scan: Scan) -> Outputs:
+        models, views, features = np.split(kept[NUMBERS], np.cumsum([len(self._models), len(self.views)]), 1)
+        parts = dict(zip(("scores", "second_scores"), models.T, strict=False), views=views, features=features)
+        arrays = {name: np.ascontiguousarray(part) for name, part in parts.items() if part.size}
+        truths = kept.get(_TRUTHS)
+        labels = None if truths is None or np.isnan(truths).all() else truths
+        return Outputs(restored(self.task, (), arrays, decided=False), labels)
+
+    def doubt(self, outputs: Outputs) -> str | None:
+        advice = 'Say which with task="regression" or task="classification" (--task).'
+        values, truths = (
+            _values(outputs.predictions),
+            np.array([]) if outputs.labels is None else outputs.labels,
+        )
+        truths = np.unique(truths[~np.isnan(truths)])
+        if (truths % 1).any():
+            return None
+        if not (values % 1).any():
+            return f"{self.where} has only whole numbers, which may be amounts or classes. {advice}"
+        if len(truths) <= 2 and values.min() >= 0 and values.max() <= 1:
+            return (
+                f"In {self.where}, {self._models[0]!r} lies in [0, 1]. If it is a class's probability, name "
+                'it p_<class>. If it is an amount, pass task="regression" (--task).'
+            )
+        if 0 < len(truths) <= _MOST_GRADES:
+            return f"{self.where} has whole-number labels, which may be amounts or classes. {advice}"
+        return None
+
+
+def _values(predictions: Predictions) -> NDArray[Any]:
+    return predictions.arrays()["scores"]
