@@ -23,12 +23,12 @@ import shiftgauge as sg
 from benchmarks.cases import CACHE, CHECKOUT
 from benchmarks.readings import assess, cases, explanations_in, readings
 from benchmarks.truths import true_metrics
-from shiftgauge.estimation import learned
-from shiftgauge.estimation.assessment import Assessment
-from shiftgauge.estimation.learned import LEARNED_LEVEL, Coefficients
 from shiftgauge.leaflet.leaflet import contents_of
 from shiftgauge.storage.files import write_atomically
 from shiftgauge.tasks.belief import reach
+from shiftgauge.tasks.classification.estimator import learned
+from shiftgauge.tasks.classification.estimator.assessment import ClassAssessment
+from shiftgauge.tasks.classification.estimator.learned import LEARNED_LEVEL, Coefficients
 
 _VARIANT_WEIGHTS = {"real": 1, "other model": 0.25, "other threshold": 0.15, "other shares": 0.15}
 _OTHER_VARIANTS = 0.1
@@ -235,7 +235,7 @@ def probe():
     labels = rng.choice(3, 1200, p=[0.6, 0.3, 0.1])
     logits = 4 * np.eye(3)[labels] + 2 * rng.standard_normal((1200, 3))
     leaflet = sg.fit_predictions(sg.Predictions(logits=logits[:600]), labels[:600], budget=5, progress=False)
-    found = Assessment(
+    found = ClassAssessment(
         contents_of(leaflet), sg.Predictions(logits=0.7 * logits[600:] + [0, 1.5, 0])
     ).explanations
     return {name: round(float(value), 4) for name, value in asdict(found).items()}
@@ -244,5 +244,5 @@ def probe():
 if __name__ == "__main__":
     (CACHE / "left_out.json").unlink(missing_ok=True)
     text = json.dumps({**stored()[""], "probe": probe()}, indent=2) + "\n"
-    write_atomically(CHECKOUT / "src/shiftgauge/estimation/coefficients.json", text)
+    write_atomically(CHECKOUT / "src/shiftgauge/tasks/classification/estimator/coefficients.json", text)
     print(text)

@@ -16,7 +16,7 @@ from benchmarks import learn, peers
 from benchmarks.cases import ROOT
 from benchmarks.readings import TITLES, assess, cases, readings
 from benchmarks.tables import by_family, show, with_error
-from shiftgauge.estimation import linear, thesis
+from shiftgauge.tasks.classification.estimator import linear, thesis
 
 _UNFITTED = {"Calibrated confidence": "calibrated", "AC": "ac", "ATC": "atc", "COT": "cot", "COTT": "cott"}
 # A verdict is asked for the source's accuracy less this.

@@ -15,10 +15,10 @@ from benchmarks import cases as severe
 from benchmarks import everyday
 from benchmarks.cases import CACHE
 from shiftgauge.core.sampling import with_shares
-from shiftgauge.estimation.assessment import Assessment
-from shiftgauge.estimation.explanations import Explanations
 from shiftgauge.leaflet.leaflet import contents_of
 from shiftgauge.stress.budget import FEWEST_TESTS
+from shiftgauge.tasks.classification.estimator.assessment import ClassAssessment
+from shiftgauge.tasks.classification.estimator.explanations import Explanations
 
 TITLES = {
     "scores": "Logged scores",
@@ -39,7 +39,7 @@ def assess(case, domain, tier, leaflet=None, **more):
     """The product's own reading of a target. Its labels only give the class shares, where those are known."""
     base, known, _ = tier.partition("+")
     leaflet = leaflet or (case.logged_leaflet if base == "scores" else case.leaflet)
-    return Assessment(contents_of(leaflet), domain.given(base), domain.shares if known else None, **more)
+    return ClassAssessment(contents_of(leaflet), domain.given(base), domain.shares if known else None, **more)
 
 
 def quick_leaflet(source):

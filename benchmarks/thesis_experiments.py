@@ -15,7 +15,7 @@ from benchmarks.cases import cases
 from benchmarks.readings import assess
 from benchmarks.tables import by_family, show, with_error
 from shiftgauge.core.sampling import with_shares
-from shiftgauge.estimation import thesis
+from shiftgauge.tasks.classification.estimator import thesis
 
 LEVEL = 0.99
 _DEEP_FAMILIES = ("digits",)

@@ -5,8 +5,8 @@ import pytest
 import shiftgauge as sg
 from shiftgauge.causes import InputSample, InputSummary, causes_of
 from shiftgauge.causes.ranking import Suspects
-from shiftgauge.estimation.assessment import Assessment
 from shiftgauge.leaflet.leaflet import contents_of
+from shiftgauge.tasks.classification.estimator.assessment import ClassAssessment
 from tests.causes.samples import customers, found, logged, model
 
 NEW, LABELS = customers(1)
@@ -88,7 +88,7 @@ def test_unshifted_rows_get_a_cause_in_at_most_5_percent(log_leaflet, rows):
     def has_cause(seed):
         new = logged(customers(seed, rows)[0])
         return bool(
-            causes_of(Assessment(contents, new), contents.inputs, InputSample.of(contents.inputs, new))
+            causes_of(ClassAssessment(contents, new), contents.inputs, InputSample.of(contents.inputs, new))
         )
 
     assert sum(map(has_cause, range(1, 41))) <= 2

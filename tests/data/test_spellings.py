@@ -12,10 +12,10 @@ import pytest
 import shiftgauge as sg
 from shiftgauge.cli import common, main
 from shiftgauge.data import table_files
-from shiftgauge.estimation.segments import Split
+from shiftgauge.data.grouping import group_numbers
 from shiftgauge.inference.column_profiles import category_notices, profiles_of
-from shiftgauge.inference.grouping import group_numbers
 from shiftgauge.inference.selection import Selection
+from shiftgauge.inference.splits import Split
 
 DAYS = pd.date_range("2024-01-01", periods=900)
 

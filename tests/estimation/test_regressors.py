@@ -3,7 +3,7 @@ import pytest
 
 import shiftgauge as sg
 from shiftgauge import metrics
-from shiftgauge.estimation import thesis
+from shiftgauge.tasks.classification.estimator import thesis
 from tests.simulation import accuracy, codes, logged
 
 

@@ -30,7 +30,8 @@ def warned(result):
 
 
 def older(leaflet):
-    return Leaflet(leaflet._contents.model_copy(update={"rule": None}))
+    reference = leaflet._contents.reference.model_copy(update={"rule": None})
+    return Leaflet(leaflet._contents.model_copy(update={"reference": reference}))
 
 
 @pytest.fixture(scope="module")

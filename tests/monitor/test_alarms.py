@@ -7,8 +7,8 @@ from sklearn.linear_model import LogisticRegression
 
 import shiftgauge as sg
 from benchmarks import monitor_alarms as simulation
-from shiftgauge.estimation.assessment import Assessment
 from shiftgauge.monitor.significance import Baseline, cell_counts, risk_of
+from shiftgauge.tasks.classification.estimator.assessment import ClassAssessment
 
 
 def test_the_risks_of_an_endless_run_add_up_to_the_rate():
@@ -82,8 +82,8 @@ def test_an_alarm_ends_with_the_fall(leaflet, table):
 
 
 def test_a_stray_estimate_silences_no_alarm(leaflet, table, monkeypatch):
-    belief = Assessment.belief
-    monkeypatch.setattr(Assessment, "belief", lambda *given: belief(*given).but(centre=0.99))
+    belief = ClassAssessment.belief
+    monkeypatch.setattr(ClassAssessment, "belief", lambda *given: belief(*given).but(centre=0.99))
     [window] = sg.Monitor(leaflet).add_predictions(table(1000, 0, fallen=True)).alarms
     assert window.accuracy == 0.99
 

@@ -15,9 +15,9 @@ from shiftgauge.monitor.storage import source_of
 from shiftgauge.storage import formats, records
 from shiftgauge.storage.arrays import Array, Longs
 from shiftgauge.storage.records import Record
-from shiftgauge.stress.summaries import StressTest
 from shiftgauge.tasks.classification.signals import Reference
 from shiftgauge.tasks.classification.signals.profile import Profile
+from shiftgauge.tasks.summary import StressTest
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 LEAFLET, MONITOR = FIXTURES / "monitor-format-1.leaflet", FIXTURES / "monitor-format-1.monitor"
@@ -47,6 +47,10 @@ def assert_holds(new, old):
     elif isinstance(old, dict) and "zlib" in old:
         assert new["shape"] == old["shape"]
     elif isinstance(old, dict):
+        if "scorecard" in old:
+            new = new | {"scorecard": new["reference"]["scorecard"]}
+        if "signals" in old:
+            new = new | {"accuracy": new["value"]}
         for name, value in old.items():
             assert_holds(new[name], value)
     elif isinstance(old, list):
@@ -174,7 +178,7 @@ def test_a_monitor_refuses_the_leaflet_of_another_fit_on_the_same_rows():
     for changes in (
         {"tests": (*tests, first)},
         {"tests": tests[:-1]},
-        {"tests": (first.model_copy(update={"accuracy": 0.123}), *others)},
+        {"tests": (first.model_copy(update={"value": 0.123}), *others)},
         {"method": "linear"},
     ):
         with pytest.raises(sg.InputError, match="another leaflet"):

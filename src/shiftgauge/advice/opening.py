@@ -21,6 +21,7 @@ from shiftgauge.inference.running import conversion_notices, observe_all
 from shiftgauge.inference.selection import Selection
 from shiftgauge.models.loading import resolved
 from shiftgauge.tasks.classification import labels as labelling
+from shiftgauge.tasks.labelled import check_count
 
 FEWEST_ROWS = 20
 _FEW_ROWS = 100
@@ -53,7 +54,7 @@ def open_scene(
             "Advice needs the labels of the source's rows, and the data has none. Pass y, an .npz file with "
             "`y`, a folder for each class, or a table with a `label` column (--label-column names another)."
         )
-    labelling.check_count(data.labels, len(data.rows))
+    check_count(data.labels, len(data.rows))
     selection, sample = sampled(data, most, seed)
     run = replace(run, modality=data.modality)
     new_selection, new_sample, notices = _open_new(x_new, _start(sample), run, most, seed)

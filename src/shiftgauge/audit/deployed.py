@@ -31,7 +31,7 @@ def as_deployed(
     if not isinstance(leaflet, Leaflet):
         return whole_pool(scores, classes if leaflet is None else leaflet.classes), []
     predictions = whole_pool(scores, leaflet.classes)
-    rule = contents_of(leaflet).deciding
+    rule = contents_of(leaflet).reference.deciding
     if rule.kind == "threshold" and not predictions.decided:
         own_order = predictions.classes if predictions.named else leaflet.classes
         predictions = rule.applied(predictions.aligned(leaflet.classes)).aligned(own_order)

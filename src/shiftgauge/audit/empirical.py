@@ -10,13 +10,13 @@ from shiftgauge.core.arrays import Bools, Ints
 from shiftgauge.core.classes import UNKNOWN, class_numbers
 from shiftgauge.core.predictions import Predictions
 from shiftgauge.core.sampling import at_most
-from shiftgauge.estimation.assessment import Assessment
 from shiftgauge.inference.logs import MAX_LOGGED_ROWS
 from shiftgauge.leaflet.contents import LeafletContents
 from shiftgauge.storage.arrays import Shorts
 from shiftgauge.storage.records import Record
 from shiftgauge.tasks import Metric
 from shiftgauge.tasks.classification.cells import Known
+from shiftgauge.tasks.classification.estimator.assessment import ClassAssessment
 from shiftgauge.tasks.classification.outlook import Outlook
 
 # An outlook grows as the square of the classes, and every label would wait for it to be read.
@@ -36,7 +36,7 @@ class Expectation(Record):
     def of(cls, contents: LeafletContents, predictions: Predictions, included: Bools, level: float) -> Self:
         """`predictions` are those of the `included` rows."""
         read = np.isin(np.arange(len(predictions)), at_most(len(predictions), MAX_LOGGED_ROWS, contents.seed))
-        assessment = Assessment(contents, predictions.aligned(contents.classes), uniform=read)
+        assessment = ClassAssessment(contents, predictions.aligned(contents.classes), uniform=read)
         places = np.zeros(len(included), dtype=np.int16)
         places[included] = assessment.places
         outlook = assessment.outlook.model_copy(update={"belief": assessment.belief(level)})

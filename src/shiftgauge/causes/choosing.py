@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from shiftgauge.causes.reading import header_in, names_in, numbers_in, spellings
 from shiftgauge.core.arrays import Floats, Ints
 from shiftgauge.core.errors import InputError, listed
 from shiftgauge.core.predictions import Inputs
 from shiftgauge.data import Kind
+from shiftgauge.data.inputs import header_in, names_in, numbers_in, spellings
 
 # Each is matched against a name in small letters, with its words joined by "_".
 _NO_INPUT = re.compile(
@@ -60,7 +60,7 @@ def is_ever_new(values: Any, kind: Kind) -> bool:
     return kind == "date" or dated > _MOSTLY * len(names) or len(names) > _MOSTLY * len(values)
 
 
-def is_no_input(values: Any, kind: Kind, probabilities: Floats, labels: Ints) -> bool:
+def is_no_input(values: Any, kind: Kind, scores: Floats, labels: Any) -> bool:
     """For a column that nobody vouches for: whether it counts time or rows, or copies a label or a score."""
     if kind == "number":
         numbers = numbers_in(values)
@@ -71,14 +71,19 @@ def is_no_input(values: Any, kind: Kind, probabilities: Floats, labels: Ints) ->
             return True
         if distinct > 2 and ((steps >= 0).all() or (steps <= 0).all()):
             return True
-        if distinct > len(probabilities[0]) + 1:
-            return _is_a_score(numbers, probabilities)
+        # The confidence in one of two classes is a score's distance from a half.
+        if distinct > 2 and _is_among(numbers, np.column_stack([scores, np.abs(scores - 0.5), labels])):
+            return True
     places = names_in(values)[1]
-    pairs = len(np.unique(places * (labels.max() + 2) + labels))
-    return bool(pairs == len(np.unique(places)) == len(np.unique(labels)) > 1)
+    return any(_same_split(places, column) for column in labels.reshape(len(labels), -1).T)
 
 
-def _is_a_score(numbers: Floats, probabilities: Floats) -> bool:
-    scores = np.column_stack([probabilities[:, :100], probabilities.max(axis=1)])
-    scores, numbers = scores - scores.mean(axis=0), numbers - numbers.mean()
-    return bool(((numbers @ scores) ** 2 > _ALIKE * (numbers @ numbers) * (scores**2).sum(axis=0)).any())
+def _same_split(places: Ints, truths: Any) -> bool:
+    truths = np.unique(truths, return_inverse=True)[1]
+    pairs = len(np.unique(places * (truths.max() + 1) + truths))
+    return bool(pairs == len(np.unique(places)) == truths.max() + 1 > 1)
+
+
+def _is_among(numbers: Floats, columns: Floats) -> bool:
+    columns, numbers = columns - columns.mean(axis=0), numbers - numbers.mean()
+    return bool(((numbers @ columns) ** 2 > _ALIKE * (numbers @ numbers) * (columns**2).sum(axis=0)).any())

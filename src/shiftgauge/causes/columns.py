@@ -6,10 +6,9 @@ from typing import Any, Self
 import numpy as np
 from pydantic import model_validator
 
-from shiftgauge.causes.reading import names_in, numbers_in
 from shiftgauge.core.arrays import Bools, Floats, Ints
-from shiftgauge.data import Kind
-from shiftgauge.inference import grouping
+from shiftgauge.data import Kind, grouping
+from shiftgauge.data.inputs import names_in, numbers_in
 from shiftgauge.inference.column_profiles import ColumnProfile
 from shiftgauge.storage.records import Record
 

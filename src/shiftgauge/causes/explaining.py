@@ -12,10 +12,10 @@ from shiftgauge.causes.steps import steps_for
 from shiftgauge.causes.summary import InputSummary
 from shiftgauge.core.errors import InputError, listed
 from shiftgauge.core.notices import Notice
-from shiftgauge.estimation.assessment import Assessment
 from shiftgauge.estimation.result import Cause, Estimate
 from shiftgauge.inference.splits import Split
-from shiftgauge.stress.summaries import StressTest
+from shiftgauge.tasks.assessment import Assessment
+from shiftgauge.tasks.summary import StressTest
 
 _MOST_CAUSES = 10
 _UNEXPLAINED, _NEARLY_ALL = 0.3, 0.9
@@ -32,7 +32,7 @@ def causes_of(
 
     With groups or a `split`, the sample's numbers must be places in the assessment's sample.
     """
-    moved = scores.scores_moved(assessment)
+    moved = assessment.moved
     if summary and sample and sample.codes:
         causes = _of_a_table(assessment, summary, sample, moved, split)
     else:
@@ -43,7 +43,7 @@ def causes_of(
     if result and (moved or causes):
         # A segment says where, and so it yields to a cause that says what.
         place = 0 if shares_only else len(causes)
-        causes[place:place] = scores.segment_causes(result.segments, result.source_accuracy)
+        causes[place:place] = scores.segment_causes(result, assessment.contents.task.headline)
     if result and not moved and shares_only:
         causes[:0] = scores.answer_causes(assessment, result)
     return tuple(causes[:_MOST_CAUSES])
@@ -106,7 +106,7 @@ def explained(
     return replace(
         result,
         warnings=(*result.warnings, *notices),
-        next_steps=(*steps_for(result, assessment, sample is not None), *result.next_steps),
+        next_steps=(*steps_for(result, assessment, sample), *result.next_steps),
         reservations=(*result.reservations, *_reservations(result)),
     )
 

@@ -7,8 +7,7 @@ import numpy as np
 from shiftgauge.causes.sample import InputSample
 from shiftgauge.causes.summary import LOOKED_AT, InputSummary
 from shiftgauge.estimation.result import Cause
-from shiftgauge.estimation.summary import SourceSummary
-from shiftgauge.stress.summaries import StressTest
+from shiftgauge.tasks.summary import StressTest, Summary
 
 # The change must be this many times its sampling noise, and a shift must leave under this share of it.
 _BEYOND_NOISE, _LEFT = 2.0, 0.3
@@ -17,7 +16,7 @@ _MILDEST, _HARSHEST = 0.4, 2.0
 _ALSO, _MOST = 0.1, 3
 
 
-def resembled(summary: InputSummary, sample: InputSample, contents: SourceSummary) -> list[StressTest]:
+def resembled(summary: InputSummary, sample: InputSample, contents: Summary) -> list[StressTest]:
     """For each shift that accounts for the change in how the rows look, its best test. The likest first."""
     tests = [
         test for test in contents.tests if test.kind == "shift" and len(test.looks) == len(summary.looks)

@@ -10,7 +10,7 @@ from scipy.special import chdtrc, kolmogorov, xlogy
 
 from shiftgauge.causes.columns import Column
 from shiftgauge.core.arrays import Bools, Floats, Ints
-from shiftgauge.inference import grouping
+from shiftgauge.data import grouping
 
 CHANCE = 0.01
 """How often unshifted rows may have any column named."""

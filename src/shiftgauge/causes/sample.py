@@ -7,12 +7,14 @@ import numpy as np
 from pydantic import Field
 
 from shiftgauge.causes.columns import COMMON, code_of
-from shiftgauge.causes.reading import header_in, most_rows, names_in, numbers_in, read, read_looks, spellings
-from shiftgauge.causes.summary import LOOKED_AT, InputSummary, scores_of
+from shiftgauge.causes.summary import LOOKED_AT, InputSummary
 from shiftgauge.core.arrays import Ints
 from shiftgauge.core.predictions import Predictions, inputs_of
+from shiftgauge.data.inputs import header_in, most_rows, names_in, numbers_in, read, spellings
+from shiftgauge.inference.looks import read_looks
 from shiftgauge.storage.arrays import Doubles, Longs
 from shiftgauge.storage.records import Record
+from shiftgauge.tasks import task_named
 
 _MOST_NAMED = 30
 
@@ -52,7 +54,7 @@ class InputSample(Record):
             codes[name], counts = found[places], np.bincount(places) * (found < 0)
             commonest = np.argsort(-counts, kind="stable")[:_MOST_NAMED]
             strangers[name] = tuple(names[place] for place in commonest if counts[place])
-        scores = scores_of(predictions.take(rows), summary.classes)
+        scores = task_named(predictions.task).scores(predictions.take(rows), summary.classes)
         return cls(numbers=numbers[rows], values=scores, codes=codes, strangers=strangers)
 
     def joined(self, later: Self) -> Self:

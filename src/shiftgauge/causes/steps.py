@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 
 from shiftgauge.causes.diagnosis import FAULTS
-from shiftgauge.causes.scores import scores_moved
+from shiftgauge.causes.sample import InputSample
 from shiftgauge.core.errors import listed
-from shiftgauge.estimation.assessment import Assessment
 from shiftgauge.estimation.next_steps import labelling_command
 from shiftgauge.estimation.result import Estimate, NextStep
+from shiftgauge.tasks.assessment import Assessment
 
 _LABELS_TO_CONFIRM = 100
 
 
-def steps_for(result: Estimate, assessment: Assessment, has_inputs: bool) -> Iterator[NextStep]:
+def steps_for(result: Estimate, assessment: Assessment, sample: InputSample | None) -> Iterator[NextStep]:
     """A feed is checked before anything is spent on labels or training."""
     asked = result.metrics[result.metric].interval
     width = asked.high - asked.low if asked else result.high - result.low
@@ -22,7 +22,7 @@ def steps_for(result: Estimate, assessment: Assessment, has_inputs: bool) -> Ite
         yield NextStep("mend_feed", message, width)
     if result.verdict != "reject" or any(one.broken for one in faults):
         return
-    for code, message, command in _remedies(result, assessment, has_inputs):
+    for code, message, command in _remedies(result, assessment, sample):
         yield NextStep(code, message, width, command=command)
     labels = min(_LABELS_TO_CONFIRM, result.rows - result.labels_used)
     if result.basis == "empirical":
@@ -31,9 +31,9 @@ def steps_for(result: Estimate, assessment: Assessment, has_inputs: bool) -> Ite
 
 
 def _remedies(
-    result: Estimate, assessment: Assessment, has_inputs: bool
+    result: Estimate, assessment: Assessment, sample: InputSample | None
 ) -> Iterator[tuple[str, str, str | None]]:
-    setup, first = assessment.contents.setup, next(iter(result.causes), None)
+    first, stressed = next(iter(result.causes), None), assessment.contents.model_stressed
     if first and first.kind == "model":
         yield "check_model", "Check which model and preprocessing made this log.", None
     elif first and first.kind == "segment":
@@ -46,16 +46,16 @@ def _remedies(
         )
     elif first and first.kind == "labels":
         yield "retrain", "Check some of the labels. If they are right, retrain the model with them.", None
-    elif first is None and not scores_moved(assessment):
+    elif first is None and not assessment.moved:
         message = (
             "Nothing seems to have moved, so the model falls short as it is. Improve it, or require less."
         )
         yield "improve", message, None
     else:
-        if setup is None and not has_inputs:
+        if not stressed and sample is None:
             message = "If the model reads a table, log its input columns at fit and here, to see which moved."
             yield "inputs", message, None
-        elif setup and setup.probes.modality != "table":
+        elif stressed and assessment.contents.task.trainable and not (sample and sample.codes):
             message = "See whether training on a shift would help, which needs no new labels:"
             yield "advise", message, "shiftgauge advise MODEL LABELLED NEW -o new.advice"
         yield "retrain", "Retrain the model with labelled rows from the new data.", None

@@ -8,17 +8,18 @@ from pydantic import Field, model_validator
 
 from shiftgauge.causes import choosing
 from shiftgauge.causes.columns import COMMON, Column
-from shiftgauge.causes.reading import most_rows, read, read_looks
 from shiftgauge.core.arrays import Floats, Ints
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.predictions import Predictions, inputs_of
 from shiftgauge.core.sampling import at_most
+from shiftgauge.data.inputs import most_rows, read
 from shiftgauge.estimation.summary import SourceSummary
+from shiftgauge.inference.looks import read_looks
 from shiftgauge.inference.probes import TableProbes
 from shiftgauge.storage.arrays import Array
 from shiftgauge.storage.records import Record
+from shiftgauge.tasks import task_named
 
-_CLASSES_FOLLOWED, _CLASSES_SCORED = 12, 4
 LOOKED_AT = 150
 _MOST_FITTED, _SWEEPS = 40, 8
 # Noise alone explains about one variance a cell. A column must explain this many to keep any effect.
@@ -67,7 +68,7 @@ class InputSummary(Record):
     def of(
         cls,
         predictions: Predictions,
-        labels: Ints,
+        labels: Any,
         groups: Ints | None,
         named: Any,
         group_column: Any,
@@ -88,29 +89,27 @@ class InputSummary(Record):
         rows = at_most(len(predictions), most_rows(len(names)), seed)
         predictions, labels = predictions.take(rows), labels[rows]
         groups = None if groups is None else groups[rows]
-        table, probabilities = read(inputs, rows, dict.fromkeys(names)), predictions.probabilities
+        table, task = read(inputs, rows, dict.fromkeys(names)), task_named(predictions.task)
+        scores = task.scores(predictions, task.followed(predictions))
         unvouched = named is None and inputs.besides is not None
         found = {
             name: Column.of(values, kind, groups)
             for name, (values, kind) in table.items()
             if not choosing.is_ever_new(values, kind)
-            and not (unvouched and choosing.is_no_input(values, kind, probabilities, labels))
+            and not (unvouched and choosing.is_no_input(values, kind, scores, labels))
         }
         return cls._fitted(found, predictions, labels) if found else None
 
     @classmethod
-    def _fitted(
-        cls, found: Mapping[str, tuple[Column, Ints]], predictions: Predictions, labels: Ints
-    ) -> Self:
-        order = np.argsort(-predictions.probabilities.mean(axis=0).round(9), kind="stable")
-        classes = tuple(order[:_CLASSES_FOLLOWED].tolist())
-        scores = scores_of(predictions, classes)
+    def _fitted(cls, found: Mapping[str, tuple[Column, Ints]], predictions: Predictions, labels: Any) -> Self:
+        task = task_named(predictions.task)
+        classes = task.followed(predictions)
+        scores = task.scores(predictions, classes)
         centred = scores - scores.mean(axis=0)
         pools = {name: _pools(column) for name, (column, _) in found.items()}
         pooled = {name: pools[name][cells] for name, (_, cells) in found.items()}
         effects, residuals = _additive(pooled, {name: len(pool) for name, pool in pools.items()}, centred)
-        followed = labels[:, None] == np.array(classes)
-        members = np.column_stack([followed, ~followed.any(axis=1)]).astype(float)
+        members = task.members(labels, classes)
         usual = members.mean(axis=0)
         influences = {
             name: Influence(
@@ -149,14 +148,6 @@ def _names(named: Any) -> list[str] | None:
             "A table of their values goes in Predictions(inputs=)."
         )
     return [str(name) for name in named]
-
-
-def scores_of(predictions: Predictions, classes: tuple[int, ...]) -> Floats:
-    """The few numbers in each row whose change is explained."""
-    logs = predictions.log_probabilities
-    if logs.shape[1] == 2:
-        return np.exp(logs[:, classes[1:]])
-    return np.exp(np.column_stack([logs[:, classes[:_CLASSES_SCORED]], logs.max(axis=1)]))
 
 
 def distance(offsets: Floats) -> float:

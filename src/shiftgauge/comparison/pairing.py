@@ -6,8 +6,8 @@ import numpy as np
 from scipy.special import ndtr, softmax, stdtrit
 
 from shiftgauge.core.arrays import Floats, Ints
-from shiftgauge.estimation.labelled import worth_of
 from shiftgauge.tasks.belief import Interval
+from shiftgauge.tasks.labelled import worth_of
 
 _TAIL, _GRID = 3, 161
 # The largest variance that a gain can have counts for as much as this many labels.

@@ -76,7 +76,7 @@ def compare(
     first, metric = candidates[0], contents_of(candidates[0].leaflet).task.headline
     metric.check_requirement(require)
     data = next(iter(models.values()))[1] if x_new is None else x_new
-    known = labels_of(candidates, GivenLabels.of(labels, audit, data, first.leaflet.classes), level)
+    known = labels_of(candidates, GivenLabels.of(labels, audit, data, contents_of(first.leaflet)), level)
     groups, shares = _groups(groups, first, x_new, run), shares_of(class_shares, first.leaflet.classes)
     leads = Leads(candidates, known, shares, groups, level)
     return _comparison(leads, strictest_of(metric, require, known.require))

@@ -1,28 +1,29 @@
 """From an assessment to the result that the user sees: metrics, verdict, warnings and next steps."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
-import numpy as np
-
-from shiftgauge.core.arrays import Floats
 from shiftgauge.core.errors import listed
 from shiftgauge.core.notices import Notice
-from shiftgauge.estimation import cautions
-from shiftgauge.estimation.assessment import Assessment
-from shiftgauge.estimation.neighbours import place
 from shiftgauge.estimation.next_steps import label_free_steps, labels_step
 from shiftgauge.estimation.question import Question, claims_of
 from shiftgauge.estimation.result import Estimate, MetricEstimate, estimates
 from shiftgauge.estimation.segments import estimate_segments
 from shiftgauge.estimation.verdicts import Claim, decide
 from shiftgauge.inference.splits import Split
-from shiftgauge.stress.summaries import entropy_counts
-from shiftgauge.tasks.classification.outcomes import Outcomes
-from shiftgauge.tasks.classification.signals import SIGNALS
+from shiftgauge.tasks.assessment import Assessment
+from shiftgauge.tasks.outcomes import BaseOutcomes
 
-_INPUT_NAMES = {"features": "the model's features", "second": "a second model", "views": "the model's views"}
-_ABOUT_THE_FIT_ALONE = ("shifts_skipped", "rows_skipped", "rows_sampled", "images_converted")
-_MOST_FULL_CLASSES, _CELLS_KEPT = 50, 4
+_NO_DETAILS: dict[str, Any] = {
+    "source_accuracy": None,
+    "class_shares": {},
+    "drift_chance": None,
+    "resembles": (),
+    "signals": {},
+    "missing_signals": {},
+    "entropy_counts": (),
+    "confusion": {},
+}
 
 
 def answer(
@@ -33,7 +34,7 @@ def answer(
     audited: Sequence[Claim] = (),
 ) -> Estimate:
     """`audited` is what an audit of the same rows guarantees of the question's metric."""
-    contents, evidence, metric = assessment.contents, assessment.evidence, question.metric
+    contents, metric = assessment.contents, question.metric
     outcomes = assessment.outcomes(question.level, question.costs)
     metrics = _metrics(assessment, outcomes, question)
     asked, headline = metrics[metric.name], metrics[contents.task.headline.name].interval
@@ -46,12 +47,10 @@ def answer(
     if decision.verdict == "label" and decision.require is not None and asked.interval is not None:
         steps = label_free_steps(assessment, metric, asked.interval, question.level)
         steps.append(labels_step(assessment, outcomes, metric, question.level, decision.require))
-    table, placement = outcomes.table(), place(evidence)
-    shares = (
-        table.sum(axis=1) / assessment.rows if assessment.class_shares is None else assessment.class_shares
-    )
     return Estimate(
-        *headline,
+        metrics["accuracy"].value if "accuracy" in metrics else None,
+        headline.low,
+        headline.high,
         level=question.level,
         metric=metric.name,
         require=decision.require,
@@ -59,45 +58,31 @@ def answer(
         metrics=metrics,
         warnings=(
             *_asked_notices(metric.name, asked, decision.rejected_segments),
-            *cautions.label_notices(assessment),
-            *cautions.data_notices(assessment, placement),
-            *cautions.method_notices(assessment, question.level),
+            *assessment.label_notices(),
+            *assessment.data_notices(),
+            *assessment.method_notices(question.level),
             *notices,
-            *(split.notices if split else ()),
-            *(notice for notice in contents.warnings if notice.code not in _ABOUT_THE_FIT_ALONE),
         ),
         next_steps=tuple(steps),
-        source_accuracy=contents.source.accuracy,
         rows=assessment.rows,
-        class_shares=dict(zip(contents.classes, shares.tolist(), strict=True)),
-        drift_chance=float(assessment.explanations.drift_chance),
-        resembles=tuple(test.name for test in placement.nearest),
-        signals=dict(evidence.signals),
-        missing_signals={
-            name: _INPUT_NAMES[str(signal.needs)]
-            for name, signal in SIGNALS.items()
-            if signal.needs and name not in evidence.signals
-        },
-        entropy_counts=entropy_counts(assessment.sample),
         method=contents.method,
-        confusion=_named_cells(table, contents.classes),
         segments=segments,
         labels_used=len(assessment.labelled.rows),
         exact=assessment.is_exact,
         basis=decision.basis.kind if decision.basis else None,
         reservations=decision.reservations,
+        task=contents.task_name,
+        value=headline.value,
+        source_value=contents.source.value,
+        **_NO_DETAILS | assessment.details(outcomes),
     )
 
 
-def _metrics(assessment: Assessment, outcomes: Outcomes, question: Question) -> dict[str, MetricEstimate]:
+def _metrics(assessment: Assessment, outcomes: BaseOutcomes, question: Question) -> dict[str, MetricEstimate]:
     task, classes = assessment.contents.task, assessment.contents.classes
     usable = [one for one in task.metrics(classes) if question.costs is not None or not one.needs_costs]
-    found = estimates(outcomes, [*usable, question.metric], question.level)
-    if not len(assessment.labelled.rows):  # The draws only approximate this.
-        found[task.headline.name] = MetricEstimate(
-            *assessment.belief(question.level).interval(question.level)
-        )
-    return found
+    asked = [*usable, question.metric]
+    return estimates(assessment, asked, assessment.intervals(outcomes, asked, question.level))
 
 
 def _asked_notices(metric: str, asked: MetricEstimate, rejected: Sequence[str]) -> Iterator[Notice]:
@@ -105,15 +90,3 @@ def _asked_notices(metric: str, asked: MetricEstimate, rejected: Sequence[str]) 
         yield Notice("metric_undefined", f"{metric} is undefined on these rows. {asked.undefined}")
     if rejected:
         yield Notice("segment_rejected", f"These segments miss the requirement: {listed(rejected)}.")
-
-
-def _named_cells(counts: Floats, classes: Sequence[str]) -> dict[str, dict[str, float]]:
-    """True class, then decided class. With many classes, only the diagonal and each row's largest cells."""
-    if len(classes) <= _MOST_FULL_CLASSES:
-        kept = np.ones(counts.shape, dtype=bool)
-    else:
-        kept = (counts > np.sort(counts, axis=1)[:, [-_CELLS_KEPT - 1]]) | np.eye(len(classes), dtype=bool)
-    return {
-        name: {classes[given]: float(counts[true, given]) for given in np.flatnonzero(kept[true]).tolist()}
-        for true, name in enumerate(classes)
-    }

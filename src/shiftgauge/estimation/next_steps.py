@@ -2,22 +2,18 @@
 
 import math
 import shlex
-from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 from scipy.special import ndtri, softmax
 
 from shiftgauge.core.arrays import Floats
-from shiftgauge.estimation import learned
-from shiftgauge.estimation.assessment import Assessment
-from shiftgauge.estimation.explanations import Explanations
 from shiftgauge.estimation.result import NextStep
+from shiftgauge.estimation.verdicts import Claim, decide
+from shiftgauge.tasks.assessment import Assessment
 from shiftgauge.tasks.base import Metric
 from shiftgauge.tasks.belief import Interval
-from shiftgauge.tasks.classification.outcomes import Outcomes, quantiles
+from shiftgauge.tasks.outcomes import BaseOutcomes, quantiles
 
-_MORE = 10
 # A step must take this share off the width.
 _WORTH_NAMING = 0.1
 _PROBABLY = 0.7
@@ -30,50 +26,31 @@ def label_free_steps(
     assessment: Assessment, metric: Metric, interval: Interval, level: float
 ) -> list[NextStep]:
     """The narrowest first. A metric's interval is taken to narrow in step with the accuracy's."""
-    if assessment.contents.method != "default" or len(assessment.labelled.rows):
-        return []
-    if assessment.is_blind or assessment.is_stuck:
-        return []
-
-    def width(supposed: Explanations) -> float:
-        _, low, high = learned.belief(supposed, learned.shipped(supposed.shares_known)).interval(level)
-        return high - low
-
-    now, steps = width(assessment.explanations), []
-    for code, what, supposed in _options(assessment.explanations):
-        if (ratio := width(supposed) / now) < 1 - _WORTH_NAMING:
-            new = ratio * (interval.high - interval.low)
-            shown = f"{new * 100:.0f} points" if metric.is_share else f"{new:.2g}"
-            steps.append(NextStep(code, f"With {what}, the interval would be about {shown} wide.", new))
+    steps = []
+    for code, what, ratio in () if len(assessment.labelled.rows) else assessment.narrowings(level):
+        new = ratio * (interval.high - interval.low)
+        if ratio < 1 - _WORTH_NAMING:
+            message = f"With {what}, the interval would be about {metric.shown_gap(new)} wide."
+            steps.append(NextStep(code, message, new))
     return sorted(steps, key=lambda step: step.width)
 
 
-def _options(now: Explanations) -> Iterator[tuple[str, str, Explanations]]:
-    yield "more_rows", f"{_MORE} times the new rows", replace(now, rows=_MORE * now.rows)
-    more_source = replace(now, source_rows=_MORE * now.source_rows)
-    yield "more_source_rows", f"a fit on {_MORE} times the labelled rows", more_source
-    yield "class_shares", "the new data's class shares", replace(now, shares_known=True, correction=0)
-    yield "model", "the model itself to stress", replace(now, stressed=True)
-
-
 def labels_step(
-    assessment: Assessment, outcomes: Outcomes, metric: Metric, level: float, require: float
+    assessment: Assessment, outcomes: BaseOutcomes, metric: Metric, level: float, require: float
 ) -> NextStep:
     """The fewest further labels of random rows after which the verdict is probably closed."""
     free = assessment.rows - len(assessment.labelled.rows)
     truths = quantiles(outcomes.values([metric]), outcomes.weights, _CHANCES.tolist())[:, 0]
-    alone = assessment.outlook.sampling_alone(outcomes).values([metric])
-    # The noise of one label, from that of all the rows. What is labelled already adds none.
-    noise = float(np.nanstd(alone)) * math.sqrt(assessment.rows) * free / assessment.rows + 1e-9
+    # What is labelled already adds no noise.
+    noise = assessment.label_noise(outcomes, metric) * free / assessment.rows + 1e-9
     labels, width = free, 0.0
     for count in _ROUND_COUNTS[free > _ROUND_COUNTS].tolist():
-        settled, then = _after(truths, noise * math.sqrt(1 / count - 1 / free), level, require)
+        settled, then = _after(truths, noise * math.sqrt(1 / count - 1 / free), level, metric, require)
         if settled >= _PROBABLY:
             labels, width = count, then
             break
-    if metric.kind == "precision" and metric.place is not None:  # Its audit draws only the rows that count.
-        share = float(outcomes.tally.free @ outcomes.tally.deciding[:, metric.place]) / free
-        labels, free = math.ceil(labels * share - 1e-6), math.ceil(free * share - 1e-6)
+    share = assessment.audited_share(outcomes, metric)
+    labels, free = math.ceil(labels * share - 1e-6), math.ceil(free * share - 1e-6)
     more = " more" if len(assessment.labelled.rows) else ""
     how_many = f"About {labels:,}{more} labels would probably"
     how_many = how_many if labels < free else f"It may take all {free:,}{more} labels to"
@@ -99,11 +76,14 @@ def labelling_command(
     return draw if start is None else f"shiftgauge audit start {start}{asked} -o {audit} && {draw}"
 
 
-def _after(truths: Floats, noise: float, level: float, require: float) -> tuple[float, float]:
+def _after(truths: Floats, noise: float, level: float, metric: Metric, require: float) -> tuple[float, float]:
     """For equally likely truths and a measurement of them: the chance of a verdict, and the mean width."""
     # The golden ratio spreads the measurement's errors evenly over the truths.
     errors = ndtri((np.arange(1, len(truths) + 1) * (math.sqrt(5) - 1) / 2) % 1)
     beliefs = softmax(-(((truths + noise * errors)[:, None] - truths) ** 2) / (2 * noise**2), axis=1)
     below, tail = beliefs.cumsum(axis=1), (1 - level) / 2
     low, high = (truths[(below >= chance).argmax(axis=1)] for chance in (tail, 1 - tail))
-    return float(np.mean((low >= require) | (high < require))), float(np.mean(high - low))
+    closed = [
+        decide(metric, [Claim(*ends)], require).verdict != "label" for ends in zip(low, high, strict=True)
+    ]
+    return float(np.mean(closed)), float(np.mean(high - low))

@@ -9,7 +9,6 @@ from shiftgauge.estimation.result import MetricEstimate
 from shiftgauge.estimation.summary import SourceSummary
 from shiftgauge.estimation.verdicts import Claim, check_level
 from shiftgauge.tasks.base import Metric
-from shiftgauge.tasks.classification.costs import costs_of
 
 
 @dataclass(frozen=True)
@@ -22,11 +21,11 @@ class Question:
     @classmethod
     def of(cls, contents: SourceSummary, level: float, require: float | None, name: str, costs: Any) -> Self:
         check_level(level)
-        metric = contents.task.metric(name, contents.classes)
+        metric = contents.task.asked(name, contents.classes)
         if metric.needs_costs and costs is None:
             raise InputError(f"The metric {name!r} needs a cost matrix. Pass costs= (--costs FILE).")
         metric.check_requirement(require)
-        return cls(level, require, metric, costs_of(costs, contents.classes))
+        return cls(level, require, metric, contents.task.costs(costs, contents.classes))
 
 
 def claims_of(found: MetricEstimate, exact: bool) -> list[Claim]:

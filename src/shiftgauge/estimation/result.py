@@ -4,17 +4,21 @@ import json
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
+from shiftgauge.core.arrays import Floats
 from shiftgauge.core.notebook import ShownInNotebooks
 from shiftgauge.core.notices import Notice
+from shiftgauge.core.predictions import TaskName
 from shiftgauge.estimation.verdicts import Kind, Verdict, worded
-from shiftgauge.tasks import CLASSIFICATION
-from shiftgauge.tasks.base import Metric
+from shiftgauge.tasks.assessment import Assessment
+from shiftgauge.tasks.base import Metric, general_metric, task_named
 from shiftgauge.tasks.belief import Interval
-from shiftgauge.tasks.classification.outcomes import Outcomes
 
 _SEGMENTS_SHOWN, _CAUSES_SHOWN = 20, 3
+
+OfClassifier: TypeAlias = float | Any
+"""None for another task."""
 
 
 @dataclass(frozen=True)
@@ -38,16 +42,18 @@ class MetricEstimate:
     def text(self, metric: str) -> str:
         if self.interval is None:
             return f"no value. {self.undefined}"
-        value, low, high = map(CLASSIFICATION.general(metric).shown, self.interval)
+        value, low, high = map(general_metric(metric).shown, self.interval)
         return value if self.low == self.high else f"{value} ({low} to {high})"
 
 
-def estimates(outcomes: Outcomes, metrics: Sequence[Metric], level: float) -> dict[str, MetricEstimate]:
+def estimates(
+    assessment: Assessment, metrics: Sequence[Metric], intervals: Floats
+) -> dict[str, MetricEstimate]:
     return {
-        metric.name: MetricEstimate.lacking(metric.undefined)
+        metric.name: MetricEstimate.lacking(assessment.why_undefined(metric))
         if math.isnan(found[0])
         else MetricEstimate(*found)
-        for metric, found in zip(metrics, outcomes.intervals(metrics, level).tolist(), strict=True)
+        for metric, found in zip(metrics, intervals.tolist(), strict=True)
     }
 
 
@@ -62,9 +68,15 @@ class Segment:
     high: float | None
     verdict: Verdict | None
     metrics: Mapping[str, MetricEstimate]
-    """The accuracy, and the metric that the verdict is about."""
+    """The task's own metric, and the one that the verdict is about."""
     warnings: tuple[Notice, ...]
     labels_used: int = 0
+    value: float | None = None
+    """The task's own metric, which `low` and `high` bound. Only a classifier has `accuracy`."""
+
+    def __post_init__(self) -> None:
+        if self.accuracy is not None:
+            object.__setattr__(self, "value", self.accuracy)
 
 
 @dataclass(frozen=True)
@@ -99,10 +111,10 @@ class Cause:
 
 @dataclass(frozen=True)
 class Estimate(ShownInNotebooks):
-    accuracy: float
+    accuracy: OfClassifier
     low: float
     high: float
-    """`low` and `high` bound the accuracy. The interval is empirical, not guaranteed."""
+    """`low` and `high` bound `value`. The interval is empirical, not guaranteed."""
     level: float
     metric: str
     """What `require` and `verdict` are about."""
@@ -113,11 +125,11 @@ class Estimate(ShownInNotebooks):
     next_steps: tuple[NextStep, ...]
     """When the verdict is "label", what would narrow the interval. Labelling comes last. When it is
     "reject", what to do."""
-    source_accuracy: float
+    source_accuracy: OfClassifier
     rows: int
     class_shares: Mapping[str, float]
     """As given, or else as estimated."""
-    drift_chance: float
+    drift_chance: OfClassifier
     """The probability that the scores show more than a change in class shares."""
     resembles: tuple[str, ...]
     """The nearest stress tests, however far. `causes` says whether the likeness is real."""
@@ -139,20 +151,25 @@ class Estimate(ShownInNotebooks):
     """What qualifies a "deploy", such as a segment that is rejected."""
     causes: tuple[Cause, ...] = ()
     """What has moved, the likeliest cause first. Empty if nothing has."""
+    task: TaskName = "classification"
+    value: float = math.nan
+    """The task's own metric: the accuracy, the mean absolute error or the micro F1."""
+    source_value: float = math.nan
+    """The same on the labelled data."""
 
-    @property
-    def value(self) -> float:
-        """The task's own metric, which `low` and `high` bound."""
-        return self.accuracy
+    def __post_init__(self) -> None:
+        if self.accuracy is not None:
+            object.__setattr__(self, "value", self.accuracy)
+            object.__setattr__(self, "source_value", self.source_accuracy)
 
     def to_dict(self) -> dict[str, Any]:
         """The fields as plain JSON values."""
-        plain: dict[str, Any] = json.loads(json.dumps({"value": self.value} | asdict(self)))
+        plain: dict[str, Any] = json.loads(json.dumps(asdict(self)))
         return plain
 
     def __str__(self) -> str:
         further = dict.fromkeys(name for name in (self.metric, "cost") if name in self.metrics)
-        further.pop("accuracy", None)
+        further.pop(task_named(self.task).headline.name, None)
         lines = [
             *self._value_lines(),
             *(f"{name:<19} {self.metrics[name].text(name)}" for name in further),
@@ -169,12 +186,15 @@ class Estimate(ShownInNotebooks):
         return "\n".join(lines + [f"Warning: {notice.message}" for notice in self.warnings])
 
     def _value_lines(self) -> list[str]:
-        value = f"{self.accuracy:.1%} on {self.rows:,} rows ({self.source_accuracy:.1%} on the labelled data)"
+        metric = task_named(self.task).headline
+        value = f"{metric.shown(self.value)} on {self.rows:,} rows"
+        value += f" ({metric.shown(self.source_value)} on the labelled data)"
         if self.exact:
-            return [f"Accuracy            {value}", "Labels used         all of them, so the value is exact"]
+            return [f"{metric.heading:<19} {value}", "Labels used         all of them, so the value is exact"]
         return [
-            f"Estimated accuracy  {value}",
-            f"{self.level * 100:g}% interval".ljust(20) + f"{self.low:.1%} to {self.high:.1%} (empirical)",
+            f"Estimated {metric.title:<9} {value}",
+            f"{self.level * 100:g}% interval".ljust(20)
+            + f"{metric.shown(self.low)} to {metric.shown(self.high)} (empirical)",
             *([f"Labels used         {self.labels_used:,}"] if self.labels_used else []),
         ]
 
@@ -189,7 +209,7 @@ class Estimate(ShownInNotebooks):
 
     def _reason(self) -> str:
         assert self.require is not None and self.verdict is not None
-        metric = CLASSIFICATION.general(self.metric)
+        metric = general_metric(self.metric)
         reason = _REASONS[self.verdict][not metric.higher_is_better].format(_BASES[self.basis or "empirical"])
         if self.verdict == "label":
             reason = f"{'with these' if self.labels_used else 'without'} labels, {reason}"

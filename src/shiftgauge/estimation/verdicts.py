@@ -59,7 +59,7 @@ def decide(
         return Decision(None)
 
     def alone(claim: Claim) -> Verdict:
-        worst, best = sorted(map(metric.goodness, (claim.low, claim.high)))
+        worst, best = metric.worst_and_best(claim.low, claim.high)
         needed = metric.goodness(strictest)
         return "deploy" if worst >= needed else "reject" if best < needed else "label"
 

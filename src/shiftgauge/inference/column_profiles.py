@@ -10,7 +10,8 @@ from shiftgauge.core.arrays import Batch, Ints
 from shiftgauge.core.classes import name_of
 from shiftgauge.core.errors import listed
 from shiftgauge.core.notices import Notice
-from shiftgauge.data import Kind, column_kinds
+from shiftgauge.data import Kind
+from shiftgauge.data.inputs import columns_of
 from shiftgauge.data.spellings import gist, layout, share
 from shiftgauge.storage.records import Record
 
@@ -65,16 +66,6 @@ def _layouts(names: Counter[str]) -> Counter[str]:
     for name, count in names.items():
         layouts[layout(name)] += count
     return layouts
-
-
-def columns_of(table: Batch) -> dict[str, tuple[Any, Kind]]:
-    """A frame's or an array's columns as pandas series, with their kinds."""
-    import pandas as pd
-
-    frame = table if hasattr(table, "columns") else pd.DataFrame(table).infer_objects()
-    columns = (column for _, column in frame.items()) if hasattr(frame, "iloc") else frame.get_columns()
-    arrays = dict(zip(map(str, frame.columns), columns, strict=True))
-    return {name: (pd.Series(arrays[name].to_numpy()), kind) for name, kind in column_kinds(frame).items()}
 
 
 def profiles_of(table: Batch) -> dict[str, ColumnProfile]:

@@ -2,11 +2,13 @@
 
 import numpy as np
 
-from shiftgauge.core.arrays import Batch, Floats, Modality, is_tensor
+from shiftgauge.core.arrays import Batch, Floats, Ints, Modality, is_tensor
+from shiftgauge.core.predictions import Inputs
 
 _ROWS_COMPARED = 24
 _SIDE, _LETTERS, _STEPS = 32, 2000, 512
 _FAINT = 0.004  # One grey level: it keeps the ratios of flat images finite.
+_LOOKED_AT_ONCE = 50
 
 
 def looks_of(modality: Modality, batch: Batch) -> Floats:
@@ -86,3 +88,9 @@ def _text(text: str) -> list[float]:
     shares = [(count / letters) ** 0.5 for count in (*kinds[:2], *groups, len(text) - kinds[3])]
     repeated = sum(map(str.__eq__, words, words[1:])) / (len(words) + 1)
     return [np.log(letters), np.log(letters / (len(words) + 1)), kinds[2] / letters, repeated**0.5, *shares]
+
+
+def read_looks(inputs: Inputs, rows: Ints) -> Floats:
+    """A few rows at a time, since images may be large."""
+    parts = np.array_split(inputs.rows[rows], -(-len(rows) // _LOOKED_AT_ONCE))
+    return np.vstack([looks_of(inputs.modality, inputs.table.take(part)) for part in parts])

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from shiftgauge.core.arrays import Batch, Modality
 from shiftgauge.data import Kind
-from shiftgauge.inference.column_profiles import columns_of
+from shiftgauge.data.inputs import columns_of
 from shiftgauge.storage.records import Record
 
 _COUNT = 24

@@ -13,7 +13,7 @@ from shiftgauge.core.errors import InputError, listed
 from shiftgauge.core.notices import Notice
 from shiftgauge.core.predictions import Predictions
 from shiftgauge.core.sampling import at_most
-from shiftgauge.inference.grouping import group_numbers
+from shiftgauge.data.grouping import group_numbers
 
 _MOST_SCORES = 20_000_000
 

@@ -5,15 +5,13 @@ from typing import Any
 
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.progress import steps
-from shiftgauge.estimation.summary import Method
-from shiftgauge.estimation.thesis import Distance
 from shiftgauge.inference.logs import MAX_LOGGED_ROWS, open_logged
 from shiftgauge.leaflet.leaflet import Leaflet
 from shiftgauge.leaflet.source import Choices, LabelledSource
 from shiftgauge.stress.budget import FEWEST_TESTS, budget_of
-from shiftgauge.stress.from_scores import logged_tests
-from shiftgauge.stress.summaries import StressTest
-from shiftgauge.tasks.classification import labels as labelling
+from shiftgauge.tasks import task_named
+from shiftgauge.tasks.labelled import check_count
+from shiftgauge.tasks.summary import Distance, Method, StressTest
 
 # With thousands of classes each test is large, so fewer of them are run.
 _MOST_SCORES_TESTED = 40_000_000
@@ -53,30 +51,34 @@ def fit_predictions(
     """
     choices, allowed = Choices(method, distance, seed), budget_of(budget)
     log = open_logged(logged, y, groups, max_rows, seed)
-    labelling.check_count(log.labels, log.selection.given)
-    predictions, given = log.predictions, log.selection.values(log.labels)
-    if not predictions.named and (names := labelling.names_from_labels(given, len(predictions.classes))):
-        predictions = predictions.aligned(names)
-    labels, notices = labelling.encoded(given, predictions, order_assumed=not log.predictions.named)
+    task = task_named(log.predictions.task)
+    cells = task.cells(log.labels, log.predictions.classes)
+    check_count(cells, log.selection.given)
+    given = log.selection.values(cells)
+    predictions = task.named(log.predictions, given)
+    labels, notices = task.read_source(given, predictions, not log.predictions.named)
     notices += [*log.label_notices, *log.selection.notices]
-    source = LabelledSource(predictions, labels, log.selection.groups(log.groups), choices, notices)
-    columns = source.inputs(inputs, groups)
+    source = LabelledSource(
+        predictions, labels, log.selection.groups(log.groups), choices, notices, inputs, groups
+    )
     site_tests = [_site(source, name, site, max_rows) for name, site in (sites or {}).items()]
 
-    classes = len(predictions.classes)
+    classes = max(len(predictions.classes), 1)
     rows = allowed.most_rows(classes)
     count = min(allowed.tests, max(FEWEST_TESTS, _MOST_SCORES_TESTED // (rows * classes)))
     rounds = steps(
-        logged_tests(source.reference, predictions, labels, count, rows, seed), count, "Stress test", progress
+        task.logged_tests(source.reference, predictions, labels, count, rows, seed),
+        count,
+        "Stress test",
+        progress,
     )
-    return Leaflet(
-        source.contents([*(test for tests in rounds for test in tests), *site_tests], None, columns, {})
-    )
+    return Leaflet(source.contents([*(test for tests in rounds for test in tests), *site_tests], None, {}))
 
 
 def _site(source: LabelledSource, name: str, site: Any, max_rows: int) -> StressTest:
     logged, y = site if isinstance(site, tuple) else (site, None)
     log = open_logged(logged, y, None, max_rows, source.choices.seed, source.predictions.classes)
-    if log.labels is None or len(log.labels) != log.selection.given:
+    cells = source.task.cells(log.labels, source.predictions.classes)
+    if cells is None or len(cells) != log.selection.given:
         raise InputError(f"The site {name!r} needs a label for each of its {log.selection.given:,} rows.")
-    return source.site(name, log.predictions, log.selection.values(log.labels), log.label_notices)
+    return source.site(name, log.predictions, log.selection.values(cells), log.label_notices)

@@ -7,8 +7,6 @@ from shiftgauge.core.arrays import Modality
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.scores import ScoreKind
 from shiftgauge.data import column_kinds
-from shiftgauge.estimation.summary import Method
-from shiftgauge.estimation.thesis import Distance
 from shiftgauge.inference.executors import executor_for
 from shiftgauge.inference.labelled import (
     ModelOptions,
@@ -30,6 +28,8 @@ from shiftgauge.stress import scheduling
 from shiftgauge.stress.budget import budget_of
 from shiftgauge.stress.tester import StressTester
 from shiftgauge.tasks.classification import labels as labelling
+from shiftgauge.tasks.labelled import check_count
+from shiftgauge.tasks.summary import Distance, Method
 
 _ROWS_DESCRIBED = 2000
 
@@ -110,7 +110,7 @@ def fit(
     if (model := resolved(model)) is None:
         raise InputError("Expected a model, got None. With only its scores at hand, use fit_predictions.")
     data = open_labelled(model, x, y, run, options, column_names(groups))
-    labelling.check_count(data.labels, len(data.rows))
+    check_count(data.labels, len(data.rows))
     selection, sample = sampled(data, most_rows(2, max_rows), seed)
     groups = named_or_given(groups, data.extras)
     shifts, skipped = scheduling.acting_shifts(data.modality, sample)
@@ -132,4 +132,4 @@ def fit(
         tester = StressTester.of(ran, source.reference, labels, allowed, seed)
         schedule = scheduling.StressSchedule(runner, tester, executor, deadline, progress)
         tests, failed, stopped = schedule.run(shifts, checkpoint)
-    return Leaflet(source.contents(tests + site_tests, setup, source.inputs(), skipped | failed, stopped))
+    return Leaflet(source.contents(tests + site_tests, setup, skipped | failed, stopped))

@@ -1,7 +1,8 @@
 """The labels that a user has for some new rows, in each form that they come in."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
@@ -10,22 +11,19 @@ from typing import Any, Self
 import numpy as np
 
 from shiftgauge.core.arrays import Ints
-from shiftgauge.core.classes import LabelReader, distinct_names, name_of
+from shiftgauge.core.classes import distinct_names, name_of
 from shiftgauge.core.errors import InputError, listed
 from shiftgauge.core.notices import Notice
 from shiftgauge.core.predictions import Predictions
 from shiftgauge.data import spooled
 from shiftgauge.data.paths import is_pipe
-from shiftgauge.estimation.labelled import Labelled
 from shiftgauge.estimation.question import Question
 from shiftgauge.estimation.verdicts import Claim
 from shiftgauge.inference.logs import Logged
 from shiftgauge.storage.kinds import kind_of
-from shiftgauge.tasks.classification.labels import read
-
-# Among a few labels, this many may be of classes that the model lacks.
-_STRANGERS = 9
-_ADVICE = "Leave a row blank if it has no label, or rename them."
+from shiftgauge.tasks import task_named
+from shiftgauge.tasks.labelled import Labelled
+from shiftgauge.tasks.summary import Summary
 
 
 @dataclass(frozen=True)
@@ -40,7 +38,7 @@ class GivenLabels:
     """Whether they are the data's own, in a column or in whatever else holds them."""
 
     @classmethod
-    def of(cls, labels: Any, audit: Any, data: Any, classes: Sequence[str], own: bool = False) -> Self:
+    def of(cls, labels: Any, audit: Any, data: Any, contents: Summary, own: bool = False) -> Self:
         """`data` is what the rows come from. Only a pandas frame's index is read."""
         labels = spooled(labels)
         if isinstance(labels, str | PathLike) and _kind(labels) == "audit" and audit is None:
@@ -53,10 +51,11 @@ class GivenLabels:
         if isinstance(labels, str | PathLike):
             from shiftgauge.data.sheets import read_sheet
 
-            return cls(read_sheet(labels, classes).labels, audit=audit)
-        labels = _by_position(labels, data)
+            return cls(read_sheet(labels, contents.classes).labels, audit=audit)
+        cells = partial(contents.task.cells, classes=contents.classes)
+        labels = _by_position(labels if isinstance(labels, Mapping) else cells(labels), data)
         if isinstance(labels, Mapping):
-            return cls(_filled(_row_numbers(list(labels)), list(labels.values())), audit=audit)
+            return cls(_filled(_row_numbers(list(labels)), cells(list(labels.values()))), audit=audit)
         if np.ndim(labels) == 0:
             raise InputError(
                 f"Expected labels as a mapping from row number to label, a column with blanks, a column's "
@@ -71,11 +70,17 @@ class GivenLabels:
 
     def joined(self, new: Logged, predictions: Predictions) -> tuple[Labelled, list[Notice]]:
         """With the rows that were read, whose decisions are settled in `predictions`."""
-        numbers, reader = new.selection.numbers, LabelReader(predictions.classes)
-        own = {} if new.labels is None else _filled(numbers, new.selection.values(new.labels))
+        numbers, task = new.selection.numbers, task_named(predictions.task)
+        own = {}
+        if new.labels is not None:
+            own = _filled(numbers, new.selection.values(task.cells(new.labels, predictions.classes)))
         audited = _audits().labels_for(self.audit, predictions, numbers) if self.audit else {}
         given = own if self.own else self.by_row
-        if clash := [row for row in given.keys() & audited if not reader.same(given[row], audited[row])]:
+        if clash := [
+            row
+            for row in given.keys() & audited
+            if not task.same(given[row], audited[row], predictions.classes)
+        ]:
             raise InputError(
                 f"The audit and the other labels differ on the rows {listed(sorted(clash))}. Correct one."
             )
@@ -88,7 +93,7 @@ class GivenLabels:
         if not len(rows):
             return Labelled.none(), notices
         in_order = [texts[row] for row in numbers[rows].tolist()]
-        labels, found = read(in_order, reader.classes, predictions.decisions[rows], _STRANGERS, _ADVICE)
+        labels, found = task.read(in_order, predictions.take(rows), few=True)
         return Labelled(rows, labels), notices + found
 
     def guarantees(self, question: Question, rows: int) -> list[Claim]:

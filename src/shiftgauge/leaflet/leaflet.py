@@ -4,18 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from scipy.special import expit
-
 from shiftgauge.causes import explained
 from shiftgauge.core.arrays import Floats
 from shiftgauge.core.errors import InputError, listed
 from shiftgauge.core.notebook import ShownInNotebooks
 from shiftgauge.core.notices import Notice
-from shiftgauge.core.predictions import Predictions
-from shiftgauge.estimation.assessment import Assessment
+from shiftgauge.core.predictions import Predictions, TaskName
 from shiftgauge.estimation.estimating import answer
 from shiftgauge.estimation.question import Question
-from shiftgauge.estimation.result import Estimate
+from shiftgauge.estimation.result import Estimate, OfClassifier
 from shiftgauge.inference.logs import MAX_LOGGED_ROWS, Logged, open_logged
 from shiftgauge.inference.new_data import Run, run_model
 from shiftgauge.inference.running import setup_of
@@ -27,9 +24,11 @@ from shiftgauge.leaflet.given_labels import GivenLabels
 from shiftgauge.models.preprocessing import preprocessing_of
 from shiftgauge.storage import records
 from shiftgauge.storage.files import PathLike
-from shiftgauge.tasks.classification.shares import shares_of
+from shiftgauge.tasks import HEADLINE
+from shiftgauge.tasks.assessment import Assessment
 
 MAX_ROWS = 20_000
+_ABOUT_THE_FIT_ALONE = ("shifts_skipped", "rows_skipped", "rows_sampled", "images_converted")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -43,8 +42,17 @@ class Leaflet(ShownInNotebooks):
         return self._contents.classes
 
     @property
-    def source_accuracy(self) -> float:
-        return self._contents.source.accuracy
+    def task(self) -> TaskName:
+        return self._contents.task_name
+
+    @property
+    def source_value(self) -> float:
+        """On the labelled data: the accuracy, the mean absolute error or the micro F1, by task."""
+        return self._contents.source.value
+
+    @property
+    def source_accuracy(self) -> OfClassifier:
+        return self.source_value if self._contents.task.headline.kind == "accuracy" else None
 
     @property
     def warnings(self) -> tuple[Notice, ...]:
@@ -63,7 +71,7 @@ class Leaflet(ShownInNotebooks):
         second_model: Any = None,
         level: float = 0.9,
         require: float | None = None,
-        metric: str = "accuracy",
+        metric: str = HEADLINE,
         costs: Any = None,
         class_shares: Any = None,
         groups: Any = None,
@@ -104,8 +112,8 @@ class Leaflet(ShownInNotebooks):
         """
         question = Question.of(self._contents, level, require, metric, costs)
         shares, given = (
-            shares_of(class_shares, self.classes),
-            GivenLabels.of(labels, audit, x_new, self.classes),
+            self._contents.task.shares(class_shares, self.classes),
+            GivenLabels.of(labels, audit, x_new, self._contents),
         )
         self._check_preprocessing(resize=resize, mean=mean, std=std)
         run = replace(Run.among(locals()), keep=given.rows, label_column=given.column)
@@ -120,7 +128,7 @@ class Leaflet(ShownInNotebooks):
         audit: Any = None,
         level: float = 0.9,
         require: float | None = None,
-        metric: str = "accuracy",
+        metric: str = HEADLINE,
         costs: Any = None,
         class_shares: Any = None,
         groups: Any = None,
@@ -130,8 +138,8 @@ class Leaflet(ShownInNotebooks):
         """As `estimate`, from `Predictions`, a predictions table, or what `read_predictions` gave."""
         question = Question.of(self._contents, level, require, metric, costs)
         shares, given = (
-            shares_of(class_shares, self.classes),
-            GivenLabels.of(labels, audit, logged, self.classes),
+            self._contents.task.shares(class_shares, self.classes),
+            GivenLabels.of(labels, audit, logged, self._contents),
         )
         return self._answer(self._opened(logged, given, groups, max_rows, segments), given, question, shares)
 
@@ -159,7 +167,7 @@ class Leaflet(ShownInNotebooks):
         The other arguments are those of `estimate`.
         """
         run = Run.among(locals())
-        given = GivenLabels.of(y, audit, predictions, self.classes, own=y is None and audit is None)
+        given = GivenLabels.of(y, audit, predictions, self._contents, own=y is None and audit is None)
         if model is None:
             new = self._opened(predictions, given, None, MAX_LOGGED_ROWS)
         else:
@@ -190,15 +198,16 @@ class Leaflet(ShownInNotebooks):
 
         These agree with the estimate: the mean probability of the decisions is its accuracy.
         """
-        given = GivenLabels.of(labels, None, predictions, self.classes)
+        given = GivenLabels.of(labels, None, predictions, self._contents)
         selection = Selection.whole(len(predictions) + predictions.skipped).after(predictions)
         new = Logged(predictions, selection, None, None)
-        assessment = self._assessed(new, given, shares_of(class_shares, self.classes))[0]
-        return assessment.row_model.expected(assessment.outcomes())
+        assessment = self._assessed(new, given, self._contents.task.shares(class_shares, self.classes))[0]
+        return assessment.posterior()
 
     def _decided(self, predictions: Predictions) -> Predictions:
         """In the leaflet's class order, and at its threshold if they have no decisions of their own."""
-        return self._contents.deciding.applied(predictions.aligned(self.classes))
+        decided: Predictions = self._contents.deciding.applied(predictions.aligned(self.classes))
+        return decided
 
     def _opened(
         self, logged: Any, given: GivenLabels, groups: Any, max_rows: int, segments: Any = None
@@ -221,7 +230,7 @@ class Leaflet(ShownInNotebooks):
         predictions, selection = self._decided(new.predictions), new.selection
         labelled, notices = given.joined(new, predictions)
         groups = selection.groups(new.groups)
-        assessment = Assessment(
+        assessment = self._contents.task.assessment(
             self._contents,
             predictions,
             shares,
@@ -244,7 +253,9 @@ class Leaflet(ShownInNotebooks):
         split = None if new.segments is None else Split.of(new.segments, new.selection)
         assessment, found = self._assessed(new, given, shares, split)
         audited = given.guarantees(question, assessment.rows)
-        result = answer(assessment, question, [*notices, *found, *new.selection.notices], split, audited)
+        of_fit = [notice for notice in self.warnings if notice.code not in _ABOUT_THE_FIT_ALONE]
+        notices = [*notices, *found, *new.selection.notices, *(split.notices if split else ()), *of_fit]
+        result = answer(assessment, question, notices, split, audited)
         return explained(result, assessment, self._contents.known_inputs, split)
 
     def _check_preprocessing(self, **options: Any) -> None:
@@ -257,27 +268,29 @@ class Leaflet(ShownInNotebooks):
                 )
 
     def __repr__(self) -> str:
-        return f"Leaflet(classes {listed(self.classes)}; source accuracy {self.source_accuracy:.1%})"
+        metric, classes = (
+            self._contents.task.headline,
+            f"classes {listed(self.classes)}; " * bool(self.classes),
+        )
+        return f"Leaflet({classes}source {metric.title} {metric.shown(self.source_value)})"
 
     def __str__(self) -> str:
-        contents = self._contents
-        tests = sorted(
-            (test for test in contents.tests if test.kind == "shift"), key=lambda test: test.accuracy
-        )
-        worst = [test for test in tests if len(test.steps) == 1][:3]
-        lines = [
-            f"Accuracy      {self.source_accuracy:.1%} on {contents.source.rows:,} labelled rows of "
-            f"{len(self.classes)} classes",
-            f"Stress tests  {len(tests)}, with accuracies from {tests[0].accuracy:.1%} to "
-            f"{tests[-1].accuracy:.1%}",
-            f"Worst shifts  {'; '.join(f'{test.name} ({test.accuracy:.0%})' for test in worst)}",
-            f"Signals       {', '.join(contents.source.signals)}",
-        ]
-        if names := [test.name for test in contents.tests if test.kind == "site"]:
-            lines.append(f"Sites         {listed(names)}")
-        if contents.deciding.kind == "threshold":
-            lines.append(f"Threshold     {self.classes[1]!r} from {expit(contents.deciding.log_odds):.4g}")
-        return "\n".join(lines + [f"Warning: {notice.message}" for notice in self.warnings])
+        contents, metric = self._contents, self._contents.task.headline
+        tests = [test for test in contents.tests if test.kind == "shift"]
+        tests.sort(key=lambda test: metric.goodness(test.value))
+        worst = [f"{test.name} ({metric.shown(test.value)})" for test in tests if len(test.steps) == 1][:3]
+        ends = " to ".join(metric.shown(test.value) for test in tests[:1] + tests[-1:])
+        lines = {
+            metric.heading: f"{metric.shown(self.source_value)} on {contents.source.rows:,} labelled rows"
+            + f" of {len(self.classes)} classes" * bool(self.classes),
+            "Stress tests": tests and f"{len(tests)}, from {ends}",
+            "Worst shifts": "; ".join(worst),
+            "Sites": listed([test.name for test in contents.tests if test.kind == "site"]),
+            **contents.reference.facts(self.classes),
+        }
+        width = max(map(len, lines)) + 1
+        shown = [f"{title:<{width}} {text}" for title, text in lines.items() if text]
+        return "\n".join(shown + [f"Warning: {notice.message}" for notice in self.warnings])
 
 
 def load(path: PathLike) -> Leaflet:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import chdtrc
 
 from shiftgauge.core.arrays import Batch, Ints
-from shiftgauge.inference.column_profiles import columns_of
+from shiftgauge.data.inputs import columns_of
 from shiftgauge.leaflet.contents import LeafletContents
 from shiftgauge.storage.records import Record
 from shiftgauge.tasks.classification.signals import Reading

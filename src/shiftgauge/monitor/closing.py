@@ -4,9 +4,6 @@ import numpy as np
 
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.notices import Notice
-from shiftgauge.estimation import cautions
-from shiftgauge.estimation.assessment import Assessment
-from shiftgauge.estimation.neighbours import place
 from shiftgauge.leaflet.contents import LeafletContents
 from shiftgauge.monitor.changes import changes_in
 from shiftgauge.monitor.estimates.cells import Scored
@@ -17,6 +14,7 @@ from shiftgauge.monitor.periods import period_name
 from shiftgauge.monitor.settings import Settings
 from shiftgauge.monitor.significance import SPANS, Baseline, Reason, risk_of
 from shiftgauge.monitor.state import Closed, Finding, State
+from shiftgauge.tasks.classification.estimator.assessment import ClassAssessment
 
 _MOST_CLOSED_AT_ONCE = 200_000
 _SAME_IN_EVERY_WINDOW = ("signals_left_out", "uncalibrated_interval", "level_unsupported")
@@ -61,7 +59,7 @@ def _examined(
         return state, None
     predictions = contents.deciding.applied(pending.predictions(contents.classes))
     shares = contents.reference.shares if settings.steady_shares else None
-    assessment = Assessment(contents, predictions, shares, total=pending.rows)
+    assessment = ClassAssessment(contents, predictions, shares, total=pending.rows)
     accuracy, low, high = assessment.belief(settings.level).interval(settings.level)
     # The plain change in confidence counts too, so that one stray estimate cannot silence an alarm.
     fell = min(accuracy, assessment.evidence.signals["doc"]) < state.source.accuracy - settings.tolerance
@@ -80,10 +78,10 @@ def _examined(
     return state.but(tests=state.tests + 1, low_streak=streak), finding
 
 
-def _warnings(assessment: Assessment, contents: LeafletContents, level: float) -> tuple[Notice, ...]:
+def _warnings(assessment: ClassAssessment, contents: LeafletContents, level: float) -> tuple[Notice, ...]:
     notices = (
-        *cautions.data_notices(assessment, place(assessment.evidence)),
-        *cautions.method_notices(assessment, level),
+        *assessment.data_notices(),
+        *assessment.method_notices(level),
         *contents.deciding.notices(assessment.predictions),
     )
     return tuple(notice for notice in notices if notice.code not in _SAME_IN_EVERY_WINDOW)

@@ -12,11 +12,11 @@ from shiftgauge.core.classes import UNKNOWN, LabelReader
 from shiftgauge.core.errors import InputError, listed
 from shiftgauge.core.notices import Notice
 from shiftgauge.data.spellings import share
-from shiftgauge.estimation.labelled import worth_of
 from shiftgauge.monitor.batches import id_texts, texts_of
 from shiftgauge.monitor.estimates.cells import codes_of, label_codes
 from shiftgauge.monitor.ledger import ABSENT, NO_LABEL, NO_WINDOW, id_hashes
 from shiftgauge.monitor.state import State
+from shiftgauge.tasks.labelled import worth_of
 
 _MOST_OTHER_SPELLINGS = 100
 _UNEVEN_BY_LUCK = 1e-4

@@ -6,8 +6,8 @@ from zoneinfo import ZoneInfo
 from pydantic import Field, ValidationError
 
 from shiftgauge.core.errors import InputError, listed
-from shiftgauge.estimation.assessment import FEWEST_NEW_ROWS
 from shiftgauge.storage.records import Record
+from shiftgauge.tasks.assessment import FEWEST_NEW_ROWS
 
 Period: TypeAlias = Literal["hour", "day", "week", "month", "quarter", "year"]
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 from shiftgauge.estimation.result import Estimate
-from shiftgauge.leaflet.contents import LeafletContents, Scorecard
+from shiftgauge.leaflet.contents import LeafletContents
+from shiftgauge.tasks.classification.scorecard import Scorecard
 
 MOST_CLASSES = 10
 

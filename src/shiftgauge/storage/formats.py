@@ -29,13 +29,27 @@ def _compress_arrays(content: Any) -> Any:
     return content
 
 
+def _scorecard_to_reference(content: Any) -> Any:
+    """Format 1 kept a leaflet's scorecard beside its reference. The leaflet may be part of another record."""
+    match content:
+        case {"scorecard": scorecard, "reference": dict(reference), **rest}:
+            return rest | {"reference": reference | {"scorecard": scorecard}}
+        case dict():
+            return {name: _scorecard_to_reference(value) for name, value in content.items()}
+    return content
+
+
+def _leaflet_from_1(content: Any) -> Any:
+    return _scorecard_to_reference(_compress_arrays(content))
+
+
 STEPS: dict[str, tuple[Callable[[Any], Any], ...]] = {
-    "leaflet": (_compress_arrays,),
+    "leaflet": (_leaflet_from_1,),
     "audit": (_as_it_is,),
     "audit pool": (_as_it_is,),
     "monitor": (_as_it_is,),
     "note of trained rows": (_compress_arrays,),
-    "seabed reviewer": (_compress_arrays,),  # It holds a leaflet, so it needs the leaflet's steps too.
+    "seabed reviewer": (_leaflet_from_1,),  # It holds a leaflet, so it needs the leaflet's steps too.
     "handwriting model": (_compress_arrays,),
     "advice": (),
     "checkpoint": (),

@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 from shiftgauge.storage import records
 from shiftgauge.storage.files import PathLike, check_output, resolved
-from shiftgauge.stress.summaries import StressTest
+from shiftgauge.tasks.summary import StressTest
 from shiftgauge.version import __version__
 
 _KIND = "checkpoint"

@@ -22,8 +22,8 @@ from shiftgauge.shifts.suite import Recipe, plan
 from shiftgauge.storage.files import PathLike
 from shiftgauge.stress.budget import FEWEST_TESTS
 from shiftgauge.stress.checkpoint import Checkpoint, Outcome
-from shiftgauge.stress.summaries import StressTest
 from shiftgauge.stress.tester import StressTester
+from shiftgauge.tasks.summary import StressTest
 
 _TRIAL_ROWS: dict[Modality, int] = {"image": 4, "signal": 16, "text": 32, "table": 256}
 

@@ -6,7 +6,6 @@ from typing import Self
 import numpy as np
 
 from shiftgauge.core.arrays import Bools, Ints
-from shiftgauge.core.predictions import Predictions
 from shiftgauge.core.sampling import evenly
 from shiftgauge.inference.blocks import Sample
 from shiftgauge.inference.labelled import LabelledRun
@@ -15,8 +14,9 @@ from shiftgauge.inference.runner import ModelRunner, Observed, Settled, joined_o
 from shiftgauge.shifts import driver
 from shiftgauge.shifts.suite import Recipe
 from shiftgauge.stress.budget import Budget
-from shiftgauge.stress.summaries import StressTest, by_first_appearance, summarise_shift
 from shiftgauge.tasks.classification.signals import Reference
+from shiftgauge.tasks.classification.summaries import mirroring_order, summarise_shift
+from shiftgauge.tasks.summary import StressTest, of_shift
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class StressTester:
             accuracy = _scaled_to_all_rows(right, self.right[rows], self.reference.accuracy)
         steps = tuple((shift.name, severity) for shift, severity in recipe)
         return summarise_shift(
-            self.reference, predictions, labels, steps, rng, accuracy=accuracy, looks=looks
+            self.reference, predictions, labels, rng, value=accuracy, looks=looks, **of_shift(steps)
         )
 
     def _rows_lacking(self, used: Ints, right: Bools, rng: np.random.Generator) -> Ints:
@@ -93,11 +93,6 @@ class StressTester:
             parts.append(runner.observe(shifted, block))
             origins.append(block[driver.picked(recipe, batch, seed, block)])
         return joined_observations(parts), np.concatenate(origins), looks
-
-
-def mirroring_order(source: Predictions, labels: Ints) -> Ints:
-    confidence = source.log_probabilities.max(axis=1).round(9)
-    return np.lexsort((confidence, source.decisions == labels, by_first_appearance(labels)))
 
 
 def _scaled_to_all_rows(right: Bools, was_right: Bools, clean_accuracy: float) -> float:

@@ -1,8 +1,7 @@
-"""What is predicted, and how it is measured. Other layers know a task and a metric by `base` alone."""
+"""What is predicted, and how it is measured. Other layers know a task by the modules of this folder alone."""
 
-from shiftgauge.tasks.base import Metric, Task
-from shiftgauge.tasks.classification.task import Classification
+from shiftgauge.tasks.base import HEADLINE, Metric, Task, general_metric, task_named
 
-__all__ = ["CLASSIFICATION", "Metric", "Task"]
+__all__ = ["CLASSIFICATION", "HEADLINE", "Metric", "Task", "general_metric", "task_named"]
 
-CLASSIFICATION = Classification()
+CLASSIFICATION = task_named("classification")

@@ -11,7 +11,7 @@ from sklearn.covariance import ledoit_wolf
 from shiftgauge.advice.traits import Traits
 from shiftgauge.core.arrays import Batch, Floats
 from shiftgauge.core.sketching import sketched
-from shiftgauge.inference.column_profiles import columns_of
+from shiftgauge.data.inputs import columns_of
 
 WEIGHTS = (0.75, 0.25)
 _MOST_CATEGORIES = 16

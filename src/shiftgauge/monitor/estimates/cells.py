@@ -13,13 +13,13 @@ from scipy.special import expit
 from shiftgauge.core.arrays import Floats, Ints
 from shiftgauge.core.classes import UNKNOWN
 from shiftgauge.core.predictions import Predictions
-from shiftgauge.estimation.assessment import Assessment
-from shiftgauge.estimation.summary import SourceSummary
 from shiftgauge.storage.arrays import Array, Longs
 from shiftgauge.storage.records import Record
 from shiftgauge.tasks.classification.cells import Cells, Known, log_odds
+from shiftgauge.tasks.classification.estimator.assessment import ClassAssessment
 from shiftgauge.tasks.classification.outlook import Outlook
 from shiftgauge.tasks.classification.signals import Reading
+from shiftgauge.tasks.summary import Summary
 
 _BANDS, _LABELS = 64, 2**15
 _WIDTH, _CLASSES_PER_WIDTH, _FURTHEST = 0.5, 20, 9
@@ -27,7 +27,7 @@ _WIDTH, _CLASSES_PER_WIDTH, _FURTHEST = 0.5, 20, 9
 _MOST_CLASSES_APART = 30
 
 
-def bands_of(contents: SourceSummary, predictions: Predictions) -> Ints:
+def bands_of(contents: Summary, predictions: Predictions) -> Ints:
     reading = Reading(contents.reference, predictions)
     odds = log_odds(reading.chosen(reading.calibrated)).clip(-_FURTHEST, _FURTHEST)
     return np.asarray(odds // _width(len(contents.classes)) + _BANDS // 2, dtype=np.int16)
@@ -78,7 +78,7 @@ class Scored(Record):
     """Where the scores lie, as seen from the source."""
 
     @classmethod
-    def of(cls, assessment: Assessment, census: Counts, level: float) -> Self:
+    def of(cls, assessment: ClassAssessment, census: Counts, level: float) -> Self:
         """`census` counts all the window's rows by cell, and the assessment may be of a sample."""
         contents, sample, count = assessment.contents, assessment.predictions, len(census.codes)
         classes, (decisions, bands) = len(contents.classes), np.divmod(census.codes, _BANDS)

@@ -14,7 +14,7 @@ from shiftgauge.leaflet.contents import LeafletContents
 from shiftgauge.reporting.band import band_of
 from shiftgauge.reporting.charts.canvas import BLUE, INK, ORANGE, PALE_BLUE, in_percent
 from shiftgauge.reporting.words import clipped
-from shiftgauge.stress.summaries import StressTest
+from shiftgauge.tasks.summary import StressTest
 
 BAND_LEVEL = 0.9
 TITLES = {

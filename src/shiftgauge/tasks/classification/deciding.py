@@ -1,6 +1,6 @@
 """How a model's decisions follow from its scores, so that a log without them is read as the source was."""
 
-from typing import Literal, Self
+from typing import TYPE_CHECKING, Literal, Self
 
 import numpy as np
 from scipy.special import expit, logit
@@ -9,7 +9,9 @@ from shiftgauge.core.arrays import Floats, Ints
 from shiftgauge.core.notices import Notice
 from shiftgauge.core.predictions import Predictions
 from shiftgauge.storage.records import Record
-from shiftgauge.tasks.classification.signals import Reference
+
+if TYPE_CHECKING:
+    from shiftgauge.tasks.classification.signals import Reference
 
 # The decisions that may break a rule, as a share of those outside the commonest class.
 _EXCEPTIONS = 0.01
@@ -43,7 +45,7 @@ class Rule(Record):
         return cls(kind="top" if beaten <= allowed else "other", second=second)
 
     @classmethod
-    def guessed(cls, reference: Reference) -> Self:
+    def guessed(cls, reference: "Reference") -> Self:
         """From the traces that other decisions than the top class leave in an older leaflet."""
         classes, profile = len(reference.class_counts), reference.profile
         groups = len(set(profile.groups))

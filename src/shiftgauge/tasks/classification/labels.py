@@ -11,26 +11,11 @@ from shiftgauge.core.classes import UNKNOWN, LabelReader, class_numbers, distinc
 from shiftgauge.core.errors import InputError, listed
 from shiftgauge.core.notices import Notice
 from shiftgauge.core.predictions import Predictions
+from shiftgauge.tasks.labelled import FEWEST_ROWS
 
-FEWEST_ROWS = 10
 _FEW_ROWS = 200
 _SHUFFLE_GAIN = 0.2
 _MOST_CLASSES_MATCHED = 2000
-
-
-def check_count(labels: Any, rows: int) -> None:
-    if labels is None:
-        raise InputError(
-            "Fitting needs labels, and the data has none. Pass y, an .npz file with `y`, a folder for "
-            "each class, or a table with a `label` column (--label-column names another)."
-        )
-    if np.ndim(labels) == 0 or len(labels) != rows:
-        given = f"{len(labels):,}" if np.ndim(labels) else f"the single value {labels!r}"
-        raise InputError(f"Expected a label for each of the {rows:,} rows, got {given}.")
-    if rows < FEWEST_ROWS:
-        raise InputError(
-            f"Fitting needs at least {FEWEST_ROWS} labelled rows, got {rows}. 500 or more is better."
-        )
 
 
 def names_from_labels(labels: Any, count: int) -> tuple[str, ...] | None:

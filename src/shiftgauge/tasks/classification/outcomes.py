@@ -1,6 +1,6 @@
 """Plausible truths for the new rows, each with a weight. Every metric is read from these."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -10,9 +10,9 @@ from scipy.special import expit
 
 from shiftgauge.core.arrays import Floats, Ints
 from shiftgauge.core.classes import UNKNOWN
-from shiftgauge.tasks.base import Metric
 from shiftgauge.tasks.classification.cells import Tally, log_odds, summed, tilted
 from shiftgauge.tasks.classification.curves import Curve, RankedRows
+from shiftgauge.tasks.outcomes import BaseOutcomes
 
 # The doubt is a share of what the scores claim to tell, and that claim counts for this many labels.
 _RANK_DOUBT, _RANKS_BELIEVED = 0.3, 5
@@ -48,8 +48,8 @@ def _rows_below(scores: Floats, sizes: Floats) -> Floats:
 
 
 @dataclass(frozen=True)
-class Outcomes:
-    """The `Counts` that a metric takes. The first outcome is the expected one, and has no weight."""
+class Outcomes(BaseOutcomes):
+    """The `Counts` that a metric takes."""
 
     tally: Tally
     right: Floats
@@ -141,31 +141,3 @@ class Outcomes:
         """With this share of the unlabelled rows right in the expected outcome."""
         moved = tilted(log_odds(self.right[:1]), self.tally.free, np.array([right]))
         return replace(self, right=np.vstack([expit(moved), self.right[1:]]))
-
-    def values(self, metrics: Sequence[Metric]) -> Floats:
-        """(outcomes, metrics). A formula that serves every class is run once."""
-        with np.errstate(all="ignore"):
-            found = {formula: formula(self) for formula in {metric.compute for metric in metrics}}
-        return np.column_stack(
-            [
-                each[:, metric.place] if each.ndim == 2 else each
-                for metric in metrics
-                for each in [found[metric.compute]]
-            ]
-        )
-
-    def intervals(self, metrics: Sequence[Metric], level: float) -> Floats:
-        """For each metric its value, low and high, which are NaN if it has no value."""
-        values = self.values(metrics)
-        low, high = quantiles(values, self.weights, [(1 - level) / 2, (1 + level) / 2])
-        found = np.array([values[0], np.minimum(low, values[0]), np.maximum(high, values[0])])
-        return np.asarray(found.clip(*np.array([metric.bounds for metric in metrics]).T).T)
-
-
-def quantiles(values: Floats, weights: Floats, chances: Sequence[float]) -> Floats:
-    """Of each column, leaving out what is NaN."""
-    order = np.argsort(values, axis=0)
-    values = np.take_along_axis(values, order, axis=0)
-    below = np.cumsum(weights[order] * np.isfinite(values), axis=0)
-    places = np.array([(below >= chance * below[-1]).argmax(axis=0) for chance in chances])
-    return np.take_along_axis(values, places, axis=0)

@@ -17,8 +17,9 @@ from shiftgauge.storage.arrays import Array
 from shiftgauge.storage.records import Record
 from shiftgauge.tasks.belief import Belief
 from shiftgauge.tasks.classification.cells import Cells, Known, Tally, log_odds, tilted
-from shiftgauge.tasks.classification.outcomes import Outcomes, quantiles
+from shiftgauge.tasks.classification.outcomes import Outcomes
 from shiftgauge.tasks.importance import is_even, redrawn
+from shiftgauge.tasks.outcomes import quantiles
 
 # The draws are part of the measuring instrument, so they are the same in every run.
 _SEED = 0

@@ -1,22 +1,46 @@
 """Classification, as the rest of the package sees it."""
 
 import re
-from collections.abc import Sequence
+from collections import ChainMap
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
-from shiftgauge.core.classes import UNKNOWN, class_numbers
+import numpy as np
+
+from shiftgauge.core.arrays import Floats, Ints
+from shiftgauge.core.classes import UNKNOWN, LabelReader, class_numbers
 from shiftgauge.core.errors import InputError, listed
-from shiftgauge.tasks.base import Metric
+from shiftgauge.core.notices import Notice
+from shiftgauge.core.predictions import Predictions
+from shiftgauge.tasks.base import Metric, Task
+from shiftgauge.tasks.classification import from_scores, labels, summaries
+from shiftgauge.tasks.classification.costs import costs_of
+from shiftgauge.tasks.classification.deciding import Rule
+from shiftgauge.tasks.classification.estimator.assessment import ClassAssessment
 from shiftgauge.tasks.classification.metrics import BY_CLASS, OVER_THRESHOLDS, OVERALL
+from shiftgauge.tasks.classification.scorecard import Scorecard
+from shiftgauge.tasks.classification.shares import shares_of
+from shiftgauge.tasks.classification.signals import SIGNALS, Reference, describe_source
 
 # With more classes, a metric over thresholds is worked out only for the class that is asked about.
 _MOST_CURVES = 20
+_CLASSES_FOLLOWED, _CLASSES_SCORED = 12, 4
+# Among a few labels, this many may be of classes that the model lacks.
+_STRANGERS = 9
 
 
-class Classification:
-    @property
-    def headline(self) -> Metric:
-        return OVERALL["accuracy"]
+class Classification(Task):
+    name, headline, kinds = "classification", OVERALL["accuracy"], ChainMap(OVERALL, BY_CLASS)
+    reference, assessment, trainable = Reference, ClassAssessment, True
+
+    read_source = staticmethod(labels.encoded)
+    summarise = staticmethod(summaries.summarise)
+    summarise_shift = staticmethod(summaries.summarise_shift)
+    mirroring_order = staticmethod(summaries.mirroring_order)
+    logged_tests = staticmethod(from_scores.logged_tests)
+    shares = staticmethod(shares_of)
+    costs = staticmethod(costs_of)
 
     def metrics(self, classes: Sequence[str]) -> list[Metric]:
         found = list(OVERALL.values())
@@ -26,10 +50,6 @@ class Classification:
             found += [self.metric(kind, classes)] if len(classes) == 2 else []
             found += [_for_class(kind, place, classes) for place in range(len(classes))]
         return found
-
-    def general(self, name: str) -> Metric:
-        """A result's metric, apart from any class that it is about."""
-        return (OVERALL | BY_CLASS)[name.partition(":")[0]]
 
     def metric(self, name: str, classes: Sequence[str]) -> Metric:
         if str(name) in OVERALL:
@@ -54,6 +74,52 @@ class Classification:
                 f"The metric {name!r} names no class of the model. Use one of {listed(classes)}."
             )
         return _for_class(kind, place, classes, setting)
+
+    def read(self, cells: Any, predictions: Predictions, few: bool = False) -> tuple[Ints, list[Notice]]:
+        leniency = (_STRANGERS, "Leave a row blank if it has no label, or rename them.") if few else ()
+        return labels.read(cells, predictions.classes, predictions.decisions, *leniency)
+
+    def same(self, first: str, second: str, classes: Sequence[str]) -> bool:
+        return LabelReader(classes).same(first, second)
+
+    def named(self, predictions: Predictions, cells: Any) -> Predictions:
+        names = None if predictions.named else labels.names_from_labels(cells, len(predictions.classes))
+        return predictions.aligned(names) if names else predictions
+
+    def losses(self, predictions: Predictions, truths: Ints) -> Floats:
+        return np.asarray(predictions.decisions != truths, dtype=float)
+
+    def measured(self, predictions: Predictions, truths: Ints) -> float:
+        return float(np.mean(predictions.decisions == truths))
+
+    def describe(
+        self, predictions: Predictions, truths: Ints, columns: Mapping[str, Any], seed: int
+    ) -> Reference:
+        own = {"rule": Rule.of(predictions), "scorecard": Scorecard.of(predictions, truths)}
+        return describe_source(predictions, truths).model_copy(update=own)
+
+    def check_method(self, method: str, distance: str | None, predictions: Predictions) -> None:
+        needs = SIGNALS[distance].needs if distance else None
+        if needs is not None and getattr(predictions, needs) is None:
+            lacking = {"second": "a second model", "features": "the model's features"}[needs]
+            raise InputError(f"The distance {distance!r} needs {lacking}. Give that, or use 'atc'.")
+
+    def followed(self, predictions: Predictions) -> tuple[int, ...]:
+        order = np.argsort(-predictions.probabilities.mean(axis=0).round(9), kind="stable")
+        return tuple(order[:_CLASSES_FOLLOWED].tolist())
+
+    def scores(self, predictions: Predictions, followed: tuple[int, ...]) -> Floats:
+        logs = predictions.log_probabilities
+        if logs.shape[1] == 2:
+            return np.exp(logs[:, followed[1:]])
+        return np.exp(np.column_stack([logs[:, followed[:_CLASSES_SCORED]], logs.max(axis=1)]))
+
+    def members(self, truths: Ints, followed: tuple[int, ...]) -> Floats:
+        found = truths[:, None] == np.array(followed)
+        return np.column_stack([found, ~found.any(axis=1)]).astype(float)
+
+
+TASK = Classification()
 
 
 def _with_setting(text: str, name: str, example: str) -> tuple[str, float]:

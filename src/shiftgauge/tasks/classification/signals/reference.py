@@ -2,23 +2,26 @@
 
 import numpy as np
 from scipy import optimize
+from scipy.special import expit
 
 from shiftgauge.core.arrays import Bools, Floats, Ints
 from shiftgauge.core.classes import UNKNOWN
 from shiftgauge.core.predictions import Predictions
 from shiftgauge.storage.arrays import Array
-from shiftgauge.storage.records import Record
+from shiftgauge.tasks.classification.deciding import Rule
+from shiftgauge.tasks.classification.scorecard import Scorecard
 from shiftgauge.tasks.classification.signals import posteriors
 from shiftgauge.tasks.classification.signals.feature_space import FeatureSpace
 from shiftgauge.tasks.classification.signals.profile import Profile
 from shiftgauge.tasks.classification.signals.thresholds import Threshold
 from shiftgauge.tasks.classification.signals.transport import transported_confidence
+from shiftgauge.tasks.summary import BaseReference
 
 # About the rounding error of two decimals. It is less where that would swamp a rare class.
 _FLOOR, _FLOOR_PER_SHARE = 0.003, 0.1
 
 
-class Reference(Record):
+class Reference(BaseReference):
     rows: int
     accuracy: float
     confidence: float
@@ -42,6 +45,24 @@ class Reference(Record):
     features: FeatureSpace | None
     fine_profile: Profile | None = None
     """With bands that only unrounded scores keep apart. In format 1, `profile` has those."""
+    rule: Rule | None = None
+    """Format 1 has none."""
+    scorecard: Scorecard | None = None
+
+    @property
+    def deciding(self) -> Rule:
+        return self.rule or Rule.guessed(self)
+
+    def facts(self, classes: tuple[str, ...]) -> dict[str, str]:
+        threshold = f"{classes[1]!r} from {expit(self.deciding.log_odds):.4g}"
+        return {"Threshold": threshold} if self.deciding.kind == "threshold" else {}
+
+    def check_classes(self, count: int) -> None:
+        if len(self.class_counts) != count or count < 2:
+            raise ValueError("the class counts do not match the classes")
+        mistakes = self.scorecard.mistakes if self.scorecard else ()
+        if any(not 0 <= place < count for cell in mistakes for place in cell[:2]):
+            raise ValueError("the confusion matrix does not match the classes")
 
     @property
     def keenest_profile(self) -> Profile:

@@ -12,12 +12,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from shiftgauge.estimation.evidence import sampling_variance
-from shiftgauge.estimation.explanations import Explanations
 from shiftgauge.tasks.belief import Belief
+from shiftgauge.tasks.classification.estimator.evidence import sampling_variance
+from shiftgauge.tasks.classification.estimator.explanations import Explanations
 
 LEARNED_LEVEL = 0.9
-HIGHEST_SUPPORTED_LEVEL = 0.95
 
 
 class Coefficients(NamedTuple):

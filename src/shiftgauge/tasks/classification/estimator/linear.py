@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.special import ndtri
 
-from shiftgauge.estimation.evidence import Evidence, sampling_variance
-from shiftgauge.estimation.neighbours import standardised
 from shiftgauge.tasks.belief import Interval
+from shiftgauge.tasks.classification.estimator.evidence import Evidence, sampling_variance
+from shiftgauge.tasks.classification.estimator.neighbours import standardised
 
 _RIDGE = 1.0
 
@@ -16,7 +16,7 @@ def estimate(evidence: Evidence, level: float) -> Interval:
 
     tests = evidence.of_kind("shift")
     known, new = standardised(evidence, tests)
-    changes = np.array([test.accuracy for test in tests]) - evidence.source_accuracy
+    changes = np.array([test.value for test in tests]) - evidence.source_accuracy
     ridge = RidgeCV(alphas=[_RIDGE], fit_intercept=False).fit(known, changes)
     value = float(np.clip(evidence.source_accuracy + new @ ridge.coef_, 0, 1))
     # The score is minus the mean squared leave-one-out residual.

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from shiftgauge.core.arrays import Floats
-from shiftgauge.stress.summaries import StressTest
+from shiftgauge.tasks.summary import StressTest
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ import numpy as np
 from scipy.special import expit, log_ndtr
 
 from shiftgauge.core.arrays import Floats
-from shiftgauge.estimation.evidence import Evidence
-from shiftgauge.estimation.neighbours import smoothed_value
+from shiftgauge.tasks.classification.estimator.evidence import Evidence
+from shiftgauge.tasks.classification.estimator.neighbours import smoothed_value
 
 # Before the test, drift is as likely as not, and its misfit is exponential with this mean.
 _TYPICAL_MISFIT = 0.2
@@ -98,5 +98,5 @@ def explanations_of(evidence: Evidence) -> Explanations:
 def _missed(evidence: Evidence) -> float:
     tests = evidence.of_kind("shift", "crossed")
     read = evidence.changes(judges(evidence), [test.signals for test in tests]).mean(axis=1)
-    true = np.array([test.accuracy for test in tests]) - evidence.source_accuracy
+    true = np.array([test.value for test in tests]) - evidence.source_accuracy
     return smoothed_value(evidence, tests, true - read)

@@ -1,24 +1,23 @@
 """What the reader of an estimate should know about the rows, the labels and the method."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from shiftgauge.core.errors import listed
 from shiftgauge.core.notices import Notice
-from shiftgauge.estimation import learned
-from shiftgauge.estimation.assessment import Assessment
-from shiftgauge.estimation.neighbours import Placement
 
-_FEW_ROWS = 100
+if TYPE_CHECKING:
+    from shiftgauge.tasks.classification.estimator.assessment import ClassAssessment
+
 _CONFLICTING_SHARES = 0.1
 _EXPECTED_ROWS = 5
 _LOPSIDED_SHARE, _LOPSIDED_EXCESS = 0.95, 0.15
-_CROWDED = 0.5
 _LABELS_TO_TELL = 10
 
 
-def data_notices(assessment: Assessment, placement: Placement) -> Iterator[Notice]:
+def data_notices(assessment: "ClassAssessment") -> Iterator[Notice]:
     classes, decided, reading = assessment.sample.classes, assessment.decided, assessment.reading
     signals = assessment.evidence.signals
     lopsided = signals["top_share"] >= _LOPSIDED_SHARE and signals["top_excess"] > _LOPSIDED_EXCESS
@@ -34,7 +33,7 @@ def data_notices(assessment: Assessment, placement: Placement) -> Iterator[Notic
         yield Notice("class_never_predicted", f"No new row is given the class {names}.")
     if assessment.is_exact:
         return
-    if placement.outside:
+    if assessment.placement.outside:
         yield Notice(
             "outside_stress_tests",
             "The new data lies outside everything that the stress test saw, so trust the estimate less.",
@@ -49,20 +48,10 @@ def data_notices(assessment: Assessment, placement: Placement) -> Iterator[Notic
         yield Notice(
             "constant_confidence", "Every new row has the same confidence, so it says nothing of mistakes."
         )
-    if (rows := assessment.evidence.rows) < _FEW_ROWS:
-        yield Notice(
-            "few_new_rows", f"Only {rows:.0f} independent new rows were given, so the interval is wide."
-        )
 
 
-def label_notices(assessment: Assessment) -> Iterator[Notice]:
+def label_notices(assessment: "ClassAssessment") -> Iterator[Notice]:
     rows, labels = assessment.labelled
-    if assessment.worth < _CROWDED:
-        yield Notice(
-            "labels_crowded",
-            f"The {len(rows):,} labels crowd into a few groups, segments or stretches of the data, so they "
-            f"count for about {assessment.worth * len(rows):.0f}. Label rows drawn at random.",
-        )
     all_wrong = not (assessment.predictions.decisions[rows] == labels).any()
     if len(rows) >= _LABELS_TO_TELL and all_wrong and not assessment.is_exact:
         yield Notice(
@@ -72,7 +61,7 @@ def label_notices(assessment: Assessment) -> Iterator[Notice]:
         )
 
 
-def method_notices(assessment: Assessment, level: float) -> Iterator[Notice]:
+def method_notices(assessment: "ClassAssessment") -> Iterator[Notice]:
     contents = assessment.contents
     if assessment.is_exact:
         return
@@ -92,10 +81,4 @@ def method_notices(assessment: Assessment, level: float) -> Iterator[Notice]:
             "leaflet_outdated",
             "This leaflet is from an earlier release, and lacks a calibration that makes the estimate "
             "steadier, above all on rounded scores and rare classes. Fit it again if you can.",
-        )
-    if level > learned.HIGHEST_SUPPORTED_LEVEL:
-        yield Notice(
-            "level_unsupported",
-            f"The width was learned from too few real shifts to support a level above "
-            f"{learned.HIGHEST_SUPPORTED_LEVEL:g}. For such a claim, run an audit.",
         )

@@ -11,9 +11,14 @@ import numpy as np
 from shiftgauge.core.arrays import Floats, Ints
 from shiftgauge.core.predictions import Predictions
 from shiftgauge.core.sampling import evenly
-from shiftgauge.stress.summaries import StressTest, in_other_shares, summarise, summarise_shift
-from shiftgauge.stress.tester import mirroring_order
 from shiftgauge.tasks.classification.signals import Reference
+from shiftgauge.tasks.classification.summaries import (
+    in_other_shares,
+    mirroring_order,
+    summarise,
+    summarise_shift,
+)
+from shiftgauge.tasks.summary import StressTest, of_shift
 
 _SEVERITIES = (3, 1, 5, 2, 4)
 
@@ -66,12 +71,14 @@ def logged_tests(
             yield [summarise(reference, source.take(rows), labels[rows], **fields)]
         elif name == "subpopulation":
             rows = rows[_subpopulation(source.take(rows), severity, rng)]
-            yield summarise_shift(reference, source.take(rows), labels[rows], steps, rng)
+            yield summarise_shift(reference, source.take(rows), labels[rows], rng, **of_shift(steps))
         else:
             disturb = _Disturbance(
                 rng.permutation(len(rows)), _pull(len(rows), rng), **_KINDS[name](severity / 5)
             )
-            yield summarise_shift(reference, _disturbed(source.take(rows), disturb), labels[rows], steps, rng)
+            yield summarise_shift(
+                reference, _disturbed(source.take(rows), disturb), labels[rows], rng, **of_shift(steps)
+            )
 
 
 def _pull(count: int, rng: np.random.Generator) -> Floats:

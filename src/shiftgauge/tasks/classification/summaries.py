@@ -1,41 +1,19 @@
 """Summing up labelled predictions as stress tests, so that the rows can be let go."""
 
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
-from pydantic import Field
 
 from shiftgauge.core.arrays import Floats, Ints
 from shiftgauge.core.classes import UNKNOWN
 from shiftgauge.core.predictions import Predictions
 from shiftgauge.core.sampling import with_shares
-from shiftgauge.storage.records import Record
 from shiftgauge.tasks.classification.signals import Reading, Reference, measure
 from shiftgauge.tasks.classification.signals.reference import negative_entropy
+from shiftgauge.tasks.summary import StressTest
 
 ENTROPY_BINS = 20
 _SHARE_CONCENTRATION = 4.0
-
-
-class StressTest(Record):
-    """Labelled rows that differ from the source in a known way, summed up."""
-
-    name: str
-    kind: Literal["shift", "crossed", "site", "group"]
-    """A synthetic shift; the same in other class shares; the user's other site; a group of the source."""
-    steps: tuple[tuple[str, int], ...] = ()
-    """The shifts that made it, each with its severity."""
-    rows: int
-    accuracy: float
-    signals: dict[str, float]
-    entropy_counts: tuple[int, ...] = ()
-    """A histogram of the rows' entropies, in equal bins from 0 to log K."""
-    signals_in_shares: dict[str, float] = Field(default_factory=dict)
-    """For a site or group: its signals when its true class shares are known. Format 1 has none."""
-    doubt: float = 0.0
-    """The deviation of `accuracy`, if only some of a site's rows were labelled."""
-    looks: tuple[float, ...] = ()
-    """The mean change in `looks_of` the rows, unless they are a table's. Format 1 has none."""
 
 
 def entropy_counts(predictions: Predictions) -> tuple[int, ...]:
@@ -48,8 +26,8 @@ def summarise(reference: Reference, predictions: Predictions, labels: Ints, **fi
     accuracy = float((predictions.decisions == labels).mean())
     if fields["kind"] in ("site", "group"):
         counts = np.bincount(labels[labels != UNKNOWN], minlength=len(predictions.classes))
-        return summarise_site(reference, predictions, counts.astype(float), accuracy=accuracy, **fields)
-    return _summary(reference, predictions, {"accuracy": accuracy} | fields)
+        return summarise_site(reference, predictions, counts.astype(float), value=accuracy, **fields)
+    return _summary(reference, predictions, {"value": accuracy} | fields)
 
 
 def summarise_site(
@@ -73,19 +51,13 @@ def _signals(reading: Reading) -> dict[str, float]:
 
 
 def summarise_shift(
-    reference: Reference,
-    predictions: Predictions,
-    labels: Ints,
-    steps: tuple[tuple[str, int], ...],
-    rng: np.random.Generator,
-    **fields: Any,
+    reference: Reference, predictions: Predictions, labels: Ints, rng: np.random.Generator, **fields: Any
 ) -> list[StressTest]:
     """A shift's test, and the same rows resampled to other class shares, which costs no call of the model."""
-    name = " + ".join(f"{shift} {severity}" for shift, severity in steps)
-    plain = summarise(reference, predictions, labels, name=name, kind="shift", steps=steps, **fields)
+    plain = summarise(reference, predictions, labels, **fields)
     rows = in_other_shares(labels, rng, _SHARE_CONCENTRATION)
-    other = {"name": f"{name}, other class shares", "kind": "crossed", "steps": steps, "entropy_counts": ()}
-    return [plain, summarise(reference, predictions.take(rows), labels[rows], **other)]
+    other = {"name": f"{plain.name}, other class shares", "steps": plain.steps, "entropy_counts": ()}
+    return [plain, summarise(reference, predictions.take(rows), labels[rows], kind="crossed", **other)]
 
 
 def in_other_shares(labels: Ints, rng: np.random.Generator, concentration: float) -> Ints:
@@ -102,3 +74,8 @@ def by_first_appearance(labels: Ints) -> Ints:
     """Number the classes as they first appear, so that no random choice depends on their names or order."""
     _, first, places = np.unique(labels, return_index=True, return_inverse=True)
     return np.argsort(np.argsort(first))[places]
+
+
+def mirroring_order(source: Predictions, labels: Ints) -> Ints:
+    confidence = source.log_probabilities.max(axis=1).round(9)
+    return np.lexsort((confidence, source.decisions == labels, by_first_appearance(labels)))

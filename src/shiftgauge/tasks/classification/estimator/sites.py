@@ -10,12 +10,12 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from shiftgauge.core.arrays import Floats
-from shiftgauge.estimation import learned
-from shiftgauge.estimation.evidence import Evidence, sampling_variance
-from shiftgauge.estimation.explanations import Explanations, explanations_of
-from shiftgauge.estimation.learned import Coefficients
-from shiftgauge.stress.summaries import StressTest
 from shiftgauge.tasks.belief import Belief
+from shiftgauge.tasks.classification.estimator import learned
+from shiftgauge.tasks.classification.estimator.evidence import Evidence, sampling_variance
+from shiftgauge.tasks.classification.estimator.explanations import Explanations, explanations_of
+from shiftgauge.tasks.classification.estimator.learned import Coefficients
+from shiftgauge.tasks.summary import StressTest
 
 _SHARED_BY_ALL, _SHARED_IF_ALIKE = 0.3, 0.65
 # Two sites are alike if they are about this far apart, as a share of how far they are from the source.
@@ -31,8 +31,8 @@ def corrected(belief: Belief, own: Explanations, evidence: Evidence, coefficient
     if not sites:
         return belief
     beliefs = [learned.belief(read, coefficients) for _, read in sites]
-    errors = np.array([site.accuracy - found.centre for (site, _), found in zip(sites, beliefs, strict=True)])
-    noises = [site.doubt**2 + sampling_variance(site.accuracy, site.rows) for site, _ in sites]
+    errors = np.array([site.value - found.centre for (site, _), found in zip(sites, beliefs, strict=True)])
+    noises = [site.doubt**2 + sampling_variance(site.value, site.rows) for site, _ in sites]
     deviations = np.array([_DEVIATION_PER_SCALE * (one.below + one.above) / 2 for one in (*beliefs, belief)])
     covariance = _correlations([*(read for _, read in sites), own], deviations) * np.outer(*[deviations] * 2)
     among, with_new = covariance[:-1, :-1] + np.diag(noises), covariance[-1, :-1]

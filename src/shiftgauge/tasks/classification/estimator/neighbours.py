@@ -7,8 +7,8 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from shiftgauge.core.arrays import Floats
-from shiftgauge.estimation.evidence import Evidence
-from shiftgauge.stress.summaries import StressTest
+from shiftgauge.tasks.classification.estimator.evidence import Evidence
+from shiftgauge.tasks.summary import StressTest
 
 # These describe the sample or repeat another signal, so they would only blur the picture.
 _NOT_COORDINATES = (

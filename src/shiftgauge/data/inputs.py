@@ -5,21 +5,18 @@ from typing import Any, cast
 
 import numpy as np
 
-from shiftgauge.core.arrays import Floats, Ints
+from shiftgauge.core.arrays import Batch, Floats, Ints
 from shiftgauge.core.classes import name_of
 from shiftgauge.core.predictions import Inputs
-from shiftgauge.data import Kind
+from shiftgauge.data import Kind, column_kinds
 from shiftgauge.data.columns import Header
 from shiftgauge.data.frames import header_of, selected
 from shiftgauge.data.memory import is_frame, take
-from shiftgauge.inference.column_profiles import columns_of
-from shiftgauge.inference.looks import looks_of
 
 Table = dict[str, tuple[Any, Kind]]
 """Each column as a pandas series, with its kind."""
 
 _FEWEST_ROWS, _MOST_ROWS, _MOST_CELLS = 400, 4000, 400_000
-_LOOKED_AT_ONCE = 50
 
 
 def most_rows(columns: int) -> int:
@@ -55,10 +52,14 @@ def read(inputs: Inputs, rows: Ints, kinds: Mapping[str, Kind | None]) -> Table:
     return {name: columns[name] for name in kinds}
 
 
-def read_looks(inputs: Inputs, rows: Ints) -> Floats:
-    """A few rows at a time, since images may be large."""
-    parts = np.array_split(inputs.rows[rows], -(-len(rows) // _LOOKED_AT_ONCE))
-    return np.vstack([looks_of(inputs.modality, inputs.table.take(part)) for part in parts])
+def columns_of(table: Batch) -> dict[str, tuple[Any, Kind]]:
+    """A frame's or an array's columns as pandas series, with their kinds."""
+    import pandas as pd
+
+    frame = table if hasattr(table, "columns") else pd.DataFrame(table).infer_objects()
+    columns = (column for _, column in frame.items()) if hasattr(frame, "iloc") else frame.get_columns()
+    arrays = dict(zip(map(str, frame.columns), columns, strict=True))
+    return {name: (pd.Series(arrays[name].to_numpy()), kind) for name, kind in column_kinds(frame).items()}
 
 
 def numbers_in(values: Any) -> Floats:

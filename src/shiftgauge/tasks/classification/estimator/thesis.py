@@ -8,17 +8,14 @@ The gradients are written out because scikit-learn's MLPRegressor has neither SE
 
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import Literal, TypeAlias
 
 import numpy as np
 from scipy.special import expit, ndtri
 
 from shiftgauge.core.arrays import Floats
-from shiftgauge.estimation.evidence import Evidence
-from shiftgauge.stress.summaries import StressTest
 from shiftgauge.tasks.belief import Interval
-
-Distance: TypeAlias = Literal["gde", "atc", "h_distance", "otdd"]
+from shiftgauge.tasks.classification.estimator.evidence import Evidence
+from shiftgauge.tasks.summary import Distance, StressTest
 
 _WIDTHS = (1, 50, 50, 2)
 _EPOCHS, _RATE = 250, 0.001
@@ -39,7 +36,7 @@ def estimate_from(
     readings = [evidence.source_signals, *(test.signals for test in tests), evidence.signals]
     distances = np.abs(evidence.changes([distance], readings))
     distances /= max(distances[:-1].max(), 1e-9)
-    errors = np.abs([0.0, *(test.accuracy - evidence.source_accuracy for test in tests)])
+    errors = np.abs([0.0, *(test.value - evidence.source_accuracy for test in tests)])
     weights = train(distances[:-1], errors, np.random.default_rng(seed))
     mean, sigma = predict(weights, distances[-1:])
     half = ndtri((1 + level) / 2) * sigma[0]

@@ -1,13 +1,15 @@
 """The new rows that have a label, and how much those labels are worth."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from shiftgauge.core.arrays import Bools, Floats, Ints
-from shiftgauge.inference.grouping import correlation
+from shiftgauge.core.errors import InputError
+from shiftgauge.data.grouping import correlation
 
+FEWEST_ROWS = 10
 _STRETCHES = 20
 # Rows of one group share at least this much of their errors, even where their scores do not show it.
 _LEAST_ALIKE = 0.02
@@ -16,8 +18,8 @@ _LEAST_ALIKE = 0.02
 class Labelled(NamedTuple):
     rows: Ints
     """Places among the predictions, in order."""
-    labels: Ints
-    """Class numbers, or UNKNOWN."""
+    labels: Any
+    """The task's truths, with a row for each."""
 
     @classmethod
     def none(cls) -> "Labelled":
@@ -28,6 +30,21 @@ class Labelled(NamedTuple):
         chosen = np.arange(count)[rows]
         inside = np.isin(self.rows, chosen)
         return Labelled(np.searchsorted(chosen, self.rows[inside]), self.labels[inside])
+
+
+def check_count(labels: Any, rows: int) -> None:
+    if labels is None:
+        raise InputError(
+            "Fitting needs labels, and the data has none. Pass y, an .npz file with `y`, a folder for "
+            "each class, or a table with a `label` column (--label-column names another)."
+        )
+    if np.ndim(labels) == 0 or len(labels) != rows:
+        given = f"{len(labels):,}" if np.ndim(labels) else f"the single value {labels!r}"
+        raise InputError(f"Expected a label for each of the {rows:,} rows, got {given}.")
+    if rows < FEWEST_ROWS:
+        raise InputError(
+            f"Fitting needs at least {FEWEST_ROWS} labelled rows, got {rows}. 500 or more is better."
+        )
 
 
 def worth_of(rows: Ints, traits: Iterable[Floats], groupings: Iterable[Ints], sizes: Floats) -> float:

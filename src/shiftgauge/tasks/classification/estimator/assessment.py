@@ -1,79 +1,51 @@
 """Reading new predictions against a leaflet: from signals to a belief, and with any labels to outcomes."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from shiftgauge.core.arrays import Bools, Floats, Ints
+from shiftgauge.core.arrays import Floats, Ints
 from shiftgauge.core.errors import InputError
-from shiftgauge.core.predictions import Predictions
-from shiftgauge.estimation import learned, linear, sites, thesis
-from shiftgauge.estimation.evidence import Evidence
-from shiftgauge.estimation.explanations import Explanations, explanations_of, judges
-from shiftgauge.estimation.labelled import Labelled, worth_of
-from shiftgauge.estimation.learned import Coefficients
-from shiftgauge.estimation.summary import SourceSummary
-from shiftgauge.inference import grouping
+from shiftgauge.core.notices import Notice
+from shiftgauge.tasks.assessment import Assessment, Part, ShareChange
+from shiftgauge.tasks.base import Metric
 from shiftgauge.tasks.belief import Belief
+from shiftgauge.tasks.classification.estimator import (
+    cautions,
+    details,
+    learned,
+    linear,
+    moves,
+    segments,
+    sites,
+    thesis,
+)
+from shiftgauge.tasks.classification.estimator.evidence import Evidence
+from shiftgauge.tasks.classification.estimator.explanations import Explanations, explanations_of, judges
+from shiftgauge.tasks.classification.estimator.learned import Coefficients
+from shiftgauge.tasks.classification.estimator.neighbours import Placement, place
 from shiftgauge.tasks.classification.outcomes import Outcomes
 from shiftgauge.tasks.classification.outlook import Outlook
 from shiftgauge.tasks.classification.rows import RowModel
 from shiftgauge.tasks.classification.signals import Reading, measure
+from shiftgauge.tasks.classification.summaries import summarise_site
+from shiftgauge.tasks.outcomes import BaseOutcomes
+from shiftgauge.tasks.summary import Distance, StressTest
 
-FEWEST_NEW_ROWS = 10
 # The model's confidence is the same everywhere if it varies by less than this.
 _NO_VARIETY = 0.005
 # The model is stuck if under this share of the other decisions is left, and this many were expected.
 _DECISIONS_LEFT, _DECISIONS_EXPECTED = 0.02, 10
 # Given class shares are taken to be right to about this much.
 _SHARES_SLACK = 0.01
+_OPEN_MIND, _ONE_DEVIATION = 0.25, 0.683
+_MORE = 10
 
 
-@dataclass(frozen=True)
-class Assessment:
-    contents: SourceSummary
-    predictions: Predictions
-    """With their columns in the leaflet's order."""
-    class_shares: Floats | None = None
-    groups: Ints | None = None
-    total: int | None = None
-    """How many rows the predictions stand for, if they are a sample."""
-    uniform: Bools | None = None
-    """Which of them are that sample, if others were read for their labels."""
-    labelled: Labelled = field(default_factory=Labelled.none)
-    segments: Ints | None = None
-
-    def __post_init__(self) -> None:
-        if len(self.sample) < FEWEST_NEW_ROWS and not (self.is_exact and len(self.sample)):
-            raise InputError(
-                f"An estimate needs at least {FEWEST_NEW_ROWS} new rows, got {len(self.sample)}. "
-                "200 or more give a useful interval. With so few, label them all."
-            )
-
-    @property
-    def rows(self) -> int:
-        return self.total or len(self.predictions)
-
-    @property
-    def is_exact(self) -> bool:
-        return len(self.labelled.rows) == self.rows
-
-    @cached_property
-    def in_sample(self) -> Bools:
-        return np.ones(len(self.predictions), dtype=bool) if self.uniform is None else self.uniform
-
-    @cached_property
-    def sample(self) -> Predictions:
-        return self.predictions if self.in_sample.all() else self.predictions.take(self.in_sample)
-
-    @cached_property
-    def sizes(self) -> Floats:
-        """How many of all the rows each prediction stands for. A labelled row stands for itself."""
-        standing_in = self.in_sample.copy()
-        standing_in[self.labelled.rows] = False
-        return np.asarray(1 + standing_in * (self.rows - len(self.predictions)) / max(standing_in.sum(), 1))
-
+class ClassAssessment(Assessment):
     @cached_property
     def reading(self) -> Reading:
         return Reading(self.contents.reference, self.sample, self.class_shares)
@@ -82,14 +54,14 @@ class Assessment:
     def evidence(self) -> Evidence:
         source = self.contents.source
         return Evidence(
-            source_accuracy=source.accuracy,
+            source_accuracy=source.value,
             source_signals=source.signals,
             tests=self.contents.tests,
             signals={name: value for name, value in measure(self.reading).items() if name in source.signals},
             classes=len(self.contents.classes),
             source_rows=self.contents.independent_rows,
-            rows=self._independent_rows(),
-            model_stressed=self.contents.setup is not None,
+            rows=self.independent_rows,
+            model_stressed=self.contents.model_stressed,
             skill=self.contents.reference.profile.skill,
             shares_known=self.class_shares is not None,
         )
@@ -181,18 +153,20 @@ class Assessment:
             self.labelled.labels,
         )
 
-    @cached_property
-    def worth(self) -> float:
-        """How much of an independent row each label is."""
-        rows, decisions = self.labelled.rows, self.predictions.decisions
-        if len(rows) == 0 or self.is_exact:
-            return 1.0
-        traits = self.confidences, (decisions == np.bincount(decisions[rows]).argmax()).astype(float)
-        return worth_of(
-            rows, traits, [one for one in (self.groups, self.segments) if one is not None], self.sizes
-        )
+    @property
+    def ease(self) -> Floats:
+        return self.confidences
 
-    def outcomes(self, level: float = learned.LEARNED_LEVEL, costs: Floats | None = None) -> Outcomes:
+    @property
+    def sample_ease(self) -> Floats:
+        return self.reading.chosen(self.reading.matched)
+
+    @property
+    def traits(self) -> Sequence[Floats]:
+        decisions = self.predictions.decisions
+        return self.ease, (decisions == np.bincount(decisions[self.labelled.rows]).argmax()).astype(float)
+
+    def outcomes(self, level: float = learned.LEARNED_LEVEL, costs: Any = None) -> Outcomes:
         """What may be true of the rows, given the labels."""
         outlook = self.outlook.model_copy(update={"belief": self.belief(level)})
         return self.row_model.outcomes(outlook, self.worth, costs)
@@ -214,15 +188,83 @@ class Assessment:
             spread=self.coefficients.spread,
         )
 
-    def _independent_rows(self) -> float:
-        if self.groups is None:
-            return len(self.sample)
-        # Without labels, how alike a group's confidences are stands in for how alike its mistakes are.
-        groups = self.groups[self.in_sample]
-        alike = grouping.correlation(self.reading.chosen(self.reading.matched), groups)
-        return grouping.independent_rows(groups, max(alike, self.contents.group_correlation))
+    @cached_property
+    def placement(self) -> Placement:
+        return place(self.evidence)
 
-    def _distance(self) -> thesis.Distance:
+    def intervals(self, outcomes: BaseOutcomes, metrics: Sequence[Metric], level: float) -> Floats:
+        found = outcomes.intervals(metrics, level)
+        if not len(self.labelled.rows):  # The draws only approximate this.
+            found[[metric.kind == "accuracy" for metric in metrics]] = self.belief(level).interval(level)
+        return found
+
+    def parts(
+        self, outcomes: Outcomes, members: Mapping[str, tuple[Ints, int]], costs: Any
+    ) -> dict[str, Part]:
+        return segments.parts_of(self, outcomes, members, costs)
+
+    def details(self, outcomes: Outcomes) -> dict[str, Any]:
+        return details.details_of(self, outcomes)
+
+    def posterior(self) -> Floats:
+        return self.row_model.expected(self.outcomes())
+
+    def label_noise(self, outcomes: Outcomes, metric: Metric) -> float:
+        return float(np.nanstd(self.outlook.sampling_alone(outcomes).values([metric])) * np.sqrt(self.rows))
+
+    def audited_share(self, outcomes: Outcomes, metric: Metric) -> float:
+        if metric.kind != "precision" or metric.place is None:
+            return 1.0
+        return float(
+            outcomes.tally.free @ outcomes.tally.deciding[:, metric.place] / outcomes.tally.free.sum()
+        )
+
+    def narrowings(self, level: float) -> Iterator[tuple[str, str, float]]:
+        if self.contents.method != "default" or self.is_blind or self.is_stuck:
+            return
+
+        def width(**changes: Any) -> float:
+            supposed = replace(self.explanations, **changes)
+            _, low, high = learned.belief(supposed, learned.shipped(supposed.shares_known)).interval(level)
+            return high - low
+
+        now, more_source = width(), _MORE * self.explanations.source_rows
+        yield "more_rows", f"{_MORE} times the new rows", width(rows=_MORE * self.explanations.rows) / now
+        yield (
+            "more_source_rows",
+            f"a fit on {_MORE} times the labelled rows",
+            width(source_rows=more_source) / now,
+        )
+        yield "class_shares", "the new data's class shares", width(shares_known=True, correction=0) / now
+        yield "model", "the model itself to stress", width(stressed=True) / now
+
+    def as_site(self, name: str) -> StressTest:
+        belief = Belief(centre=self.belief().centre, below=_OPEN_MIND, above=_OPEN_MIND, noise=0)
+        outcomes = self.row_model.outcomes(self.outlook.model_copy(update={"belief": belief}), self.worth)
+        [[value, low, high]] = outcomes.intervals([self.contents.task.headline], _ONE_DEVIATION).tolist()
+        fields = {"name": name, "kind": "site", "value": value, "doubt": (high - low) / 2}
+        return summarise_site(self.contents.reference, self.sample, outcomes.actual[0], **fields)
+
+    @cached_property
+    def moved(self) -> bool:
+        return moves.scores_moved(self)
+
+    def share_changes(self, moved: bool) -> tuple[list[ShareChange], Floats]:
+        return moves.share_changes(self, moved)
+
+    def data_notices(self) -> Iterator[Notice]:
+        yield from cautions.data_notices(self)
+        yield from super().data_notices()
+
+    def label_notices(self) -> Iterator[Notice]:
+        yield from super().label_notices()
+        yield from cautions.label_notices(self)
+
+    def method_notices(self, level: float) -> Iterator[Notice]:
+        yield from cautions.method_notices(self)
+        yield from super().method_notices(level)
+
+    def _distance(self) -> Distance:
         distance = self.contents.distance or ("gde" if "gde" in self.evidence.signals else "atc")
         if distance not in self.evidence.signals:
             lacking = "the second model" if distance == "gde" else "the model's features"
