@@ -15,8 +15,10 @@ AWKWARD = (
     "</text>{{7*7}}&amp;",
     "[a](http://x.test) | *b*",
 )
+KITCHEN = "Home & Garden > Kitchen & Dining > Kitchen Appliance Accessories"
+PATH = "s3://warehouse/exports/0123456789abcdef0123456789abcdef/Mitteleuropa.parquet"
 PETS = ("cat", "dog")
-HUNDRED = (*AWKWARD, *(f"a rather long name of a class, number {number}" for number in range(94)))
+HUNDRED = (*AWKWARD, *(f"{KITCHEN} > Part {number}" for number in range(94)))
 
 
 def scored(classes, rows, seed, **shift):
@@ -78,9 +80,9 @@ def advice_of():
 def everything(classes):
     """The arguments of `sg.report`, with awkward names wherever a user can give one."""
     return {
-        "estimate": estimate_of(classes, require=0.8, segments=np.resize(AWKWARD[:3], 600)),
+        "estimate": estimate_of(classes, require=0.8, segments=np.resize([*AWKWARD[:3], PATH], 600)),
         "audit": audit_of(classes, require=0.8),
-        "comparison": comparison_of(classes, AWKWARD[:2]),
+        "comparison": comparison_of(classes, (AWKWARD[0], PATH)),
         "history": monitor_of(classes, names=AWKWARD[:3]),
         "baseline": leaflet_of(classes, 3, noise=1.8),
         "advice": advice_of(),

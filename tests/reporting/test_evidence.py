@@ -27,7 +27,8 @@ def no_charts(monkeypatch):
     for module in ("document", "notebook"):
         monkeypatch.setattr(f"shiftgauge.reporting.{module}.figures_of", lambda *_: {})
         monkeypatch.setattr(
-            f"shiftgauge.reporting.{module}.charts_view", lambda _: {"charts": Blank(), "signals": []}
+            f"shiftgauge.reporting.{module}.charts_view",
+            lambda _: {"charts": Blank(), "keys": Blank(), "signals": []},
         )
 
 
@@ -238,6 +239,14 @@ def test_an_estimate_shows_its_labels_and_an_exact_value_as_exact():
     report = reported(estimate=whole, comparison=comparison)
     for text in (report.html, report.markdown):
         assert not re.search("empirical|without labels|probably", text, re.IGNORECASE)
+
+
+def test_an_audit_gives_its_best_guess_and_the_page_owns_to_its_labels():
+    audit = audit_of(require=0.6)
+    report = reported(estimate=estimate_of(require=0.6), audit=audit)
+    check(report, "deploy", f"from 80 labels. The best guess is {audit.estimate:.1%}.")
+    assert "Whether the new rows' labels are right" in report.markdown
+    assert "Only labels show" not in report.markdown and "Only labels show" in reported().markdown
 
 
 def test_an_estimate_that_took_its_verdict_from_an_audit_keeps_it_in_the_report():

@@ -10,10 +10,10 @@ from markupsafe import Markup
 
 import shiftgauge as sg
 from shiftgauge.reporting.notebook import html_of
-from tests.reporting.samples import AWKWARD, HUNDRED, estimate_of, everything, leaflet_of, monitor_of
+from tests.reporting.samples import AWKWARD, HUNDRED, estimate_of, everything, leaflet_of, monitor_of, scored
 from tests.simulation import stripes
 
-# Texts of one chart that leave it or overlap, and boxes whose content is wider than they are.
+# Texts of one chart that leave it or overlap, boxes whose content is wider than they are, and broken words.
 MISPLACED = """() => {
   const found = [], apart = (a, b) => Math.min(a.right, b.right) - Math.max(a.left, b.left) < 1.5
     || Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top) < 2.5;
@@ -32,6 +32,15 @@ MISPLACED = """() => {
   }
   for (const box of document.querySelectorAll("section, .sg-pair > *, td, th, p, li, h1")) {
     if (box.scrollWidth > box.clientWidth + 2) found.push(`wide: ${box.textContent.slice(0, 60)}`);
+  }
+  const walker = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT), range = new Range();
+  for (let node; (node = walker.nextNode()); ) {
+    for (const word of node.data.matchAll(/(?<!\\S)[a-z]{2,18}(?=[.,:;]?(\\s|$))/gi)) {
+      range.setStart(node, word.index);
+      range.setEnd(node, word.index + word[0].length);
+      const lines = new Set([...range.getClientRects()].map((box) => Math.round(box.top)));
+      if (lines.size > 1 && !node.parentElement.closest("svg")) found.push(`broken: ${word[0]}`);
+    }
   }
   return found;
 }"""
@@ -52,7 +61,7 @@ def test_the_page_is_whole_offline_and_keeps_names_as_text(page, open_tab):
     )
     assert tab.page.title() == AWKWARD[0] and tab.page.locator("script, a").count() == 0
     assert tab.page.locator("#examples td[dir]").all_inner_texts() == list(AWKWARD)
-    assert AWKWARD[1] in tab.page.locator("#history svg text").all_text_contents()
+    assert AWKWARD[1] in tab.page.locator("#history dd").all_text_contents()
     assert AWKWARD[1] in tab.page.inner_text("#leaflet")
     assert tab.requests_outside(page.as_uri()) == [] and tab.errors == []
 
@@ -65,6 +74,29 @@ def test_nothing_overlaps_or_is_cut_off_on_a_desk_a_phone_or_paper(page, open_ta
         tab.page.set_viewport_size({"width": width, "height": 900})
         assert tab.page.evaluate(MISPLACED) == [] and not tab.scrolls_sideways()
     assert tab.page.is_visible("text=Signature")
+
+
+def test_long_names_stay_whole_and_a_charts_numbers_have_a_key(open_tab, monkeypatch):
+    monkeypatch.setattr("shiftgauge.reporting.charts.signals.signal_charts", lambda *_: {})
+    classes = HUNDRED[-3:]
+    report, tab = sg.report(leaflet_of(classes)), open_tab("about:blank")
+    tab.page.set_content(report.html)
+    section = tab.page.locator("#classes")
+    assert set(section.locator("td:not(.sg-n)").all_inner_texts()) == set(classes)
+    key = zip(*(section.locator(part).all_inner_texts() for part in ("dt", "dd")), strict=True)
+    assert dict(key) == {"#1": classes[0], "#2": classes[1], "#3": classes[2]}
+    assert section.locator("svg text").all_text_contents().count("#3") == 3 and "…" not in report.html
+    assert f"#3 {classes[2]}" in " ".join(report.figures["confusion"].texts[0].get_text().split())
+
+
+def test_the_shares_chart_tells_what_rows_are_from_what_the_model_answers(monkeypatch):
+    monkeypatch.setattr("shiftgauge.reporting.charts.signals.signal_charts", lambda *_: {})
+    classes = ("ant", "moth", "zebra")
+    logits = scored(classes, 600, 1)[0].log_probabilities - [0, 0, 30]
+    estimate = leaflet_of(classes).estimate_predictions(sg.Predictions(logits=logits, classes=classes))
+    assert any("never answers 'zebra'" in notice.message for notice in estimate.warnings)
+    [dots] = sg.report(leaflet_of(classes), estimate=estimate).figures["class_shares"].axes[0].lines
+    assert dots.get_xdata() == pytest.approx(np.bincount(logits.argmax(1), minlength=3) / 600, abs=0.005)
 
 
 def test_each_chart_is_a_figure_that_draws_names_as_text_under_any_settings():

@@ -1,5 +1,6 @@
 """Confusion matrices by class name, cut down to what a page can show."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -42,6 +43,14 @@ class Confusion:
         """The commonest first."""
         found = [Mistake(rows, *pair) for pair, rows in self.cells.items() if pair[0] != pair[1]]
         return sorted(found, key=lambda mistake: -mistake.rows)
+
+    @property
+    def answers(self) -> dict[str, float]:
+        """Rows by decided class, or nothing if cells are missing."""
+        counts = dict.fromkeys(self.totals, 0.0)
+        for (_, decided), rows in self.cells.items():
+            counts[decided] += rows
+        return counts if math.isclose(sum(counts.values()), sum(self.totals.values()), rel_tol=0.01) else {}
 
     def shown_classes(self) -> list[str]:
         """All of a few classes, or else those in the commonest mistakes, in the model's order."""

@@ -10,6 +10,7 @@ from shiftgauge.core.errors import InputError
 from shiftgauge.leaflet.contents import LeafletContents
 from shiftgauge.reporting import opening, rendering, tracking
 from shiftgauge.reporting.charts import figures_of
+from shiftgauge.reporting.charts.canvas import Chart, styled
 from shiftgauge.reporting.examples import Examples, examples_of
 from shiftgauge.reporting.findings import Findings
 from shiftgauge.reporting.view import charts_view, view_of
@@ -39,7 +40,12 @@ class Report:
     @cached_property
     def figures(self) -> dict[str, Figure]:
         """Each chart by name. They are copies: changing one does not change the page."""
-        return self._drawn()
+        figures = self._drawn()
+        with styled():
+            for figure in figures.values():
+                if isinstance(figure, Chart):
+                    figure.draw_key()
+        return figures
 
     def save(self, path: PathLike) -> None:
         """Write `html` to a file."""

@@ -18,6 +18,8 @@ _VERBS = {
     "label": ("may or may not stay within", "may or may not reach"),
 }
 _MOST_WARNINGS = 20
+# The page lists skipped shifts with the others, and a rejected segment is already an objection.
+_SAID_ELSEWHERE = ("shifts_skipped", "segment_rejected")
 _REMEDIES = ("mend_feed", "check_model", "hold_back", "threshold")
 
 
@@ -185,6 +187,5 @@ def _warnings(findings: Findings) -> Iterator[str]:
         elif names and names[0] not in (findings.comparison.best, *findings.comparison.tied):
             yield f"The comparison puts this model behind {words.quoted(findings.comparison.best)}."
     for result in (findings.estimate, findings.comparison, findings.contents):
-        # The skipped shifts are no cause for worry, and the page lists them with the others.
         notices = result.warnings if result else ()
-        yield from (notice.message for notice in notices if notice.code != "shifts_skipped")
+        yield from (notice.message for notice in notices if notice.code not in _SAID_ELSEWHERE)

@@ -11,7 +11,9 @@ from markupsafe import Markup
 from shiftgauge.audit import wording
 from shiftgauge.reporting import words
 
-_LONGEST_TEXT = 1000
+_LONGEST_TEXT = 3000
+_LONG_RUN = re.compile(r"(\S{19,})")
+_PIECE = re.compile(r"\w{1,10}\W?|\W{1,10}")
 _ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
 # The last two would turn an address into a link.
 _MARKDOWN_SYNTAX = re.compile(r"[\\`*_\[\]|$~#{}@<>&]|:(?=//)|(?<=www)\.")
@@ -29,6 +31,13 @@ def _bounded(value: Any) -> Any:
     """No name or message can make a page large."""
     plain = isinstance(value, str) and not isinstance(value, Markup)
     return words.clipped(value[: 2 * _LONGEST_TEXT], _LONGEST_TEXT) if plain else value
+
+
+def breakable(text: str) -> Markup:
+    """A whole name for a table's cell. Only what is too long for a word, such as a path, may break."""
+    parts = _LONG_RUN.split(words.shortened(text))
+    parts[1::2] = (Markup("<wbr>").join(_PIECE.findall(run)) for run in parts[1::2])
+    return Markup().join(parts)
 
 
 def _as_markdown(value: Any) -> str:
@@ -49,17 +58,8 @@ def _environment(finalize: Callable[[Any], Any]) -> Environment:
     filters = (
         *(wording.bias_text, wording.judge_text, wording.saving_text),
         *(words.capitalised, words.clipped, words.counted, words.exact_percent, words.metric_words),
-        *(
-            words.made_with,
-            words.ranged,
-            words.percent,
-            words.quoted,
-            words.required,
-            words.series,
-            words.shortened,
-            words.shift_words,
-            words.spaced,
-        ),
+        *(words.made_with, words.ranged, words.percent, words.quoted, words.required, words.series),
+        *(words.shortened, words.shift_words, words.spaced, breakable),
     )
     environment.filters.update({function.__name__: function for function in filters})
     environment.filters["thousands"] = "{:,.0f}".format

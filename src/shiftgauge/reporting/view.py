@@ -1,5 +1,6 @@
 """The values that the templates read."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import fields
 from datetime import date
@@ -13,7 +14,7 @@ from shiftgauge.monitor.history import from_labels
 from shiftgauge.reporting import stress
 from shiftgauge.reporting.answers import leaflet_text
 from shiftgauge.reporting.charts import intervals, signals
-from shiftgauge.reporting.charts.canvas import svg
+from shiftgauge.reporting.charts.canvas import Chart, svg
 from shiftgauge.reporting.confusion import MOST_CLASSES, Confusion
 from shiftgauge.reporting.findings import Findings
 from shiftgauge.reporting.headline import headline_of
@@ -65,6 +66,7 @@ def charts_view(figures: Mapping[str, Figure]) -> dict[str, Any]:
     names = [name.removeprefix("signal_") for name in figures if name.startswith("signal_")]
     return {
         "charts": {name: svg(figure) for name, figure in figures.items()},
+        "keys": defaultdict(dict, {name: one.key for name, one in figures.items() if isinstance(one, Chart)}),
         "signals": [(name, signals.TITLES.get(name, name)) for name in names],
     }
 

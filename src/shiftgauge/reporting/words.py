@@ -1,10 +1,12 @@
 """Names and numbers as a reader would say them."""
 
+import textwrap
 from collections.abc import Sequence
 
 from shiftgauge.estimation.result import MetricEstimate
 from shiftgauge.tasks import Metric
 
+_LONGEST_NAME = 300
 _NOUNS = {"image": "image", "text": "text", "signal": "signal"}
 
 
@@ -18,14 +20,23 @@ def clipped(text: str, most: int = 60) -> str:
     return line if len(line) <= most else line[: most - 1] + "…"
 
 
-def shortened(name: str, most: int) -> str:
-    """Cut in the middle, since long names often differ only at one end."""
+def shortened(name: str, most: int = _LONGEST_NAME) -> str:
+    """Cut in the middle, since long names often differ only at one end. By default, only an absurd one."""
     line, tail = clipped(name, len(name)), (most - 1) // 2
     return line if len(line) <= most else f"{line[: most - 1 - tail]}…{line[-tail:]}"
 
 
+def width_of(text: str) -> int:
+    """In letters. Characters from U+2E80 up, such as Chinese ones and emoji, are twice as wide."""
+    return len(text) + sum(character >= "\u2e80" for character in text)
+
+
+def wrapped(text: str, width: int) -> str:
+    return textwrap.fill(text, max(width * len(text) // max(width_of(text), 1), 1))
+
+
 def quoted(name: str) -> str:
-    return f"“{clipped(name)}”"
+    return f"“{shortened(name)}”"
 
 
 def percent(share: float | None, digits: int = 1) -> str:

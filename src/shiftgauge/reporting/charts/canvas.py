@@ -4,7 +4,7 @@ import io
 import re
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -14,6 +14,8 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
+
+from shiftgauge.reporting import words
 
 INK, MUTED, RULE = "#1d2733", "#566270", "#d5dbe1"
 BLUE, PALE_BLUE, ORANGE = "#1f5a8a", "#d6e4f0", "#b8500a"
@@ -54,9 +56,34 @@ def styled() -> Iterator[None]:
         yield
 
 
-def blank(width: float = 3.7, height: float = 3.0) -> tuple[Figure, Axes]:
+class Chart(Figure):
+    """A figure that may number its labels. The page sets the key beside it, where the browser wraps it."""
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self.key: dict[int, str] = {}
+
+    def labels(self, names: Sequence[str], places: Sequence[int], widest: int) -> list[str]:
+        """The names at these places if all of them fit, and otherwise their numbers. Cut, they read alike."""
+        chosen = {int(place) + 1: words.shortened(names[place]) for place in places}
+        if all(words.width_of(name) <= widest for name in chosen.values()):
+            return list(chosen.values())
+        self.key |= chosen
+        return [f"#{number}" for number in chosen]
+
+    def draw_key(self) -> None:
+        """For a figure that leaves the page."""
+        if self.key:
+            text = "\n".join(words.wrapped(f"#{number}  {name}", 58) for number, name in self.key.items())
+            (width, height), added = self.get_size_inches(), 0.15 + 0.125 * len(text.splitlines())
+            self.set_size_inches(width, height + added)
+            self.set_layout_engine("constrained", rect=(0, 0, 1, height / (height + added)))
+            self.text(0.02, 0.99, text, fontsize=7.5, va="top")
+
+
+def blank(width: float = 3.7, height: float = 3.0) -> tuple[Chart, Axes]:
     """The default width is legible on a phone, and fits twice across a sheet of paper."""
-    figure = Figure((width, height), layout="constrained")
+    figure = Chart((width, height), layout="constrained")
     return figure, figure.add_subplot()
 
 

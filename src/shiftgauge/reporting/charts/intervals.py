@@ -32,7 +32,7 @@ def verdict_chart(claims: Sequence[Statement], on_source: Mapping[Metric, float]
     """A panel for each metric, and in it a bar for each claim."""
     metrics = list(dict.fromkeys(claim.metric for claim in claims))
     panels = [[claim for claim in claims if claim.metric == metric] for metric in metrics]
-    heights = [0.95 + 0.6 * len(panel) for panel in panels]
+    heights = [0.95 + 0.6 * len(panel) + 0.14 * _title(panel[0].metric).count("\n") for panel in panels]
     figure = Figure((_WIDTH, sum(heights)), layout="constrained")
     grid = figure.add_gridspec(len(panels), height_ratios=heights)
     for place, panel in enumerate(panels):
@@ -52,12 +52,13 @@ def _panel(axes: Axes, claims: Sequence[Statement], on_source: float | None) -> 
     if on_source is not None:
         label = f"On labelled data: {metric.shown(on_source)}"
         axes.axvline(on_source, color=MUTED, linestyle=":", linewidth=1.3, label=label)
-    axes.set(
-        ylim=(len(claims) - 0.55, -0.7),
-        xlabel=words.clipped(words.capitalised(words.metric_words(metric)), 45),
-    )
+    axes.set(ylim=(len(claims) - 0.55, -0.7), xlabel=_title(metric))
     if marks:
         axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, borderaxespad=0, fontsize=8.5)
+
+
+def _title(metric: Metric) -> str:
+    return words.wrapped(words.capitalised(words.metric_words(metric)), 50)
 
 
 def _mark_required(axes: Axes, require: float | None, metric: Metric) -> None:
@@ -92,14 +93,14 @@ def comparison_chart(comparison: Comparison, findings: Findings) -> Figure:
     figure, axes = blank(_WIDTH, 0.9 + 0.52 * len(models))
     required = findings.requirements.get(metric, [])[-1:]
     _frame(axes, [*required, *(end for model in models for end in (model.low, model.high))], metric)
+    labels = figure.labels([model.name for model in models], range(len(models)), 28)
     for place, model in enumerate(models):
         _bar(axes, place, model.low, model.high, model.accuracy, solid=False)
-        ours = " (this model)" * (findings.ranked == [model])
-        _caption(axes, place, f"{place + 1}. {words.shortened(model.name, 24 - len(ours) // 2)}{ours}")
+        _caption(axes, place, labels[place] + " (this model)" * (findings.ranked == [model]))
     if required:
         _mark_required(axes, required[0], metric)
         legend_below(figure)
-    axes.set(ylim=(len(models) - 0.55, -0.7), xlabel=words.capitalised(metric.title))
+    axes.set(ylim=(len(models) - 0.55, -0.7), xlabel=_title(metric))
     return figure
 
 
@@ -122,9 +123,13 @@ def history_chart(history: History, findings: Findings) -> Figure:
     if (require := findings.requirement(metric)) is not None:
         axes.axhline(require, color=INK, linestyle="--", linewidth=1, label="Required")
     named = np.unique(np.linspace(0, len(windows) - 1, 4).round().astype(int))
-    names = [words.shortened(windows[place].name, 20) for place in named]
+    earlier = len(history.windows) - len(windows)
+    names = figure.labels([window.name for window in history.windows], (earlier + named).tolist(), 20)
     axes.set_xticks(named, names, rotation=20, ha="right", rotation_mode="anchor", parse_math=False)
-    axes.set_ylabel(words.clipped(words.capitalised(words.metric_words(metric)), 36), parse_math=False)
+    title = _title(metric)
+    axes.set_ylabel(
+        title if words.width_of(title) <= 36 else words.capitalised(metric.title), parse_math=False
+    )
     axes.set_xlim(-0.6, len(windows) - 0.4)
     if metric.is_share:
         in_percent(axes.yaxis)

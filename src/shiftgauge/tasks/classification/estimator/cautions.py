@@ -30,7 +30,10 @@ def data_notices(assessment: "ClassAssessment") -> Iterator[Notice]:
         )
     elif unseen.size:
         names = listed(classes[number] for number in unseen)
-        yield Notice("class_never_predicted", f"No new row is given the class {names}.")
+        yield Notice(
+            "class_never_predicted",
+            f"The model never answers {names} on the new rows, so it misses any that truly are that.",
+        )
     if assessment.is_exact:
         return
     if assessment.placement.outside:
