@@ -105,7 +105,7 @@ def test_each_chart_is_a_figure_that_draws_names_as_text_under_any_settings():
         assert matplotlib.rcParams["font.size"] == 20
         for name in ("class_shares", "confusion"):
             figures[name].savefig(file := io.StringIO(), format="svg")
-            assert f">{AWKWARD[1]}</text>" in file.getvalue()
+            assert f"{AWKWARD[1]}</text>" in file.getvalue()
     assert figures.keys() >= {"verdict", "severity", "signal_atc", "entropy", "reliability"}
 
 

@@ -78,7 +78,7 @@ class Chart(Figure):
             (width, height), added = self.get_size_inches(), 0.15 + 0.125 * len(text.splitlines())
             self.set_size_inches(width, height + added)
             self.set_layout_engine("constrained", rect=(0, 0, 1, height / (height + added)))
-            self.text(0.02, 0.99, text, fontsize=7.5, va="top")
+            self.text(0.02, 0.99, text, fontsize=7.5, va="top", parse_math=False)
 
 
 def blank(width: float = 3.7, height: float = 3.0) -> tuple[Chart, Axes]:
