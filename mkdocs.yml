@@ -65,7 +65,6 @@ nav:
   - Improve it:
       - advice.md
       - training.md
-      - whole-loop.md
   - Reference:
       - commands.md
       - reference.md
@@ -74,7 +73,6 @@ nav:
       - models.md
       - speed.md
       - shifts.md
-      - image-shifts.md
       - measures.md
       - leaflet.md
       - method.md
@@ -85,4 +83,3 @@ nav:
       - architecture.md
   - Results:
       - results.md
-      - training-results.md

@@ -2,7 +2,7 @@
 
     python -m benchmarks.whole_loop
 
-prints each command and its output, as docs/whole-loop.md shows them. The new rows are copied without their
+prints each command and its output. The new rows are copied without their
 labels. Those only fill in the audit's sheets, and give the true accuracies at the end.
 """
 

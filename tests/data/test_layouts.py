@@ -49,10 +49,15 @@ TAGGED = {"p_news": [0.9, 0.2, 0.1], "p_a, b": [0.8, 0.1, 0.6]}
 TRUE, SAID = [["news", "a, b"], [], None], [["news"], ["news"], []]
 FORMS = {
     "lists": {"label": TRUE, "prediction": SAID},
-    "json": {"tags": [row if row is None else json.dumps(row) for row in TRUE], "y_pred": ["NEWS", "news;", ""]},
+    "json": {
+        "tags": [row if row is None else json.dumps(row) for row in TRUE],
+        "y_pred": ["NEWS", "news;", ""],
+    },
     "marks": {
-        **{"label_news": [1, 0, None], "label_a, b": [True, False, None]},
-        **{"pred_news": ["yes", "1", "no"], "pred_a, b": [0, 0, 0]},
+        "label_news": [1, 0, None],
+        "label_a, b": [True, False, None],
+        "pred_news": ["yes", "1", "no"],
+        "pred_a, b": [0, 0, 0],
     },
 }
 
@@ -120,7 +125,9 @@ def test_a_log_that_leaves_doubt_or_is_bad_is_refused(read, content, task, cause
 def test_chunks_give_what_one_reading_gives(tmp_path):
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(rng.random((40_000, 2)), columns=["p_a", "p_b"])
-    frame.assign(label=rng.choice(["a", "b;a", "[]"], len(frame))).to_parquet(path := tmp_path / "log.parquet")
+    frame.assign(label=rng.choice(["a", "b;a", "[]"], len(frame))).to_parquet(
+        path := tmp_path / "log.parquet"
+    )
     reader = LogReader(path, [], False, task="multilabel")
     logs = [reader.log(reader.scan.run([chunk], None, 0)) for chunk in reader.chunks()]
     assert len(logs) > 1

@@ -136,11 +136,12 @@ def test_bad_registrations_are_refused(name, function, message):
         shifts.register(name, function, modality="signal")
 
 
-@pytest.mark.parametrize("modality", ["table", "text", "signal"])
+@pytest.mark.parametrize("modality", ["image", "table", "text", "signal"])
 def test_the_docs_list_exactly_the_shifts_there_are(modality):
-    section = DOCS.read_text(encoding="utf-8").split(f"## {modality.title()}")[1].split("\n## ")[0]
-    first_cells = " ".join(re.findall(r"^\|(.*?)\|", section, re.MULTILINE))
-    assert sorted(re.findall(r"`(\w+)`", first_cells)) == shifts.names(modality)
+    heading = "Time signals" if modality == "signal" else modality.title()
+    section = DOCS.read_text(encoding="utf-8").split(f"## {heading}")[1].split("\n## ")[0]
+    cells = " ".join(re.findall(r"^\|.*", section, re.MULTILINE))
+    assert sorted(re.findall(r"`(\w+)`", cells)) == shifts.names(modality)
 
 
 def test_the_examples_in_the_docs_run():

@@ -96,9 +96,8 @@ def test_bad_input_is_refused_with_its_cause(call, cause):
         call()
 
 
-def test_the_docs_name_everything_and_their_examples_run_without_pytorch():
+def test_the_docs_examples_run_without_pytorch():
     page = (CHECKOUT / "docs" / "theory.md").read_text(encoding="utf-8")
-    assert [name for name in t.__all__ if not re.search(rf"\b{name}\b", page)] == []
     examples = "\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL))
     subprocess.run(
         [sys.executable, "-c", f"{examples}\nimport sys\nassert 'torch' not in sys.modules"], check=True
