@@ -1,0 +1,157 @@
+"""A small forest that tells, from a row's inputs and prediction, how large an error to expect.
+
+scikit-learn grows it. It is kept as checked arrays, and read with NumPy alone.
+"""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, Self
+
+import numpy as np
+from pydantic import model_validator
+
+from shiftgauge.core.arrays import Floats, Ints
+from shiftgauge.core.predictions import inputs_of
+from shiftgauge.core.values import Values
+from shiftgauge.data import Kind
+from shiftgauge.data.inputs import header_in, names_in, numbers_in, read, spellings
+from shiftgauge.storage.arrays import Array, Shorts
+from shiftgauge.storage.records import Record
+
+LEAF = 10
+"""The fewest rows in a leaf, or with a stored category."""
+_TREES, _DEPTH, _LEAVES = 40, 8, 48
+_MOST_COLUMNS, _MOST_CATEGORIES, _FEWEST_ROWS, _BLOCK = 24, 30, 100, 25_000
+
+
+class Coding(Record):
+    """A column as one number a row: a rank from 0 to 1, with -0.25 for a blank."""
+
+    kind: Kind
+    marks: tuple[float, ...] = ()
+    """Of numbers: rising, rounded quantiles."""
+    categories: tuple[str, ...] = ()
+    """The common ones, from the smallest errors to the largest."""
+
+    @classmethod
+    def of(cls, values: Any, kind: Kind, sizes: Floats) -> Self:
+        if kind == "number":
+            return cls(kind=kind, marks=marks_of(numbers_in(values)))
+        names, places = names_in(values)
+        counts = np.bincount(places)
+        common = [one for one in np.argsort(-counts, kind="stable") if counts[one] >= LEAF and names[one]]
+        means = np.bincount(places, sizes) / counts
+        order = sorted(common[:_MOST_CATEGORIES], key=lambda one: (means[one], names[one]))
+        return cls(kind=kind, categories=tuple(names[one] for one in order))
+
+    def codes(self, values: Any) -> Floats:
+        if self.kind == "number":
+            return ranks(numbers_in(values), self.marks)
+        names, places = names_in(values)
+        known = {name: (place + 0.5) / len(self.categories) for place, name in enumerate(self.categories)}
+        return np.array([known.get(name, 0.5) if name else -0.25 for name in names])[places]
+
+
+def marks_of(numbers: Floats) -> tuple[float, ...]:
+    """Each is the mean of at least a leaf's rows."""
+    present = np.sort(numbers[np.isfinite(numbers)])
+    parts = np.array_split(present, np.clip(len(present) // LEAF, 1, 20)) if len(present) >= LEAF else []
+    return tuple(sorted({float(f"{part.mean():.12g}") for part in parts}))
+
+
+def ranks(numbers: Floats, marks: tuple[float, ...]) -> Floats:
+    found = np.interp(numbers, marks, np.linspace(0, 1, len(marks))) if marks else np.zeros(len(numbers))
+    return np.where(np.isnan(numbers), -0.25, found)
+
+
+class LossModel(Record):
+    columns: dict[str, Coding]
+    marks: tuple[float, ...]
+    """Of the predictions, which are the first column."""
+    splits: Shorts
+    """(trees, nodes), as are the rest: the column that a node splits on."""
+    thresholds: Array
+    children: Shorts
+    """With a last axis for left and right. A leaf is its own child."""
+    sizes: Array
+    """The mean size of the node's errors, over that of all errors."""
+
+    @model_validator(mode="after")
+    def _is_a_forest(self) -> Self:
+        shape = self.splits.shape
+        if len(shape) != 2 or 0 in shape or self.children.shape != (*shape, 2):
+            raise ValueError("the loss model's arrays do not match")
+        if self.thresholds.shape != shape or self.sizes.shape != shape or not np.isfinite(self.sizes).all():
+            raise ValueError("the loss model's arrays do not match")
+        for places, count in ((self.splits, len(self.columns) + 1), (self.children, shape[1])):
+            if places.min() < 0 or places.max() >= count:
+                raise ValueError("the loss model points outside itself")
+        return self
+
+    @classmethod
+    def fitted(
+        cls, predictions: Values, sizes: Floats, kinds: Mapping[str, Kind], seed: int
+    ) -> tuple[Self, Floats] | None:
+        """With what it expects of each row, from the trees that did not see that row."""
+        inputs = inputs_of(predictions)
+        if inputs is None or not kinds or len(sizes) < _FEWEST_ROWS or not sizes.any():
+            return None
+        from sklearn.ensemble import ExtraTreesRegressor
+
+        sizes, marks = sizes / sizes.mean(), marks_of(predictions.values)
+        table = read(inputs, np.arange(len(sizes)), kinds)
+        codings = {name: Coding.of(table[name][0], kinds[name], sizes) for name in sorted(kinds)}
+        codes = {name: coding.codes(table[name][0]) for name, coding in codings.items()}
+        names = sorted(codes, key=lambda name: -_explained(codes[name], sizes))[:_MOST_COLUMNS]
+        forest = ExtraTreesRegressor(
+            _TREES,
+            max_depth=_DEPTH,
+            max_leaf_nodes=_LEAVES,
+            min_samples_leaf=LEAF,
+            bootstrap=True,
+            oob_score=True,
+            random_state=seed % 2**32,
+        ).fit(np.column_stack([ranks(predictions.values, marks), *(codes[name] for name in names)]), sizes)
+        arrays = map(np.array, zip(*(_padded(tree.tree_) for tree in forest.estimators_), strict=True))
+        fields = dict(zip(("splits", "thresholds", "children", "sizes"), arrays, strict=True))
+        model = cls(columns={name: codings[name] for name in names}, marks=marks, **fields)
+        return model, forest.oob_prediction_
+
+    def expected(self, predictions: Values) -> Floats | None:
+        """As a multiple of the source's mean absolute error. None if any of its columns is missing."""
+        inputs = inputs_of(predictions)
+        if inputs is None or inputs.modality != "table":
+            return None
+        own = spellings(header_in(inputs), self.columns, inputs.besides or ())
+        if len(own) < len(self.columns):
+            return None
+        table = read(
+            inputs, np.arange(len(predictions)), {own[name]: self.columns[name].kind for name in own}
+        )
+        codes = [coding.codes(table[own[name]][0]) for name, coding in self.columns.items()]
+        matrix = np.column_stack([ranks(predictions.values, self.marks), *codes]).astype(np.float32)
+        blocks = np.split(matrix, np.arange(_BLOCK, len(matrix), _BLOCK))
+        return np.concatenate([np.mean(list(self._by_tree(block)), axis=0) for block in blocks])
+
+    def _by_tree(self, matrix: Any) -> Iterator[Floats]:
+        starts, flat = np.arange(len(matrix)) * matrix.shape[1], matrix.ravel()
+        trees = zip(self.splits, self.thresholds, self.children.astype(np.intp), self.sizes, strict=True)
+        for splits, thresholds, children, sizes in trees:
+            nodes = np.zeros(len(matrix), dtype=np.intp)
+            for _ in range(_DEPTH):
+                nodes = children.take(2 * nodes + (flat[starts + splits[nodes]] > thresholds[nodes]))
+            yield sizes[nodes]
+
+
+def _explained(codes: Floats, sizes: Floats) -> float:
+    cells = np.unique((codes * 8).round(), return_inverse=True)[1]
+    return round(float((np.bincount(cells, sizes - 1) ** 2 / np.bincount(cells)).sum()), 6)
+
+
+def _padded(tree: Any) -> tuple[Ints, Floats, Ints, Floats]:
+    spare = 2 * _LEAVES - 1 - tree.node_count
+    children = np.pad(np.column_stack([tree.children_left, tree.children_right]), ((0, spare), (0, 0)))
+    children = np.where(children > 0, children, np.arange(len(children))[:, None])
+    splits, thresholds, sizes = (
+        np.pad(one, (0, spare)) for one in (tree.feature.clip(0), tree.threshold, tree.value.ravel())
+    )
+    return splits, thresholds, children, sizes

@@ -1,0 +1,80 @@
+"""How the source's errors are distributed, in means of several rows, so that none points to one row."""
+
+import math
+from collections.abc import Callable
+from typing import Self
+
+import numpy as np
+from pydantic import Field, model_validator
+from scipy.special import ndtr
+
+from shiftgauge.core.arrays import Floats, Ints
+from shiftgauge.storage.arrays import Doubles
+from shiftgauge.storage.records import Record
+
+HANDFUL = 5
+_CUTS = ndtr(np.linspace(-3.2, 3.2, 41))
+
+
+def runs(count: int, shares: Floats, least: int = HANDFUL) -> Ints:
+    """Where runs of sorted rows start: near these shares of the rows, and each at least `least` long."""
+    starts = [0]
+    for start in (shares * count).round().astype(int).clip(least, max(count - least, least)).tolist():
+        if start - starts[-1] >= least and count - start >= least:
+            starts.append(start)
+    return np.array(starts)
+
+
+def run_means(ordered: Floats, starts: Ints) -> Floats:
+    return np.asarray(np.add.reduceat(ordered, starts) / np.diff(starts, append=len(ordered)))
+
+
+class Shape(Record):
+    """A distribution, as rising nodes and their chances."""
+
+    nodes: Doubles
+    chances: Doubles
+
+    @model_validator(mode="after")
+    def _is_a_distribution(self) -> Self:
+        matching = self.nodes.ndim == 1 and self.nodes.shape == self.chances.shape
+        if not (matching and np.isfinite(self.nodes).all() and (self.chances > 0).all()):
+            raise ValueError("a distribution needs a finite node for each chance")
+        if not math.isclose(self.chances.sum(), 1):
+            raise ValueError("a distribution's chances must add up to 1")
+        return self
+
+    @classmethod
+    def of(cls, values: Floats, cuts: Floats = _CUTS) -> Self:
+        starts = runs(len(values), cuts)
+        chances = np.diff(starts, append=len(values)) / len(values)
+        return cls(nodes=run_means(np.sort(values), starts), chances=chances)
+
+    def quantiles(self, shares: Floats) -> Floats:
+        return np.asarray(np.interp(shares, self.chances.cumsum() - self.chances / 2, self.nodes))
+
+    def size_about(self, offsets: Floats) -> Floats:
+        """The mean of |offset + value|."""
+        at_nodes = np.abs(self.nodes[:, None] - self.nodes) @ self.chances
+        inside = np.clip(-offsets, self.nodes[0], self.nodes[-1])
+        return np.asarray(np.interp(inside, self.nodes, at_nodes) + np.abs(inside + offsets))
+
+
+class NearZero(Record):
+    """What the metrics that divide by the truth, or take its logarithm, need to know of the source."""
+
+    positive: bool = False
+    """Whether no truth was below 0."""
+    least_size: float = Field(default=0.0, ge=0)
+    """Hardly any truth was nearer to 0."""
+    factors: dict[str, float] = Field(default_factory=dict)
+    """By loss: its mean on the source, over what the model of the errors gave. Missing if it had none."""
+
+    def kept_away(self, truths: Floats) -> Floats:
+        if self.positive:
+            return np.maximum(truths, self.least_size)
+        return np.asarray(np.copysign(np.maximum(np.abs(truths), self.least_size), truths))
+
+    def factor(self, loss: Callable[[Floats, Floats], Floats], least_prediction: float) -> float:
+        possible = np.isfinite(loss(np.array(least_prediction), np.array(1.0)))
+        return self.factors.get(loss.__name__, math.nan) if possible else math.nan

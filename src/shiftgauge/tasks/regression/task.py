@@ -1,0 +1,58 @@
+"""Regression, as the rest of the package sees it."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from shiftgauge.core.arrays import Floats
+from shiftgauge.core.notices import Notice
+from shiftgauge.core.values import Values, read_numbers
+from shiftgauge.tasks.base import Metric, Task
+from shiftgauge.tasks.regression import metrics
+from shiftgauge.tasks.regression.assessment import ValueAssessment
+from shiftgauge.tasks.regression.reference import Reference
+from shiftgauge.tasks.summary import StressTest
+
+
+class Regression(Task):
+    name, headline, kinds = "regression", metrics.KINDS["mae"], metrics.KINDS
+    reference, assessment = Reference, ValueAssessment
+
+    def metrics(self, classes: Sequence[str]) -> list[Metric]:
+        return list(metrics.PLAIN)
+
+    def metric(self, name: str, classes: Sequence[str]) -> Metric:
+        return metrics.named(name)
+
+    def general(self, name: str) -> Metric:
+        return metrics.named(name) if ":" in name else self.kinds[name]
+
+    def read(self, cells: Any, predictions: Values, few: bool = False) -> tuple[Floats, list[Notice]]:
+        return read_numbers(cells), []
+
+    def same(self, first: str, second: str, classes: Sequence[str]) -> bool:
+        numbers = [read_numbers([cell], gaps=True)[0] for cell in (first, second)]
+        return first == second or bool(np.isclose(*numbers, rtol=1e-9, atol=0))
+
+    def losses(self, predictions: Values, truths: Floats) -> Floats:
+        return metrics.absolute_error(predictions.values, truths)
+
+    def measured(self, predictions: Values, truths: Floats) -> float:
+        return float(self.losses(predictions, truths).mean())
+
+    def describe(
+        self, predictions: Values, truths: Floats, columns: Mapping[str, Any], seed: int
+    ) -> Reference:
+        return Reference.of(predictions, truths, columns, seed)
+
+    def summarise(
+        self, reference: Reference, predictions: Values, truths: Floats, /, **fields: Any
+    ) -> StressTest:
+        return StressTest(rows=len(truths), value=self.measured(predictions, truths), signals={}, **fields)
+
+    def scores(self, predictions: Values, followed: tuple[int, ...]) -> Floats:
+        return predictions.values[:, None]
+
+
+TASK = Regression()
