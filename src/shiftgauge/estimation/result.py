@@ -156,6 +156,8 @@ class Estimate(ShownInNotebooks):
     """The task's own metric: the accuracy, the mean absolute error or the micro F1."""
     source_value: float = math.nan
     """The same on the labelled data."""
+    errors: tuple[Mapping[str, Any], ...] = ()
+    """A regression's expected errors, in bands of rising predictions. docs/regression.md lists the keys."""
 
     def __post_init__(self) -> None:
         if self.accuracy is not None:

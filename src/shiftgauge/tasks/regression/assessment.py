@@ -11,7 +11,7 @@ from shiftgauge.tasks.base import Metric
 from shiftgauge.tasks.belief import Belief
 from shiftgauge.tasks.regression.errors import ErrorModel
 from shiftgauge.tasks.regression.outcomes import Cells, Outcomes
-from shiftgauge.tasks.regression.reference import Reference
+from shiftgauge.tasks.regression.reference import Reference, banded
 from shiftgauge.tasks.regression.shape import Shape
 from shiftgauge.tasks.summary import StressTest
 
@@ -78,6 +78,19 @@ class ValueAssessment(Assessment):
         expected[self.labelled.rows] = self.labelled.labels
         return np.asarray(expected)
 
+    def details(self, outcomes: Outcomes) -> dict[str, Any]:
+        predicted, (rows, truths) = self.predictions.values, self.labelled
+        errors = np.zeros(len(predicted))
+        if not self.is_exact:
+            errors = self.model.typical_errors(self.draws[:1], predicted, self.ease)
+        errors[rows] = predicted[rows] - truths
+        bands = banded(predicted[self.in_sample], errors[self.in_sample])[1]
+        scale = self.rows / len(self.sample)
+        return {
+            "errors": tuple(band.model_dump() | {"rows": round(band.rows * scale)} for band in bands),
+            "entropy_counts": tuple(self.reference.counts(self.sample.values).tolist()),
+        }
+
     def label_noise(self, outcomes: Outcomes, metric: Metric) -> float:
         cells, draws = self.model.cells, self.draws[:1].repeat(101, axis=0)
         some = self.model.unlabelled(draws, cells, 100, self.reference.near_zero)
@@ -91,6 +104,6 @@ class ValueAssessment(Assessment):
     @cached_property
     def moved(self) -> bool:
         before = np.array([band.rows for band in self.reference.bands])
-        now = np.bincount(self.reference.places(self.sample.values), minlength=len(before))
+        now = self.reference.counts(self.sample.values)
         gap = np.abs(np.cumsum(now / now.sum() - before / before.sum())).max()
         return bool(gap > 1.63 * np.sqrt(1 / self.independent_rows + 1 / self.contents.independent_rows))

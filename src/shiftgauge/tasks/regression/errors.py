@@ -64,6 +64,12 @@ class ErrorModel:
         offsets, spreads = self._unscaled(draws, predicted, scales)
         return factors * offsets, factors * spreads
 
+    def typical_errors(self, draw: Floats, predicted: Floats, scales: Floats) -> Floats:
+        """One for each row, so that any stretch of the predictions gets its due share of each size."""
+        [offsets], [spreads] = self.offsets_and_spreads(draw, predicted, scales)
+        shares = predicted.argsort(kind="stable").argsort() * (np.sqrt(5) - 1) / 2 % 1
+        return np.asarray(offsets + spreads * self.shape.quantiles(shares))
+
     def _doubts(self, sizes: Floats) -> Floats:
         return np.asarray(_CALM + _WITH_GROWTH * (sizes[:, None] - self.calm).clip(0, 3))
 

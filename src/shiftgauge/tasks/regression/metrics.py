@@ -106,7 +106,7 @@ def mape(rows: Rows) -> Floats:
 
 @_metric(
     "root mean squared log error",
-    undefined="It takes the logarithm of 1 more than each value, and some predictions or labels are -1 or less.",
+    undefined="It takes the logarithm of 1 plus each value, and some predictions or labels are -1 or less.",
     **_SIZE,
 )
 def rmsle(rows: Rows) -> Floats:

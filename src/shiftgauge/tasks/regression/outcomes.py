@@ -119,7 +119,7 @@ class Outcomes(BaseOutcomes):
 
     @cached_property
     def _among_unlabelled(self) -> tuple[Ints, Ints]:
-        """The labels that may stand for unlabelled rows, and their bands. Those beyond their range may not."""
+        """The labels within the range of the unlabelled rows, for which they may stand, and their bands."""
         assert self.unlabelled is not None
         starts = self.unlabelled.cells.starts
         places = np.flatnonzero((starts[0] <= self.predicted) & (self.predicted <= starts[-1]))

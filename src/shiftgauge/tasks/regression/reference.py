@@ -60,9 +60,8 @@ class Reference(BaseReference):
     @classmethod
     def of(cls, predictions: Values, truths: Floats, columns: Mapping[str, Kind], seed: int) -> Self:
         predicted = predictions.values
-        errors, edges = predicted - truths, _edges(predicted)
-        places = np.searchsorted(edges, predicted, side="right")
-        bands = [_band(predicted[places == one], errors[places == one]) for one in range(len(edges) + 1)]
+        errors = predicted - truths
+        edges, bands = banded(predicted, errors)
         unit = max(float(np.abs(errors).mean()), 1e-9 * float(np.abs(truths).mean()), 1e-100)
         values = zip(PLAIN, exact_values(PLAIN, predicted, truths).tolist(), strict=True)
         scales = _scales(bands, unit, predicted)
@@ -107,9 +106,9 @@ class Reference(BaseReference):
         sizes = self.relative_sizes if metric.relative else self.sizes
         return float(sizes.chances[sizes.nodes <= metric.setting * (1 + 1e-9)].sum())
 
-    def places(self, predicted: Floats) -> Ints:
-        """Each prediction's band."""
-        return np.searchsorted(self.edges, predicted, side="right")
+    def counts(self, predicted: Floats) -> Ints:
+        """How many of these predictions lie in each band."""
+        return np.bincount(np.searchsorted(self.edges, predicted, side="right"), minlength=len(self.bands))
 
     def scales(self, predicted: Floats) -> Floats:
         """The size of error that each prediction alone leads one to expect."""
@@ -123,6 +122,13 @@ class Reference(BaseReference):
 def disagreement(predictions: Values) -> float | None:
     second = predictions.second
     return float(np.abs(predictions.values - second.values).mean()) if isinstance(second, Values) else None
+
+
+def banded(predicted: Floats, errors: Floats) -> tuple[Floats, list[Band]]:
+    """The edges between the bands, and the bands."""
+    edges = _edges(predicted)
+    places = np.searchsorted(edges, predicted, side="right")
+    return edges, [_band(predicted[places == one], errors[places == one]) for one in range(len(edges) + 1)]
 
 
 def _edges(predicted: Floats) -> Floats:
