@@ -9,12 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from shiftgauge.core.arrays import Ints
+from shiftgauge.core.arrays import Floats, Ints
 from shiftgauge.core.errors import InputError, listed
 from shiftgauge.core.notices import Notice
 
 UNKNOWN = -1
 """The number of a label that names none of the model's classes. It always counts as a mistake."""
+NO_ANSWER = -2
+"""The decision of a row whose answer names no class. It equals no label, so it too is always a mistake."""
 OTHER = " (another class)"
 """Ends a label that is none of the model's classes, whatever comes before it."""
 ANSWERS = (
@@ -53,6 +55,21 @@ def class_names(values: Iterable[object]) -> tuple[str, ...]:
 def numbered(count: int) -> tuple[str, ...]:
     """The names of classes that have none."""
     return tuple(str(number) for number in range(count))
+
+
+def decision_counts(decisions: Ints, classes: int, weights: Any = None) -> Any:
+    """`np.bincount`, which leaves out NO_ANSWER."""
+    return np.bincount(decisions - NO_ANSWER, weights, classes - NO_ANSWER)[-NO_ANSWER:]
+
+
+def at_decisions(chances: Floats, decisions: Ints) -> Floats:
+    """Each row's chance for its decision, which is 0 for NO_ANSWER."""
+    return np.where(decisions == NO_ANSWER, 0, chances[np.arange(len(decisions)), decisions])
+
+
+def renumbered(decisions: Ints, places: Any) -> Ints:
+    """The decisions once each class has moved to its place."""
+    return np.where(decisions == NO_ANSWER, NO_ANSWER, np.asarray(places)[decisions])
 
 
 def distinct_names(values: Any, what: str = "labels") -> tuple[list[str], Ints]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from importlib.util import find_spec
 
+SKIP_IT = "Fix it, or skip such rows with skip_bad=True (--skip-bad)."
 GRADE_IT = (
     "A detector's or a generator's output has no estimate here. Give each row a grade, and audit their mean "
     "with sg.MeanAudit (shiftgauge audit start --bounds)."

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from shiftgauge.core.arrays import Bools, Floats, Ints, Modality
 from shiftgauge.core.classes import (
+    NO_ANSWER,
     UNKNOWN,
     class_names,
     class_numbers,
@@ -18,9 +19,10 @@ from shiftgauge.core.classes import (
     encode,
     numbered,
     refuse_empty,
+    renumbered,
 )
 from shiftgauge.core.errors import InputError, listed
-from shiftgauge.core.scores import ScoreKind, as_matrix, refuse_non_finite, to_log_probabilities
+from shiftgauge.core.scores import ScoreKind, as_matrix, floored, refuse_non_finite, to_log_probabilities
 
 TaskName: TypeAlias = Literal["classification", "regression", "multilabel"]
 Rows: TypeAlias = Bools | slice
@@ -55,6 +57,11 @@ class Predictions:
         classes: The columns' names, in their order. By default they are numbered from 0.
         decisions: The class that was really chosen for each row, if not always the top one. For tags,
             rows of 0 and 1, lists, or cells such as "news, sport".
+            Without scores, these are a model's answers: texts, lists of repeated votes, or a chat API's
+            responses. An answer that names no class gets the decision -2, and counts as a mistake.
+        confidence: How sure the model is of each answer, from 0 to 1.
+        logprobs: Or each answer's top-k log-probabilities: a mapping from token or class, or a row with a
+            number for each class. A class may be missing, NaN or at minus infinity.
         thresholds: The probability from which a tag is given: one number, or one for each tag, by name or in
             order. By default 0.5.
         features: (rows, any), such as the network's last hidden layer.
@@ -94,8 +101,8 @@ class Predictions:
     _inputs: Inputs | None = None
 
     def __new__(cls, **given: Any) -> Self:
-        task = given.get("task") or ("classification" if given.get("values") is None else "regression")
-        return object.__new__(class_of(task) if cls is Predictions else cls)  # type: ignore[return-value]
+        chosen = _class_for({name: part for name, part in given.items() if part is not None})
+        return object.__new__(chosen if cls is Predictions else cls)  # type: ignore[return-value]
 
     def __init__(
         self,
@@ -106,6 +113,8 @@ class Predictions:
         task: TaskName | None = None,
         classes: Iterable[object] | None = None,
         decisions: Any = None,
+        confidence: Any = None,
+        logprobs: Any = None,
         thresholds: Any = None,
         features: Any = None,
         second: "Predictions | None" = None,
@@ -115,11 +124,12 @@ class Predictions:
     ) -> None:
         outputs = {"probabilities": probabilities, "logits": logits, "values": values, "classes": classes}
         outputs |= {"decisions": decisions, "thresholds": thresholds, "views": views}
+        outputs |= {"confidence": confidence, "logprobs": logprobs}
         given = {name: part for name, part in outputs.items() if part is not None}
         if unused := [f"{name}=" for name in given if name not in self._takes]:
             raise InputError(
-                f"Expected only {', '.join(f'{name}=' for name in self._takes)} for {self.task} predictions, "
-                f"got {', '.join(unused)}. Leave that out, or give the right task=."
+                f"Expected only {', '.join(f'{name}=' for name in self._takes)} for such predictions, "
+                f"got {', '.join(unused)}. Leave that out, or give task=."
             )
         scores = self._scores(given, skip_bad)
         features = None if features is None else as_matrix(features, "features")
@@ -146,8 +156,12 @@ class Predictions:
     def _scores(self, given: dict[str, Any], skip_bad: bool) -> Floats:
         """A matrix with a row for each given row. One that is not finite is bad."""
         if ("probabilities" in given) == ("logits" in given):
-            raise InputError("Expected either probabilities= or logits=. Give exactly one of them.")
-        return as_matrix(given[score_kind(given)], score_kind(given))
+            raise InputError(
+                "Expected either probabilities= or logits=. Give exactly one of them, or else a regression's "
+                "values=, or a model's answers as decisions=."
+            )
+        scores = as_matrix(given[score_kind(given)], score_kind(given))
+        return floored(scores) if "logits" in given else scores
 
     def _fill(self, scores: Floats, given: dict[str, Any], rows: Rows) -> None:
         """Set the outputs. `scores` has only the `rows` that are kept."""
@@ -171,7 +185,8 @@ class Predictions:
         if unknown:
             raise InputError(
                 f"The {what} hold {listed(unknown)}, but the classes are {listed(self.classes)}. "
-                "Name the score columns with classes=."
+                "Name the score columns with classes=. If a model may answer with no class, give its scores "
+                "as logprobs=."
             )
         return numbers
 
@@ -194,6 +209,10 @@ class Predictions:
         changed = copy.copy(self)
         vars(changed).update(changes)
         return changed
+
+    def _unanswered(self) -> Bools:
+        decisions = getattr(self, "decisions", np.zeros(0))
+        return np.asarray(decisions == NO_ANSWER)
 
     def _by_row(self) -> dict[str, NDArray[Any]]:
         found = {field: getattr(self, field) for field, _ in self._stored.values()}
@@ -243,7 +262,7 @@ class Predictions:
         """The arrays that change when each class moves to its place."""
         return {
             "log_probabilities": self.log_probabilities[:, np.argsort(places)],
-            "decisions": places[self.decisions],
+            "decisions": renumbered(self.decisions, places),
             "views": None if self.views is None else places[self.views],
         }
 
@@ -256,6 +275,16 @@ def class_of(task: str) -> type[Predictions]:
     module, name = _CLASS_OF[task]
     found: type[Predictions] = getattr(import_module(f"shiftgauge.core.{module}"), name)
     return found
+
+
+def _class_for(given: Mapping[str, Any]) -> type[Predictions]:
+    task = given.get("task", "regression" if "values" in given else "classification")
+    scored = given.keys() & {"probabilities", "logits"}
+    if task == "classification" and not scored and given.keys() & {"decisions", "logprobs"}:
+        from shiftgauge.core.answers import Answers
+
+        return Answers
+    return class_of(task)
 
 
 def restored(
@@ -324,9 +353,14 @@ def chosen_classes(names: list[str], rows: Ints, model: Predictions, what: str) 
 
 def concatenate(parts: Sequence[Predictions]) -> Predictions:
     """Join predictions that have the same classes and the same optional parts."""
+
+    def joined(field: str) -> Any:
+        arrays: list[Any] = [getattr(part, field, None) for part in parts]
+        return None if any(array is None for array in arrays) else np.concatenate(arrays)
+
     seconds = [part.second for part in parts if part.second is not None]
     return parts[0]._with(
-        **{field: np.concatenate([getattr(part, field) for part in parts]) for field in parts[0]._by_row()},
+        **{field: joined(field) for field in parts[0]._by_row()},
         second=concatenate(seconds) if seconds else None,
         kept=None,
         _inputs=None,

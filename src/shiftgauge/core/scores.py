@@ -6,7 +6,7 @@ import numpy as np
 
 from shiftgauge.core import limits
 from shiftgauge.core.arrays import Floats
-from shiftgauge.core.errors import InputError
+from shiftgauge.core.errors import GRADE_IT, InputError
 
 ScoreKind: TypeAlias = Literal["probabilities", "logits"]
 
@@ -23,12 +23,20 @@ def as_matrix(values: Any, what: str) -> Floats:
         if matrix.dtype not in (np.float32, np.float64):
             matrix = matrix.astype(np.float64)
     except (TypeError, ValueError) as error:
-        raise InputError(f"Expected the {what} to be a table of numbers: {error}.") from error
+        raise InputError(f"Expected the {what} to be a table of numbers: {error}. {GRADE_IT}") from error
     if matrix.ndim == 1:
         matrix = matrix[:, None]
     if matrix.ndim != 2 or matrix.shape[1] == 0:
-        raise InputError(f"Expected the {what} to have shape (rows, columns), got {matrix.shape}.")
+        raise InputError(f"Expected the {what} to have shape (rows, columns), got {matrix.shape}. {GRADE_IT}")
     return matrix
+
+
+def floored(logits: Floats) -> Floats:
+    """Among log-probabilities, minus infinity is a class that was ruled out. Elsewhere it stays a fault."""
+    if logits.shape[1] == 1 or not (out := np.isneginf(logits)).any():
+        return logits
+    top = logits.max(axis=1, keepdims=True)
+    return np.where(out & (top <= 1e-6), top + np.log(_SMALLEST_PROBABILITY), logits)
 
 
 def refuse_non_finite(matrix: Floats, what: str) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 
 from shiftgauge.core.arrays import Floats
 from shiftgauge.core.classes import name_of
-from shiftgauge.core.errors import InputError
+from shiftgauge.core.errors import GRADE_IT, InputError
 from shiftgauge.core.predictions import Predictions, Rows, TaskName
 from shiftgauge.core.scores import as_matrix, refuse_non_finite
 
@@ -80,6 +80,10 @@ def read_numbers(cells: Any, what: str = "labels", *, gaps: bool = False, rows: 
     return numbers
 
 
+def is_number(text: str) -> bool:
+    return bool(_NUMBER.fullmatch(text))
+
+
 def _column(cells: Any, what: str) -> np.ndarray[Any, Any]:
     if hasattr(cells, "detach"):
         cells = cells.detach().cpu().double()
@@ -90,7 +94,7 @@ def _column(cells: Any, what: str) -> np.ndarray[Any, Any]:
     if column.ndim != 1:
         raise InputError(
             f"Expected one number a row in the {what}, got shape {column.shape}. If the model predicts "
-            "several numbers, give one of them at a time."
+            f"several numbers, give one of them at a time. {GRADE_IT}"
         )
     return column.astype(str) if column.dtype.kind in "mM" else column
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 from shiftgauge.core import limits
 from shiftgauge.core.classes import class_names
 from shiftgauge.core.errors import InputError, listed
+from shiftgauge.core.predictions import TaskName
 from shiftgauge.core.scores import ScoreKind
 from shiftgauge.data.columns import Header, loose
 
@@ -36,6 +37,7 @@ class Naming(NamedTuple):
     score_kind: ScoreKind | None = None
     label_column: str | None = None
     prediction_column: str | None = None
+    task: TaskName | None = None
     classes: Sequence[str] | None = None
 
 

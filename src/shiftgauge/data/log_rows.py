@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from shiftgauge.core.arrays import Bools, Floats, Ints
 from shiftgauge.core.classes import name_of
-from shiftgauge.core.errors import InputError
+from shiftgauge.core.errors import SKIP_IT, InputError
+from shiftgauge.core.scores import floored
 
 Arrays = dict[tuple[str, str], NDArray[Any]]
 """Arrays with one entry a row, by role and column."""
@@ -18,7 +19,8 @@ Locate: TypeAlias = Callable[[int], str]
 """Gives the start of a message about a row."""
 
 ROWS, NUMBERS, _DRAWS = ("rows", ""), ("numbers", ""), ("draws", "")
-_SKIP = "Fix it, or skip such rows with skip_bad=True (--skip-bad)."
+FAULTS = ("faults", "")
+"""A layout's check may give this: what is wrong with each row, or ""."""
 
 
 class Needs(NamedTuple):
@@ -31,6 +33,14 @@ class Needs(NamedTuple):
     """Numbers that may be missing."""
     marks: Sequence[str] = ()
     """The same, where true and false stand for 1 and 0."""
+    cells: Sequence[str] = ()
+    """What only the layout's check reads. A data frame's come as they are."""
+    logits: int = 0
+    """How many of the first numbers are one model's logits."""
+
+    @property
+    def names(self) -> list[str]:
+        return [*self.numbers, *self.coded, *self.amounts, *self.marks, *self.cells]
 
     @property
     def coded(self) -> list[str]:
@@ -94,19 +104,22 @@ class Scan:
 
     def _checked(self, chunk: Any) -> Arrays:
         numbers = chunk[list(self.needs.numbers)].to_numpy(dtype=np.float64)
+        if (width := self.needs.logits) and np.isneginf(numbers).any():
+            numbers = np.hstack([floored(numbers[:, :width]), numbers[:, width:]])
         good = self._complete(chunk, numbers)
         if not good.all():
             chunk, numbers = chunk[good], numbers[good]
-        self.usable += len(chunk)
-        self.skipped += len(good) - len(chunk)
-        codes = {name: self.names.setdefault(name, Names()).encode(chunk[name]) for name in self.needs.coded}
-        return {
-            ROWS: chunk.index.to_numpy(),
-            NUMBERS: numbers,
-            **self.check(chunk, numbers, self.at),
-            **{("codes", name): column for name, column in codes.items()},
-            **{("extra", name): chunk[name].to_numpy() for name in self.extras},
-        }
+        part = {ROWS: chunk.index.to_numpy(), NUMBERS: numbers, **self.check(chunk, numbers, self.at)}
+        for name in self.needs.coded:
+            part["codes", name] = self.names.setdefault(name, Names()).encode(chunk[name])
+        part |= {("extra", name): chunk[name].to_numpy() for name in self.extras}
+        if (faults := part.pop(FAULTS, None)) is not None and (bad := faults != "").any():
+            if not self.skip_bad:
+                raise InputError(f"{self.at(part[ROWS][bad.argmax()])} {faults[bad.argmax()]}. {SKIP_IT}")
+            part = _some(part, ~bad)
+        self.usable += len(part[ROWS])
+        self.skipped += len(good) - len(part[ROWS])
+        return part
 
     def _complete(self, chunk: Any, numbers: Floats) -> Bools:
         choices = chunk[list(self.needs.choices)]
@@ -115,7 +128,7 @@ class Scan:
             row, place = np.argwhere(~present)[0]
             fault = "is empty, NaN or infinite" if place < numbers.shape[1] else "is empty"
             name = [*self.needs.numbers, *self.needs.choices][place]
-            raise InputError(f"{self.at(chunk.index[row])}, column {name!r} {fault}. {_SKIP}")
+            raise InputError(f"{self.at(chunk.index[row])}, column {name!r} {fault}. {SKIP_IT}")
         return np.asarray(present.all(axis=1))
 
 

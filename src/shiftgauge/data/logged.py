@@ -1,6 +1,6 @@
 """A table of logged predictions, from a file, a stream or a data frame."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from shiftgauge.core.arrays import Ints
 from shiftgauge.core.checks import whole
-from shiftgauge.core.classes import UNKNOWN, class_numbers, name_of
-from shiftgauge.core.errors import InputError
+from shiftgauge.core.classes import UNKNOWN, class_names, class_numbers, name_of
+from shiftgauge.core.errors import GRADE_IT, InputError
 from shiftgauge.core.notices import Notice
 from shiftgauge.core.predictions import Inputs, Predictions, TaskName, with_inputs
 from shiftgauge.core.scores import ScoreKind
@@ -19,8 +19,8 @@ from shiftgauge.core.tags import MARKS, cell_text
 from shiftgauge.core.values import read_numbers
 from shiftgauge.data.columns import Kind
 from shiftgauge.data.frames import header_of, values_of
-from shiftgauge.data.layouts import detector_advice, layouts_for
-from shiftgauge.data.layouts.base import Layout, Outputs
+from shiftgauge.data.layouts import layouts_for
+from shiftgauge.data.layouts.base import Layout, Outputs, holds_boxes
 from shiftgauge.data.layouts.scores import with_names
 from shiftgauge.data.log_columns import Naming, ScoreColumns
 from shiftgauge.data.log_rows import ROWS, Arrays, Needs, Scan
@@ -75,6 +75,7 @@ def read_predictions(
     source: Any,
     *,
     task: TaskName | None = None,
+    classes: Iterable[object] | None = None,
     score_columns: ScoreColumns | None = None,
     score_kind: ScoreKind | None = None,
     label_column: str | None = None,
@@ -90,6 +91,8 @@ def read_predictions(
         source: The path of a table file or of a folder of Parquet parts, "-" for standard input, a data
             frame, or anything with an Arrow stream.
         task: "classification", "regression" or "multilabel". It is needed only where the table leaves doubt.
+        classes: The classes that a log of answers may name; by default, those of its labels. Columns of
+            scores are put in this order.
         score_columns: The columns of scores, as a list or as a mapping from class to column.
         score_kind: "probabilities" or "logits", where the columns' names do not say.
         label_column: `label` by default. Its absence gives `labels=None` and no error.
@@ -106,21 +109,22 @@ def read_predictions(
     whole(seed, "seed", 0)
     if max_rows is not None and max_rows < 1:
         raise InputError(f"Expected max_rows to be at least 1, got {max_rows}.")
-    source, naming = pinned(source), Naming(score_columns, score_kind, label_column, prediction_column)
-    header, refusals = _opened(source).header, []
-    layouts = layouts_for(header, naming, task)
+    named = None if classes is None else class_names(classes)
+    naming = Naming(score_columns, score_kind, label_column, prediction_column, task, named)
+    table, refusals = _opened(source := pinned(source)), []
+    layouts = layouts_for(table, naming)
     for layout in layouts[:1] if task else layouts:
         try:
-            reader = LogReader(source, extras, skip_bad, *naming[:4], layout=layout)
+            reader = LogReader(source, extras, skip_bad, *naming, layout=layout)
             log = reader.whole(max_rows, seed)
         except InputError as error:
             refusals.append(error)
             continue
         if task or not (doubt := reader.layout.doubt(Outputs(log.predictions, log.labels))):
-            return log
+            return log if named is None else log.aligned(named)
         refusals.append(InputError(doubt))
-    if advice := detector_advice(header):
-        raise InputError(f"{refusals[0]}{advice}")
+    if holds_boxes(table.header):
+        raise InputError(f"{refusals[0]} It seems to hold boxes. {GRADE_IT}")
     raise refusals[0]
 
 
@@ -140,11 +144,12 @@ class LogReader:
         label_column: str | None = None,
         prediction_column: str | None = None,
         task: TaskName | None = None,
+        classes: Sequence[str] | None = None,
         layout: type[Layout] | None = None,
     ) -> None:
         self.table = table = _opened(source)
-        naming = Naming(score_columns, score_kind, label_column, prediction_column)
-        self.layout = (layout or layouts_for(table.header, naming, task)[0])(table.header, naming)
+        naming = Naming(score_columns, score_kind, label_column, prediction_column, task, classes)
+        self.layout = (layout or layouts_for(table, naming)[0])(table.header, naming)
         self._extras = dict(zip(extras, table.header.require(extras), strict=True))
         self.scan = Scan(self.layout.needs, self.layout.checked, [*self._extras.values()], table.at, skip_bad)
 
@@ -153,7 +158,7 @@ class LogReader:
 
     def log(self, kept: Arrays) -> Log:
         scan, outputs = self.scan, self.layout.outputs(kept, self.scan)
-        besides = frozenset(name for names in scan.needs for name in names) - {*self.layout.features}
+        besides = frozenset(scan.needs.names) - {*self.layout.features}
         return Log(
             with_inputs(outputs.predictions, Inputs(self.table.source, kept[ROWS], besides)),
             outputs.labels,
@@ -182,11 +187,14 @@ class _FileLog:
         self.header = self._table.header
         self.source = self._table
 
+    def head(self, name: str) -> list[str]:
+        return self._table.head(name)
+
     def at(self, row: int) -> str:
         return f"In {self._table.path}, {self._table.locate(row)}"
 
     def chunks(self, needs: Needs, extras: Sequence[str], skip_bad: bool) -> Iterator[Any]:
-        kinds: dict[str, Kind] = dict.fromkeys([*needs.coded, *extras], "text")
+        kinds: dict[str, Kind] = dict.fromkeys([*needs.coded, *needs.cells, *extras], "text")
         kinds |= dict.fromkeys([*needs.numbers, *needs.amounts], "number")
         return self._table.select(kinds, like_pandas=False, marks=needs.marks).chunks(refuse=not skip_bad)
 
@@ -199,11 +207,14 @@ class _FrameLog:
         self._frame = self.source = frame
         self.header = header_of(frame)
 
+    def head(self, name: str) -> list[str]:
+        return [name_of(cell) for cell in values_of(self._frame.head(2048), name)]
+
     def at(self, row: int) -> str:
         return f"In the data frame, row {row} (counting from 0)"
 
     def chunks(self, needs: Needs, extras: Sequence[str], skip_bad: bool) -> Iterator[Any]:
-        names = [*extras, *(name for names in needs for name in names)]
+        names = [*extras, *needs.names]
         values = {name: pd.Series(values_of(self._frame, name)) for name in names}
         for name in needs.coded:
             if pd.api.types.infer_dtype(values[name]).startswith("mixed"):  # Some cells may be lists.

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from shiftgauge.core.answers import named_by
 from shiftgauge.core.arrays import Ints
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.notices import Notice
@@ -67,7 +68,7 @@ def open_logged(
     groups, segments = named_or_given(groups, extras), named_or_given(segments, extras, "segments")
     most = most_rows(len(whole.predictions.classes) or 1, max_rows)
     selection = whole.selection.sampled(most, seed, keep, named_labels(whole.labels, label_column))
-    predictions = whole.predictions
+    predictions = whole.predictions if classes else named_by(whole.predictions, whole.labels)
     if len(selection.rows) < len(predictions):
         predictions = predictions.take(np.searchsorted(whole.selection.rows, selection.rows))
     return Logged(predictions, selection, whole.labels, groups, whole.label_notices, segments)
@@ -87,8 +88,10 @@ def _from_table(table: Any, labels: Any, classes: Sequence[str] | None, **readin
     """All that was read, and the extra columns."""
     from shiftgauge.data.logged import Log, read_predictions
 
-    log = table if isinstance(table, Log) else read_predictions(table, **reading)
-    log = log if classes is None else log.aligned(classes)
+    if isinstance(table, Log):
+        log = table if classes is None else table.aligned(classes)
+    else:
+        log = read_predictions(table, classes=classes, **reading)
     whole = replace(
         Selection.whole(len(log.predictions)), total=log.total_rows, skipped=log.skipped, table_rows=log.rows
     )

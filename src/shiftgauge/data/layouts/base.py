@@ -1,15 +1,30 @@
 """What every layout of a log does."""
 
+import re
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 from numpy.typing import NDArray
 
 from shiftgauge.core.notices import Notice
 from shiftgauge.core.predictions import Predictions, TaskName
-from shiftgauge.data.columns import Header
+from shiftgauge.data.columns import Header, loose
 from shiftgauge.data.log_columns import Naming, numbered_columns
 from shiftgauge.data.log_rows import Arrays, Locate, Needs, Scan
+
+_BOX = re.compile(r"(.*_)?(b?box|b?boxes|detections|segmentation|[xy]_?(min|max|center))")
+
+
+class Table(Protocol):
+    header: Header
+
+    def head(self, name: str) -> list[str]:
+        """The first cells of a column, as text."""
+
+
+def holds_boxes(header: Header) -> bool:
+    found = [name for name in map(loose, header.names) if _BOX.fullmatch(name)]
+    return len(found) > 1 or any(name[0] not in "xy" for name in found)
 
 
 class Outputs(NamedTuple):
@@ -31,7 +46,7 @@ class Layout(ABC):
 
     @staticmethod
     @abstractmethod
-    def fits(header: Header, naming: Naming) -> bool:
+    def fits(table: Table, naming: Naming) -> bool:
         """Whether the table has the columns that mark this layout."""
 
     @abstractmethod

@@ -14,7 +14,7 @@ from shiftgauge.core.notices import Notice
 from shiftgauge.core.predictions import Predictions, chosen_classes
 from shiftgauge.core.scores import off_rows
 from shiftgauge.data.columns import Header
-from shiftgauge.data.layouts.base import Layout, Outputs
+from shiftgauge.data.layouts.base import Layout, Outputs, Table
 from shiftgauge.data.log_columns import ModelColumns, Naming, has_scores, models_in
 from shiftgauge.data.log_rows import NUMBERS, Arrays, Locate, Needs, Scan
 from shiftgauge.data.paths import within
@@ -33,9 +33,12 @@ class ScoreLayout(Layout):
             [*(name for model in self.models for name in model.scores), *self.features],
             [*(model.decisions for model in self.models if model.decisions), *self.views],
             [self.label] if self.label else [],
+            logits=len(self.first.scores) * (self.first.kind == "logits"),
         )
 
-    fits = staticmethod(has_scores)
+    @staticmethod
+    def fits(table: Table, naming: Naming) -> bool:
+        return has_scores(table.header, naming)
 
     def checked(self, chunk: Any, numbers: Floats, at: Locate) -> Arrays:
         start = 0

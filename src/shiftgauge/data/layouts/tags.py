@@ -11,7 +11,7 @@ from shiftgauge.core.notices import Notice
 from shiftgauge.core.predictions import Predictions
 from shiftgauge.core.tags import NO_TAG, read_tags, tag_texts
 from shiftgauge.data.columns import Header
-from shiftgauge.data.layouts.base import Layout, Outputs
+from shiftgauge.data.layouts.base import Layout, Outputs, Table
 from shiftgauge.data.log_columns import LABELS, Naming, has_scores, models_in, usual_column
 from shiftgauge.data.log_rows import NUMBERS, Arrays, Locate, Needs, Scan
 from shiftgauge.data.paths import within
@@ -72,7 +72,9 @@ class TagLayout(Layout):
             marks=[name for place in self._places for name in place.marks],
         )
 
-    fits = staticmethod(has_scores)
+    @staticmethod
+    def fits(table: Table, naming: Naming) -> bool:
+        return has_scores(table.header, naming)
 
     def checked(self, chunk: Any, numbers: NDArray[Any], at: Locate) -> Arrays:
         for model, scores in zip(self._models, self._split(numbers), strict=False):

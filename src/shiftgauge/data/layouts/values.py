@@ -1,5 +1,6 @@
 """A regression's log: a column of predicted numbers and, where known, one of true ones."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -7,9 +8,10 @@ from numpy.typing import NDArray
 
 from shiftgauge.core.errors import InputError, listed
 from shiftgauge.core.predictions import Predictions, restored
+from shiftgauge.core.values import is_number
 from shiftgauge.data.columns import Header
-from shiftgauge.data.layouts.base import Layout, Outputs
-from shiftgauge.data.log_columns import Naming, label_column, usual_column
+from shiftgauge.data.layouts.base import Layout, Outputs, Table
+from shiftgauge.data.log_columns import LABELS, Naming, label_column, usual_column
 from shiftgauge.data.log_rows import NUMBERS, Arrays, Locate, Needs, Scan
 
 _PREDICTED = ("prediction", "y_pred", "predicted", "predicted_value", "pred", "y_hat", "yhat", "forecast")
@@ -44,8 +46,17 @@ class ValueLayout(Layout):
         )
 
     @staticmethod
-    def fits(header: Header, naming: Naming) -> bool:
-        return bool(naming.prediction_column) or any(map(header.matches, _PREDICTED))
+    def fits(table: Table, naming: Naming) -> bool:
+        def first(*names: str | None) -> list[str]:
+            found = [own for name in names if name for own in table.header.matches(name)]
+            return [cell.strip() for cell in table.head(found[0]) if cell.strip()] if found else []
+
+        predicted = first(naming.prediction_column, *_PREDICTED)
+        if 2 * sum(map(is_number, predicted)) < (len(predicted) or 1):
+            return False
+        numbers = set(filter(is_number, [*predicted, *first(naming.label_column, *LABELS)]))
+        whole = {re.sub(r"[.,]0*$", "", number).lstrip("+-") for number in numbers}
+        return len(whole) > _MOST_GRADES or not all(map(str.isdecimal, whole))
 
     def checked(self, chunk: Any, numbers: NDArray[Any], at: Locate) -> Arrays:
         if self._label is None:

@@ -109,6 +109,11 @@ class TableFile:
                 column[chunk.index] = distinct.to_numpy(dtype=object)[codes]
         return dict(zip(names, columns, strict=True))
 
+    def head(self, name: str) -> list[str]:
+        """A column's first cells, as `texts` gives them."""
+        cell = as_text(self._query, *self._places_of([name]))
+        return [text for (text,) in self._query.fetch(f"SELECT coalesce({cell}, '') FROM cells LIMIT 2048")]
+
     def _places_of(self, names: Sequence[str]) -> list[int]:
         return [self._places[name] for name in self.header.require(names)]
 

@@ -103,7 +103,9 @@ def _row_in_part(query: TableQuery, parts: Sequence[Path], row: int) -> str:
 
 def open_json_lines(path: Path) -> TableQuery:
     keys = _keys(path)
-    every_line = "sample_size = -1, map_inference_threshold = -1, field_appearance_threshold = 0"
+    every_line = (
+        "sample_size = -1, maximum_depth = 2, map_inference_threshold = -1, field_appearance_threshold = 0"
+    )
     names, types = _described(path, _JSON.format(every_line), literal(path))
     if keys - set(names):
         raise InputError(
