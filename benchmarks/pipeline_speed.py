@@ -23,8 +23,8 @@ from benchmarks.cases import ROOT
 from benchmarks.shift_speed import photographs
 from benchmarks.tables import show
 from shiftgauge.inference.executors import Executor, cores
+from shiftgauge.inference.predictor import Predictor
 from shiftgauge.models.base import Hardware
-from shiftgauge.models.classifier import Classifier
 from shiftgauge.models.onnx import OnnxModel
 from shiftgauge.models.preprocessing import Preprocessing
 from shiftgauge.stress import scheduling
@@ -37,8 +37,8 @@ _BARE_ROWS = 2048
 @contextmanager
 def counted():
     """Yields a list that receives the rows of each call of any model."""
-    sizes, call = [], Classifier._call
-    with mock.patch.object(Classifier, "_call", lambda self, b: sizes.append(len(b)) or call(self, b)):
+    sizes, call = [], Predictor._call
+    with mock.patch.object(Predictor, "_call", lambda self, b: sizes.append(len(b)) or call(self, b)):
         yield sizes
 
 

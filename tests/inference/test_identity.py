@@ -8,7 +8,7 @@ import shiftgauge as sg
 from benchmarks.cases import ROOT
 from shiftgauge.inference.fingerprint import Fingerprint
 from shiftgauge.inference.probes import probes_for
-from shiftgauge.inference.running import classifier_for
+from shiftgauge.inference.running import predictor_for
 from shiftgauge.models.base import Hardware
 from shiftgauge.models.preprocessing import Preprocessing
 from tests.models import samples
@@ -115,7 +115,7 @@ def test_a_real_network_is_told_from_its_twin_of_another_seed(source):
     modality = "image" if x.dtype == np.uint8 else "signal"
     probes = probes_for(modality, x).batch(x)
     first, twin = (
-        classifier_for(ROOT / f"{source}-{seed}.onnx", modality, Preprocessing(), Hardware(threads=1), None)
+        predictor_for(ROOT / f"{source}-{seed}.onnx", modality, Preprocessing(), Hardware(threads=1), None)
         for seed in "ab"
     )
     fingerprint, outputs = Fingerprint.of(first, probes), first.outputs(probes)

@@ -12,7 +12,7 @@ from xgboost import XGBClassifier
 
 import shiftgauge as sg
 from shiftgauge import models
-from shiftgauge.inference.running import classifier_for
+from shiftgauge.inference.running import predictor_for
 from shiftgauge.models.base import Hardware
 from shiftgauge.models.preprocessing import Preprocessing
 from tests.models import samples
@@ -59,7 +59,7 @@ def test_an_adapter_keeps_the_contract(adapter, modality, tmp_path):
     x = samples.rows_of(modality)
     before = copy.deepcopy(x)
     model, retrained = (BUILDERS[adapter, modality](x, seed, tmp_path) for seed in (0, 1))
-    classifier = classifier_for(model, modality, Preprocessing(), Hardware(), None)
+    classifier = predictor_for(model, modality, Preprocessing(), Hardware(), None)
     assert type(classifier.model).__name__ == adapter
     top = classifier.outputs(x).scores.argmax(axis=1)
     labels = np.where(np.arange(len(x)) < 6, (top + 1) % 2, top)

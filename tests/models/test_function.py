@@ -8,8 +8,8 @@ from PIL import Image
 from scipy.special import expit, softmax
 
 import shiftgauge as sg
+from shiftgauge.inference.predictor import Predictor
 from shiftgauge.models.base import Outputs
-from shiftgauge.models.classifier import Classifier
 from tests.models import samples
 
 X = samples.rows_of("table")
@@ -142,16 +142,16 @@ class Cramped:
 @pytest.mark.parametrize("error", [MemoryError(), RuntimeError("CUDA out of memory. Tried to allocate")])
 def test_the_batch_is_halved_until_it_fits(error):
     model = Cramped(20, error)
-    np.testing.assert_allclose(Classifier(model, 64).outputs(X).scores, logits(X), atol=1e-6)
+    np.testing.assert_allclose(Predictor(model, 64).outputs(X).scores, logits(X), atol=1e-6)
     assert model.sizes == [60, 30, 15, 15, 15, 15]
 
 
 def test_halving_ends_at_one_row_and_is_only_for_memory():
     with pytest.raises(sg.InputError, match="Even one row"):
-        Classifier(Cramped(0, MemoryError()), 64).outputs(X)
+        Predictor(Cramped(0, MemoryError()), 64).outputs(X)
     model = Cramped(20, KeyError("age"))
     with pytest.raises(sg.InputError, match="KeyError"):
-        Classifier(model, 64).outputs(X)
+        Predictor(model, 64).outputs(X)
     assert model.sizes == [60]
 
 

@@ -20,7 +20,7 @@ from shiftgauge.inference.probes import probes_for
 from shiftgauge.inference.running import conversion_notices, observe_all
 from shiftgauge.inference.selection import Selection
 from shiftgauge.models.loading import resolved
-from shiftgauge.tasks.classification import labels as labelling
+from shiftgauge.tasks import Task
 from shiftgauge.tasks.labelled import check_count
 
 FEWEST_ROWS = 20
@@ -60,11 +60,11 @@ def open_scene(
     new_selection, new_sample, notices = _open_new(x_new, _start(sample), run, most, seed)
 
     executor = Executor(device=run.device)
-    ran = run_labelled(model, data, (selection, sample), options, run, executor)
+    ran = run_labelled(model, data, (selection, sample), options, run, executor, check_task=_check_task)
     classifier, source = ran.runner.first, ran.predictions
     new = ran.runner.predictions(observe_all(ran.runner, new_sample, executor, False), run.skip_bad)
     sample, new_sample = _usable(sample, source), _usable(new_sample, new)
-    labels, of_labels = labelling.encoded(ran.labels, source, ran.order_assumed)
+    labels, of_labels = ran.truths, ran.label_notices
 
     notices += ran.notices + [notice for notice in of_labels if notice.code == "unknown_label"]
     notices += conversion_notices(classifier, options.preprocessing, data.modality, _start(new_sample))
@@ -74,6 +74,14 @@ def open_scene(
     lens = Lens(classifier, traits, scales_of(views, new_views, weights))
     clean = Seen(scaled(lens.scales, views), source.decisions)
     return Scene(data.modality, lens, sample, labels, clean, scaled(lens.scales, new_views), notices)
+
+
+def _check_task(task: Task) -> None:
+    if not task.trainable:
+        raise InputError(
+            f"Expected a classifier with one label a row, got a model or labels for {task.name}. Advice "
+            "serves only classifiers. To see what has moved, fit a leaflet and read an estimate's causes."
+        )
 
 
 def _open_new(

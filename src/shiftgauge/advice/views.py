@@ -10,7 +10,7 @@ from shiftgauge.advice.traits import Traits
 from shiftgauge.core.arrays import Batch, Floats, Ints
 from shiftgauge.core.predictions import Predictions
 from shiftgauge.core.sketching import sketched
-from shiftgauge.models.classifier import Classifier
+from shiftgauge.inference.predictor import Predictor
 
 _WIDEST = 256
 _LEAST_LOG_PROBABILITY = -20.0
@@ -82,7 +82,7 @@ def scaled(scales: Sequence[Scale], views: Views) -> Views:
 class Lens:
     """From raw rows to points."""
 
-    classifier: Classifier
+    classifier: Predictor
     traits: Traits
     scales: list[Scale]
 

@@ -67,7 +67,7 @@ class Tags(Predictions):
                 )
             self.decisions = decisions[rows]
         else:
-            cuts = _thresholds(given.get("thresholds", 0.5), self.classes)
+            cuts = thresholds_of(given.get("thresholds", 0.5), self.classes)
             self.decisions = scores >= (_log_odds(cuts[None]) if kind == "logits" else cuts).astype(
                 scores.dtype
             )
@@ -120,7 +120,7 @@ def _log_odds(chances: Floats) -> Floats:
     return np.log(odds, out=odds)
 
 
-def _thresholds(given: Any, tags: Sequence[str]) -> Floats:
+def thresholds_of(given: Any, tags: Sequence[str]) -> Floats:
     if hasattr(given, "keys"):
         names = [name_of(name) for name in list(given.keys())]
         places = class_numbers(names, tags)

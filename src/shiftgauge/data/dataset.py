@@ -48,7 +48,12 @@ class Dataset:
 
     def named(self, labels: Any) -> Any:
         """A file that lists its classes numbers its labels by that list."""
-        if self.classes is None or labels is None or labels.dtype.kind not in "iu":
+        if (
+            self.classes is None
+            or not isinstance(labels, np.ndarray)
+            or labels.dtype.kind not in "iu"
+            or labels.size != len(labels)
+        ):
             return labels
         if labels.min() < 0 or labels.max() >= len(self.classes):
             return labels

@@ -1,31 +1,33 @@
 """Running a model on labelled rows for the first time, which settles what its outputs mean."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
-from shiftgauge.core.classes import UNKNOWN, class_names, class_numbers, distinct_names, numbered
+from shiftgauge.core.classes import class_names
 from shiftgauge.core.errors import InputError, listed
 from shiftgauge.core.notices import Notice
-from shiftgauge.core.predictions import Predictions
-from shiftgauge.core.scores import ScoreKind, settle_kind
+from shiftgauge.core.predictions import Predictions, TaskName
+from shiftgauge.core.scores import ScoreKind
 from shiftgauge.data import Dataset, spooled
 from shiftgauge.data.streams import is_stream
 from shiftgauge.inference.blocks import Sample
 from shiftgauge.inference.executors import Executor
 from shiftgauge.inference.new_data import Run
 from shiftgauge.inference.runner import ModelRunner, Observed
-from shiftgauge.inference.running import classifier_for, observe_all
+from shiftgauge.inference.running import observe_all, predictor_for
 from shiftgauge.inference.selection import Selection
 from shiftgauge.inference.vetting import introduce, vetted
 from shiftgauge.models.loading import input_columns
 from shiftgauge.models.preprocessing import Preprocessing
 from shiftgauge.shifts.registry import Shift
-from shiftgauge.tasks.classification.labels import names_from_labels
+from shiftgauge.tasks import Task, task_named
+from shiftgauge.tasks.head import Head, head_named, hinting, inferred
 
-_ROWS_CHECKED = 64
+_ROWS_CHECKED, _ROWS_GLANCED = 64, 8
 
 
 @dataclass(frozen=True)
@@ -36,15 +38,38 @@ class ModelOptions:
     score_kind: ScoreKind | None
     output: str | None
     preprocessing: Preprocessing
+    task: TaskName | None = None
+    thresholds: Any = None
 
     @classmethod
     def of(
-        cls, classes: Iterable[object] | None, kind: ScoreKind | None, output: object, images: Preprocessing
+        cls,
+        classes: Iterable[object] | None,
+        kind: ScoreKind | None,
+        output: object,
+        images: Preprocessing,
+        task: TaskName | None = None,
+        thresholds: Any = None,
     ) -> Self:
         if kind not in (None, "logits", "probabilities"):
             raise InputError(f"Expected score_kind to be 'logits' or 'probabilities', got {kind!r}.")
         names = None if classes is None else class_names(classes)
-        return cls(names, kind, None if output is None else str(output), images)
+        return cls(
+            names,
+            kind,
+            None if output is None else str(output),
+            images,
+            None if task is None else head_named(task).task,
+            thresholds,
+        )
+
+    def check_for(self, head: Head) -> None:
+        for name in ("classes", "score_kind", "thresholds"):
+            if getattr(self, name) is not None and name not in head.options:
+                raise InputError(
+                    f"The task is {head.task}, which has no use for {name}= (--{name.replace('_', '-')}). "
+                    "Leave that out, or give the right task= (--task)."
+                )
 
 
 @dataclass(frozen=True)
@@ -55,10 +80,8 @@ class LabelledRun:
     selection: Selection
     sample: Sample
     predictions: Predictions
-    labels: Any
-    """As given, for those rows."""
-    order_assumed: bool
-    """Whether neither the model nor the user said which class each score column is."""
+    truths: Any
+    label_notices: list[Notice]
     notices: list[Notice]
 
 
@@ -94,23 +117,52 @@ def run_labelled(
     options: ModelOptions,
     run: Run,
     executor: Executor,
-    mild_shifts: Sequence[Shift] = (),
+    shifts: Sequence[Shift] = (),
+    check_task: Callable[[Task], None] = lambda task: None,
 ) -> LabelledRun:
+    """The views take the mild ones among `shifts`. `check_task` may refuse before the long part."""
     selection, sample = rows
     adapting = data.modality, options.preprocessing, executor.hardware, run.batch_size, options.output
-    second = None if run.second_model is None else classifier_for(run.second_model, *adapting)
-    runner = ModelRunner(classifier_for(model, *adapting), second, mild_shifts)
-    labels = selection.values(data.labels)
-    labels = data.named(labels) if options.classes is None else labels
-    notices = introduce(runner, sample.spread(_ROWS_CHECKED), labels, options.classes, options.output)
+    second = None if run.second_model is None else predictor_for(run.second_model, *adapting)
+    first = predictor_for(model, *adapting)
+    width = first.outputs(sample.spread(_ROWS_CHECKED)).scores.shape[1]
+    said = options.task or getattr(first.model, "task", None)
+    likely = getattr(first.model, "likely_task", None)
+    head = head_named(said) if said else inferred(data.labels, width, likely)
+    check_task(task_named(head.task))
+    first.read_as(head, "as task= says")
+    if second is not None:
+        second.read_as(head, "as the first is", "second model")
+    runner = ModelRunner(first, second, [shift for shift in suited(shifts, head) if shift.mild])
+    with nullcontext() if said else hinting(head, data.labels, width):
+        options.check_for(head)
+        return _run_as(runner, data, selection, sample, options, run, executor)
+
+
+def suited(shifts: Sequence[Shift], head: Head) -> list[Shift]:
+    return [shift for shift in shifts if not (shift.reshapes and head.needs_exact_rows)]
+
+
+def _run_as(
+    runner: ModelRunner,
+    data: Dataset,
+    selection: Selection,
+    sample: Sample,
+    options: ModelOptions,
+    run: Run,
+    executor: Executor,
+) -> LabelledRun:
+    labels = data.named(data.labels) if options.classes is None else data.labels
+    notices = introduce(runner, sample.spread(_ROWS_GLANCED), labels, options.classes, options.output)
     observed = observe_all(runner, sample, executor, run.progress)
     order_assumed = _settle(runner, observed, labels, options, data.classes)
     predictions = sample.attached(runner.predictions(observed, run.skip_bad), data.modality)
-    sample = sample.after(predictions)
-    labels = labels if predictions.kept is None else labels[predictions.kept]
+    sample, selection = sample.after(predictions), selection.after(predictions)
     notices += vetted(runner.first, sample.spread(_ROWS_CHECKED), predictions)
-    selection = selection.after(predictions)
-    return LabelledRun(runner, selection, sample, predictions, labels, order_assumed, notices)
+    task = task_named(predictions.task)
+    cells = task.cells(labels, predictions.classes)
+    truths, of_labels = task.read_source(selection.values(cells), predictions, order_assumed)
+    return LabelledRun(runner, selection, sample, predictions, truths, of_labels, notices)
 
 
 def run_site(
@@ -118,13 +170,15 @@ def run_site(
 ) -> tuple[Predictions, Any]:
     """A settled model's predictions for another site's labelled rows, and those rows' labels."""
     count = len(data.rows)
-    if data.labels is None or len(data.labels) != count:
+    first = runner.first
+    classes = first.model.classes or first.classes
+    cells = task_named(first.head.task).cells(data.named(data.labels) if classes else data.labels, classes)
+    if cells is None or len(cells) != count:
         raise InputError(f"The site {name!r} needs a label for each of its {count:,} rows.")
     selection = Selection.whole(count).sampled(run.max_rows or count, seed)
     observed = observe_all(runner, Sample.of(data.rows, selection.rows), executor, progress=False)
     predictions = runner.predictions(observed, run.skip_bad)
-    labels = selection.after(predictions).values(data.labels)
-    return predictions, data.named(labels) if predictions.named else labels
+    return predictions, selection.after(predictions).values(cells)
 
 
 def _settle(
@@ -135,27 +189,23 @@ def _settle(
     listed_in_file: tuple[str, ...] | None,
 ) -> bool:
     """Fix each model's kind of score and class names. Returns whether the class order is only assumed."""
-    own, count = runner.first.model.classes, max(observed.first.scores.shape[1], 2)
+    head, own, width = runner.first.head, runner.first.model.classes, observed.first.scores.shape[1]
     names = options.classes
     if own and names and own != names:
         raise InputError(f"The model's classes are {listed(own)}, not {listed(names)}. Leave out classes=.")
     if not own and not names:
-        fits = listed_in_file is not None and len(listed_in_file) == count
-        names = listed_in_file if fits else _names_decided(observed.first.decisions, labels, count)
-        names = names or names_from_labels(labels, count)
-    for classifier, outputs in ((runner.first, observed.first), (runner.second, observed.second)):
-        if classifier is not None and outputs is not None:
+        fits = listed_in_file is not None and len(listed_in_file) == head.count(width)
+        names = listed_in_file if fits else head.names(labels, width, observed.first.decisions)
+    for predictor, outputs in ((runner.first, observed.first), (runner.second, observed.second)):
+        if predictor is not None and outputs is not None:
             finite = outputs.scores[np.isfinite(outputs.scores).all(axis=1)]
             name = outputs.choice.name if outputs.choice else ""
-            classifier.kind = options.score_kind or outputs.kind or settle_kind(finite, name)
-            classifier.classes = own or names
-            if classifier.has_unplaced_labels:
-                classifier.label_names = classifier.label_names_in(outputs)
+            predictor.kind = options.score_kind or outputs.kind or head.kind(finite, name)
+            predictor.classes = own or names
+            if options.thresholds is not None:
+                predictor.thresholds = head.thresholds(
+                    options.thresholds, runner.first.column_names(observed.first)
+                )
+            if predictor.has_unplaced_labels:
+                predictor.label_names = predictor.label_names_in(outputs)
     return not own and options.classes is None
-
-
-def _names_decided(decisions: Any, labels: Any, count: int) -> tuple[str, ...] | None:
-    """An ONNX file may list no classes, and yet decide on each of the labels' names, such as 1, 2 and 3."""
-    names = () if decisions is None else class_names(np.unique(decisions))
-    covers = len(names) == count and UNKNOWN not in class_numbers(distinct_names(labels)[0], names)
-    return names if covers and names != numbered(count) else None

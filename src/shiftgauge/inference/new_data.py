@@ -21,7 +21,6 @@ from shiftgauge.inference.probes import ImageProbes, Probes, SignalProbes, Table
 from shiftgauge.inference.running import conversion_notices, observe_all, recognised, same_classes, setup_of
 from shiftgauge.inference.selection import Selection, column_names, most_rows, named_or_given
 from shiftgauge.inference.setup import Fitted, Setup
-from shiftgauge.inference.vetting import contradiction_notices
 from shiftgauge.models.columns import pandas_copy
 from shiftgauge.models.hub import HubModel
 from shiftgauge.models.loading import resolved
@@ -93,7 +92,7 @@ def _run_with(
         sample = with_channels(sample, setup.probes, notices)
     predictions = runner.predictions(observe_all(runner, sample, executor, run.progress), run.skip_bad)
     predictions = sample.attached(predictions, data.modality)
-    notices += contradiction_notices(predictions)
+    notices += runner.first.head.contradictions(predictions)
     notices += conversion_notices(runner.first, setup.preprocessing, data.modality, like)
     if any(profile.edges is None for profile in setup.columns.values()):
         notices += category_notices(setup.columns, sample.spread(sample.block))

@@ -2,16 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from shiftgauge.core.arrays import Batch, Ints
 from shiftgauge.core.predictions import Predictions
-from shiftgauge.core.scores import ScoreKind
 from shiftgauge.data.memory import take
+from shiftgauge.inference.predictor import Predictor
 from shiftgauge.models.base import Outputs
-from shiftgauge.models.classifier import Classifier
 from shiftgauge.models.outputs import in_row_order, joined
 from shiftgauge.shifts import driver
 from shiftgauge.shifts.registry import Shift
@@ -19,8 +18,9 @@ from shiftgauge.shifts.registry import Shift
 # The views are part of the measuring instrument, so they are the same in every run.
 _VIEW_SEED = 1729
 
-Settled: TypeAlias = tuple[tuple[ScoreKind, tuple[str, ...] | None, tuple[str, ...] | None], ...]
-"""Each model's kind of score, class names and label names."""
+Settled: TypeAlias = tuple[dict[str, Any], ...]
+"""What each model's outputs were found to mean."""
+_SETTLED = ("kind", "classes", "label_names", "thresholds")
 
 
 class Observed(NamedTuple):
@@ -33,20 +33,20 @@ class Observed(NamedTuple):
 
 @dataclass
 class ModelRunner:
-    first: Classifier
-    second: Classifier | None
+    first: Predictor
+    second: Predictor | None
     mild_shifts: Sequence[Shift]
 
     @property
     def settled(self) -> Settled:
         models = (each for each in (self.first, self.second) if each is not None)
-        return tuple((each.kind, each.classes, each.label_names) for each in models)
+        return tuple({name: getattr(each, name) for name in _SETTLED} for each in models)
 
     def settled_as(self, settled: Settled) -> "ModelRunner":
         """A cluster's workers receive the models before this is known, and are told it later."""
         first, *second = (
-            replace(each, kind=kind, classes=classes, label_names=labels)
-            for each, (kind, classes, labels) in zip((self.first, self.second), settled, strict=False)
+            replace(each, **found)
+            for each, found in zip((self.first, self.second), settled, strict=False)
             if each is not None
         )
         return ModelRunner(first, next(iter(second), None), self.mild_shifts)
@@ -72,9 +72,7 @@ class ModelRunner:
         second = None
         if self.second is not None and observed.second is not None:
             second = self.second.predictions(observed.second._replace(features=None), skip_bad=skip_bad)
-        views = (
-            None if observed.view is None else self.first.decisions(observed.view, observed.first)[:, None]
-        )
+        views = None if observed.view is None else self.first.answers(observed.view, observed.first)[:, None]
         return self.first.predictions(observed.first, second=second, views=views, skip_bad=skip_bad)
 
     def _view(self, batch: Batch, rows: Ints) -> Outputs:

@@ -16,14 +16,15 @@ from shiftgauge.core.progress import steps
 from shiftgauge.inference.blocks import Sample
 from shiftgauge.inference.executors import Executor
 from shiftgauge.inference.fingerprint import Fingerprint
+from shiftgauge.inference.predictor import Predictor
 from shiftgauge.inference.runner import ModelRunner, Observed, joined_observations
 from shiftgauge.inference.setup import Fitted, Setup
 from shiftgauge.models.base import Hardware, Outputs
 from shiftgauge.models.boosters import is_booster
-from shiftgauge.models.classifier import Classifier
 from shiftgauge.models.loading import adapt, resolved
 from shiftgauge.models.onnx import OnnxModel
 from shiftgauge.models.preprocessing import Preprocessing
+from shiftgauge.models.sklearn import predicts_numbers
 from shiftgauge.models.unnamed import UnnamedModel, only_numbers
 from shiftgauge.shifts.registry import shifts_of
 
@@ -33,22 +34,24 @@ _GPU_BATCH_SIZE = 128
 _FEWEST_TASKS, _ROWS_PER_TASK = 4, (64, 256)
 
 
-def classifier_for(
+def predictor_for(
     model: Any,
     modality: Modality,
     preprocessing: Preprocessing,
     hardware: Hardware,
     batch_size: int | None,
     output: str | None = None,
-) -> Classifier:
+) -> Predictor:
     if batch_size is not None and batch_size < 1:
         raise InputError(f"Expected a batch size of at least 1, got {batch_size}.")
     model = resolved(model)
     adapted = adapt(model, modality, preprocessing, hardware, output)
-    usual = _BATCH_SIZES["table" if hasattr(model, "classes_") or is_booster(model) else modality]
+    usual = _BATCH_SIZES[
+        "table" if hasattr(model, "classes_") or is_booster(model) or predicts_numbers(model) else modality
+    ]
     if hardware.device not in (None, "cpu"):
         usual = max(usual, _GPU_BATCH_SIZE)
-    return Classifier(adapted, batch_size or usual)
+    return Predictor(adapted, batch_size or usual)
 
 
 def observe_all(runner: ModelRunner, sample: Sample, executor: Executor, progress: bool | None) -> Observed:
@@ -77,18 +80,21 @@ def recognised(
     modality, probes = setup.probes.modality, setup.probes.batch(like)
     notices = []
 
-    def ready(given: Any, fingerprint: Fingerprint, what: str) -> Classifier:
-        classifier = classifier_for(
+    def ready(given: Any, fingerprint: Fingerprint, what: str) -> Predictor:
+        predictor = predictor_for(
             given, modality, setup.preprocessing, hardware, batch_size, fingerprint.output
         )
-        classifier = replace(classifier, kind=fingerprint.kind, classes=fitted.classes)
-        answerable = check and fingerprint.log_probabilities is not None
+        predictor.read_as(fitted.task.head, "as the leaflet is", what)
+        predictor = replace(
+            predictor, kind=fingerprint.kind, classes=fitted.classes, thresholds=fingerprint.thresholds
+        )
+        answerable = check and fingerprint.answers is not None
         ask = partial(_answers, probes=probes, what=what) if answerable else lambda each: each.outputs(like)
-        classifier = _with_names(classifier, fingerprint, ask)
-        if not check or not fingerprint.tells_models_apart:
+        predictor = _with_names(predictor, fingerprint, ask)
+        if not check or not fingerprint.tells_models_apart(predictor.head):
             notices.append(_unchecked(what, check))
         settle = _checked if check else _trusted
-        return settle(classifier, fingerprint, probes, what)
+        return settle(predictor, fingerprint, probes, what)
 
     first, second = ready(model, setup.model, "model"), None
     if second_model is not None and setup.second_model is None:
@@ -101,19 +107,19 @@ def recognised(
 
 
 def _with_names(
-    classifier: Classifier, fingerprint: Fingerprint, ask: Callable[[Classifier], Outputs]
-) -> Classifier:
+    predictor: Predictor, fingerprint: Fingerprint, ask: Callable[[Predictor], Outputs]
+) -> Predictor:
     """Read the model's class numbers and labels as fitting did, or as suits another export of it."""
     # Some ONNX files name their classes only in their answers.
-    outputs = ask(classifier) if classifier.has_unplaced_labels else None
-    if outputs is not None and classifier.has_unplaced_labels:
-        classifier.label_names = ()
-        if max(outputs.scores.shape[1], 2) == len(classifier.classes or ()):
-            classifier.label_names = classifier.label_names_in(outputs, fingerprint.label_names)
-    own, expected = classifier.model.classes or (), classifier.classes or ()
-    if only_numbers(classifier.model) and len(own) == len(expected) and not same_classes(own, expected):
-        return replace(classifier, model=UnnamedModel(classifier.model))
-    return classifier
+    outputs = ask(predictor) if predictor.has_unplaced_labels else None
+    if outputs is not None and predictor.has_unplaced_labels:
+        predictor.label_names = ()
+        if predictor.head.count(outputs.scores.shape[1]) == len(predictor.classes or ()):
+            predictor.label_names = predictor.label_names_in(outputs, fingerprint.label_names)
+    own, expected = predictor.model.classes or (), predictor.classes or ()
+    if only_numbers(predictor.model) and len(own) == len(expected) and not same_classes(own, expected):
+        return replace(predictor, model=UnnamedModel(predictor.model))
+    return predictor
 
 
 def _unchecked(what: str, asked: bool) -> Notice:
@@ -121,18 +127,18 @@ def _unchecked(what: str, asked: bool) -> Notice:
     return Notice("model_unchecked", f"The {what} was not checked against the leaflet's{cause}.")
 
 
-def _checked(classifier: Classifier, fingerprint: Fingerprint, probes: Batch, what: str) -> Classifier:
-    order = _column_order(classifier, what)
-    if fingerprint.log_probabilities is None:
-        return classifier
-    outputs = _answers(classifier, probes, what)
-    kind = fingerprint.recognise(outputs, what, order)
-    return replace(classifier, kind=kind, use_features=fingerprint.has_features_of(outputs))
+def _checked(predictor: Predictor, fingerprint: Fingerprint, probes: Batch, what: str) -> Predictor:
+    order = _column_order(predictor, what)
+    if fingerprint.answers is None:
+        return predictor
+    outputs = _answers(predictor, probes, what)
+    kind = fingerprint.recognise(predictor.head, outputs, what, order)
+    return replace(predictor, kind=kind, use_features=fingerprint.has_features_of(outputs))
 
 
-def _answers(classifier: Classifier, probes: Batch, what: str) -> Outputs:
+def _answers(predictor: Predictor, probes: Batch, what: str) -> Outputs:
     try:
-        return classifier.outputs(probes)
+        return predictor.outputs(probes)
     except InputError as error:
         raise InputError(
             f"This {what} cannot take the synthetic test inputs that the leaflet's answered, so it is "
@@ -140,19 +146,19 @@ def _answers(classifier: Classifier, probes: Batch, what: str) -> Outputs:
         ) from error
 
 
-def _trusted(classifier: Classifier, fingerprint: Fingerprint, probes: Batch, what: str) -> Classifier:
+def _trusted(predictor: Predictor, fingerprint: Fingerprint, probes: Batch, what: str) -> Predictor:
     """Take any model with as many classes, but read its scores, names and features for what they are."""
     with suppress(InputError):
-        return _checked(classifier, fingerprint, probes, what)
+        return _checked(predictor, fingerprint, probes, what)
     with suppress(InputError):
-        outputs = classifier.outputs(probes)
-        kind = fingerprint.likely_kind(outputs)
-        classifier = replace(classifier, kind=kind, use_features=fingerprint.has_features_of(outputs))
-    own, expected = classifier.model.classes, classifier.classes or ()
+        outputs = predictor.outputs(probes)
+        kind = fingerprint.likely_kind(predictor.head, outputs)
+        predictor = replace(predictor, kind=kind, use_features=fingerprint.has_features_of(outputs))
+    own, expected = predictor.model.classes, predictor.classes or ()
     if own and len(own) == len(expected) and not same_classes(own, expected):
-        classifier = replace(classifier, model=UnnamedModel(classifier.model))
-    _column_order(classifier, what)
-    return classifier
+        predictor = replace(predictor, model=UnnamedModel(predictor.model))
+    _column_order(predictor, what)
+    return predictor
 
 
 def setup_of(fitted: Fitted) -> Setup:
@@ -168,8 +174,8 @@ def same_classes(own: tuple[str, ...], expected: tuple[str, ...]) -> bool:
     return sorted(class_numbers(own, expected)) == list(range(len(expected)))
 
 
-def _column_order(classifier: Classifier, what: str) -> list[int] | None:
-    own, expected = classifier.model.classes, classifier.classes or ()
+def _column_order(predictor: Predictor, what: str) -> list[int] | None:
+    own, expected = predictor.model.classes, predictor.classes or ()
     if own is None:
         return None
     if not same_classes(own, expected):
@@ -182,12 +188,12 @@ def _column_order(classifier: Classifier, what: str) -> list[int] | None:
 
 
 def conversion_notices(
-    classifier: Classifier, preprocessing: Preprocessing, modality: Modality, images: Batch
+    predictor: Predictor, preprocessing: Preprocessing, modality: Modality, images: Batch
 ) -> list[Notice]:
     """Say so when images are brought to a shape that only the network's file asked for."""
-    if modality != "image" or not isinstance(classifier.model, OnnxModel):
+    if modality != "image" or not isinstance(predictor.model, OnnxModel):
         return []
-    size, channels = classifier.model.image_shape
+    size, channels = predictor.model.image_shape
     changes = []
     if size and not preprocessing.resize and any(image.shape[:2] != size for image in images):
         changes.append(f"resized to {size[0]}×{size[1]}")

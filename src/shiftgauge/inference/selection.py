@@ -20,7 +20,7 @@ _MOST_SCORES = 20_000_000
 
 def most_rows(classes: int, max_rows: int) -> int:
     """How many rows are read before sampling starts. With very many classes, memory sets the limit."""
-    return min(whole(max_rows, "max_rows", 100), _MOST_SCORES // classes)
+    return min(whole(max_rows, "max_rows", 100), _MOST_SCORES // max(classes, 1))
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from shiftgauge.inference.probes import Probes, probes_for
 from shiftgauge.inference.runner import ModelRunner
 from shiftgauge.models.preprocessing import Preprocessing
 from shiftgauge.storage.records import Record
+from shiftgauge.tasks import Task
 
 
 class Setup(Record):
@@ -50,6 +51,8 @@ class Setup(Record):
 class Fitted(Protocol):
     """All that this layer knows of a leaflet's contents."""
 
+    @property
+    def task(self) -> Task: ...
     @property
     def classes(self) -> tuple[str, ...]: ...
     @property

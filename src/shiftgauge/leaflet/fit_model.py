@@ -5,6 +5,7 @@ from typing import Any
 
 from shiftgauge.core.arrays import Modality
 from shiftgauge.core.errors import InputError
+from shiftgauge.core.predictions import TaskName
 from shiftgauge.core.scores import ScoreKind
 from shiftgauge.data import column_kinds
 from shiftgauge.inference.executors import executor_for
@@ -14,6 +15,7 @@ from shiftgauge.inference.labelled import (
     run_labelled,
     run_site,
     sampled,
+    suited,
 )
 from shiftgauge.inference.new_data import Run
 from shiftgauge.inference.running import conversion_notices
@@ -27,7 +29,6 @@ from shiftgauge.storage.files import PathLike
 from shiftgauge.stress import scheduling
 from shiftgauge.stress.budget import budget_of
 from shiftgauge.stress.tester import StressTester
-from shiftgauge.tasks.classification import labels as labelling
 from shiftgauge.tasks.labelled import check_count
 from shiftgauge.tasks.summary import Distance, Method
 
@@ -65,15 +66,22 @@ def fit(
     client: Any = None,
     seed: int = 0,
     progress: bool | None = None,
+    task: TaskName | None = None,
+    thresholds: Any = None,
 ) -> Leaflet:
-    """Stress-test a classifier on labelled data that it was not trained on, and return its leaflet.
+    """Stress-test a model on labelled data that it was not trained on, and return its leaflet.
 
     Args:
-        model: An ONNX file, a PyTorch module, a scikit-learn classifier, a booster, a Hugging Face
-            classifier, or a function from a batch of `x` to scores.
+        model: An ONNX file, a PyTorch module, a scikit-learn estimator, a booster, a Hugging Face model, or
+            a function from a batch of `x` to scores or numbers.
         x: uint8 images (N, H, W, C), a data frame or 2-D array, a list of strings, float signals
             (N, channels, time), or the path of a file or folder.
-        y: The labels, unless the file or folder has them.
+        y: The labels, unless the file or folder has them: classes, numbers, or tags as a frame of 0 and 1,
+            lists, or cells such as "news, sport".
+        task: "classification", "regression" or "multilabel". By default it is classification, unless the
+            model or the labels leave no doubt. Whole numbers are read as classes.
+        thresholds: The probability from which a tag is given: one number, or one for each tag, by name or in
+            order. By default the model's own decisions, or else 0.5.
         second_model: The same task learned from another seed.
         modality: "image", "table", "text" or "signal", where `x` does not show it.
         method: "default", or for comparison "linear" or "thesis", whose intervals cover less than they say.
@@ -104,7 +112,9 @@ def fit(
         progress: Show a bar on standard error. By default it shows in a terminal or notebook.
     """
     run = Run.among(locals())
-    options = ModelOptions.of(classes, score_kind, output, preprocessing_of(resize, mean, std))
+    options = ModelOptions.of(
+        classes, score_kind, output, preprocessing_of(resize, mean, std), task, thresholds
+    )
     choices, allowed = Choices(method, distance, seed), budget_of(budget, precision)
     deadline = scheduling.deadline_after(time_limit)
     if (model := resolved(model)) is None:
@@ -116,20 +126,18 @@ def fit(
     shifts, skipped = scheduling.acting_shifts(data.modality, sample)
 
     with executor_for(model, workers, client, device) as executor:
-        mild = [shift for shift in shifts if shift.mild]
-        ran = run_labelled(model, data, (selection, sample), options, run, executor, mild)
+        ran = run_labelled(model, data, (selection, sample), options, run, executor, shifts)
         runner, described = ran.runner, ran.sample.spread(min(_ROWS_DESCRIBED, sample.block))
-        labels, notices = labelling.encoded(ran.labels, ran.predictions, ran.order_assumed)
-        notices += ran.notices + ran.selection.notices
+        notices = ran.label_notices + ran.notices + ran.selection.notices
         notices += conversion_notices(runner.first, options.preprocessing, data.modality, described)
-        source = LabelledSource(ran.predictions, labels, ran.selection.groups(groups), choices, notices)
+        source = LabelledSource(ran.predictions, ran.truths, ran.selection.groups(groups), choices, notices)
         site_tests = []
         for name, site in (sites or {}).items():
             x_site, y_site = site if isinstance(site, tuple) else (site, None)
             there = run.open(x_site, y_site, modality=data.modality, columns=column_kinds(described))
             site_tests.append(source.site(name, *run_site(name, there, runner, executor, run, seed)))
         setup = Setup.of(runner, data.modality, described, options.preprocessing, text_column, options.output)
-        tester = StressTester.of(ran, source.reference, labels, allowed, seed)
+        tester = StressTester.of(ran, source.reference, allowed, seed)
         schedule = scheduling.StressSchedule(runner, tester, executor, deadline, progress)
-        tests, failed, stopped = schedule.run(shifts, checkpoint)
+        tests, failed, stopped = schedule.run(suited(shifts, runner.first.head), checkpoint)
     return Leaflet(source.contents(tests + site_tests, setup, skipped | failed, stopped))

@@ -7,6 +7,11 @@ from typing import Any, NamedTuple, Protocol
 from shiftgauge.core.arrays import Batch
 from shiftgauge.core.scores import ScoreKind
 
+FOR_GRADES = (
+    "A detector's or a generator's output cannot be estimated without labels: grade a sample of it, and "
+    "bound the mean grade with MeanAudit (shiftgauge audit --bounds)."
+)
+
 
 class Choice(NamedTuple):
     """Which of a model's several outputs was read as the scores."""
@@ -24,13 +29,19 @@ class Outputs(NamedTuple):
     scores: Any
     features: Any = None
     decisions: Any = None
-    """Class names or, from a model that has none, the places of score columns."""
+    """Class names or, from a model that has none, the places of score columns. For tags, rows of 0 and 1."""
     kind: ScoreKind | None = None
     """Set where the framework says what the scores are."""
     choice: Choice | None = None
+    stacked: Any = None
+    """If it gave a list of two-class probabilities: the second column of each, side by side."""
+    whole: bool = False
+    """Whether it gave one whole number a row, some above 1."""
 
 
 class Model(Protocol):
+    """One whose library says what it is for also has a `task`, and one that hints at it a `likely_task`."""
+
     classes: tuple[str, ...] | None
     """The names of the score columns, if the model knows them."""
 

@@ -13,7 +13,14 @@ from shiftgauge.models.columns import pandas_copy
 
 _LIBRARIES = ("xgboost", "lightgbm", "catboost")
 # Where scikit-learn's wrappers keep what they fitted. Some also hold an unfitted `estimator`, so it is last.
-_HOLDERS = ("best_estimator_", "calibrated_classifiers_", "estimators_", "estimator_", "estimator")
+_HOLDERS = (
+    "best_estimator_",
+    "regressor_",
+    "calibrated_classifiers_",
+    "estimators_",
+    "estimator_",
+    "estimator",
+)
 
 
 def is_booster(model: Any) -> bool:

@@ -6,7 +6,8 @@ from typing import Any
 
 from shiftgauge.core.errors import InputError, listed
 from shiftgauge.core.scores import ScoreKind
-from shiftgauge.models.base import Choice, Outputs
+from shiftgauge.models.base import FOR_GRADES, Choice, Outputs
+from shiftgauge.models.outputs import side_by_side
 
 SCORE_NAMES = ("logits", "probabilities", "output_probability", "scores")
 SHORT_NAMES = ("probs", "prob", "proba", "probas", "logit")
@@ -31,13 +32,15 @@ def unpack(result: Any, rows: int, output: str | None = None) -> Outputs:
         if len(others) != 1 and not isinstance(result, tuple | list):
             raise InputError(
                 f"Expected the model's output to have one of the keys {listed(SCORE_NAMES)}, got "
-                f"{listed(named)}. Name the one that holds the class scores with output= (--output-name)."
+                f"{listed(named)}. Name the one that holds the class scores with output= (--output-name). "
+                + FOR_GRADES
             )
         name = others[0]
     if isinstance(result, tuple | list) and features is None and name == others[0] and len(others) > 1:
         features = named[others[1]]
     choice = choice_of(name, {key: named[key] for key in others}, guessed)
-    return Outputs(named[name], features, kind=_KINDS.get(name), choice=choice)
+    stacked = side_by_side(result) if output is None else None
+    return Outputs(named[name], features, kind=_KINDS.get(name), choice=choice, stacked=stacked)
 
 
 def choice_of(name: str, offered: Mapping[str, Any], guessed: bool) -> Choice:

@@ -1,4 +1,4 @@
-"""A Hugging Face text or image classifier: a name on the hub, a folder, a model or a pipeline."""
+"""A Hugging Face text or image model with a head: a name on the hub, a folder, a model or a pipeline."""
 
 import os
 from collections.abc import Iterator
@@ -12,7 +12,8 @@ from scipy.special import expit
 from shiftgauge.core.arrays import Batch, Ints, Modality
 from shiftgauge.core.classes import class_names
 from shiftgauge.core.errors import InputError, require_extra
-from shiftgauge.models.base import Hardware, Outputs
+from shiftgauge.core.predictions import TaskName
+from shiftgauge.models.base import FOR_GRADES, Hardware, Outputs
 from shiftgauge.models.outputs import in_row_order
 from shiftgauge.models.preprocessing import Preprocessing
 
@@ -20,6 +21,7 @@ from shiftgauge.models.preprocessing import Preprocessing
 _MOST_PADDING = 1.25
 _SHORT_AND_LONG = ["good film", "the book was fine, " * 3]
 _TASKS = {"text": "SequenceClassification", "image": "ImageClassification"}
+_PROBLEMS: dict[str, TaskName] = {"regression": "regression", "multi_label_classification": "multilabel"}
 
 
 class HubModel:
@@ -37,6 +39,7 @@ class HubModel:
         network, self._processor = _load(source, modality)
         self._network: Any = placed(network, hardware.device)
         self._modality = modality
+        self.task = _PROBLEMS.get(getattr(network.config, "problem_type", None) or "")
         self.classes = _classes_of(network.config)
         self._pipeline = None if isinstance(source, str) or hasattr(source, "modules") else source
         # A pipeline keeps the options that it was made with only here.
@@ -148,9 +151,6 @@ def _most_tokens(network: Any, tokenizer: Any) -> int:
 
 
 def _classes_of(config: Any) -> tuple[str, ...] | None:
-    task = getattr(config, "problem_type", None)
-    if task in ("regression", "multi_label_classification"):
-        raise InputError(f"Expected a model that picks one class a row, but its problem_type is {task!r}.")
     names = [name for _, name in sorted(config.id2label.items())]
     if len(set(names)) < len(names):  # ImageNet itself has two classes called "crane".
         names = [name if names.count(name) == 1 else f"{name} ({i})" for i, name in enumerate(names)]
@@ -175,7 +175,7 @@ def _from_object(source: Any, modality: Modality) -> tuple[Any, Any]:
     if not any(_TASKS[modality] in kind.__name__ for kind in type(network).__mro__):
         raise InputError(
             f"The data is {modality}, so expected a model for {_TASKS[modality]}, got "
-            f"{type(network).__name__}. Pass one, or a function that returns class scores."
+            f"{type(network).__name__}. Pass one, or a function that returns scores. {FOR_GRADES}"
         )
     part = "tokenizer" if modality == "text" else "image_processor"
     if is_pipeline and getattr(source, part, None) is not None:
@@ -192,6 +192,7 @@ def _blamed_on(name: str, modality: Modality) -> Iterator[None]:
         yield
     except Exception as error:  # The errors of the hub, safetensors and tokenizers share no narrower base.
         cause = str(error).strip().partition("\n")[0]
+        cause += f" {FOR_GRADES}" * cause.startswith("Unrecognized configuration")
         raise InputError(f"Cannot load {name!r} as a Hugging Face {modality} classifier: {cause}") from error
 
 
@@ -203,7 +204,7 @@ def _network(name: str, modality: Modality) -> Any:
         name, use_safetensors=True, trust_remote_code=False, output_loading_info=True
     )
     if loading["missing_keys"]:
-        raise ValueError("it has no trained classification head")
+        raise ValueError(f"it has no trained classification head. {FOR_GRADES}")
     return network
 
 

@@ -17,7 +17,7 @@ from shiftgauge.models.function import FunctionModel
 from shiftgauge.models.native import NativeBooster, is_native
 from shiftgauge.models.onnx import OnnxModel, input_names
 from shiftgauge.models.preprocessing import Preprocessing
-from shiftgauge.models.sklearn import SklearnModel
+from shiftgauge.models.sklearn import SklearnModel, predicts_numbers
 from shiftgauge.models.unnamed import UnnamedModel
 
 _PICKLES = (".pkl", ".pickle", ".joblib", ".pt", ".pth", ".pt2", ".ckpt", ".bin")
@@ -110,12 +110,13 @@ def adapt(
         return TorchModel(model, modality, preprocessing, hardware, output)
     if is_booster(model) and is_native(model) and not hasattr(model, "predict_proba"):
         model = NativeBooster(model)
-    if hasattr(model, "predict_proba") or hasattr(model, "decision_function"):
+    if hasattr(model, "predict_proba") or hasattr(model, "decision_function") or predicts_numbers(model):
         estimator = SklearnModel(model, modality, preprocessing, output)
         return UnnamedModel(estimator) if estimator.only_numbers_classes else estimator
     if callable(model):
         return FunctionModel(model, modality, preprocessing, output)
     raise InputError(
-        f"Expected a classifier that gives scores, got {type(model).__name__}. Pass a PyTorch module, a "
-        f"scikit-learn classifier with predict_proba or decision_function, a booster, a function, {_KINDS}."
+        f"Expected a model that gives scores or numbers, got {type(model).__name__}. Pass a PyTorch module, "
+        "a scikit-learn regressor, a classifier with predict_proba or decision_function, a booster, a "
+        f"function, {_KINDS}."
     )

@@ -3,13 +3,14 @@
 import json
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
 from shiftgauge.core.arrays import Batch, Modality
 from shiftgauge.core.classes import class_names
 from shiftgauge.core.errors import InputError, listed
+from shiftgauge.core.predictions import TaskName
 from shiftgauge.models.base import Hardware, Outputs
 from shiftgauge.models.columns import picked
 from shiftgauge.models.onnx_inputs import conformed
@@ -34,6 +35,9 @@ class OnnxModel:
         self._inputs = self._session.get_inputs()
         self._roles = Roles(self._session.get_outputs(), path, output)
         self.classes = _stated_classes(self._session, path)
+        self.task = self._session.get_modelmeta().custom_metadata_map.get("task")
+        self.task = self.task if self.task in get_args(TaskName) else None
+        self.likely_task = self._roles.likely_task
         self._takes_pixels = "int" in self._inputs[0].type
         if modality == "image" and self._takes_pixels and preprocessing.normalises:
             raise InputError(f"{path} takes whole pixel values from 0 to 255. Leave out mean and std.")
@@ -65,6 +69,8 @@ class OnnxModel:
     def __call__(self, batch: Batch) -> Outputs:
         outputs, classes = self._roles.read(self._run(self._feeds(batch)), len(batch))
         self.classes = classes or self.classes
+        if np.ndim(outputs.decisions) == 2:
+            self.likely_task = "multilabel"
         return outputs
 
     def _feeds(self, batch: Batch) -> dict[str, Any]:

@@ -8,12 +8,16 @@ import numpy as np
 
 from shiftgauge.core.classes import class_names
 from shiftgauge.core.errors import InputError, listed
-from shiftgauge.models.base import Choice, Outputs
+from shiftgauge.core.predictions import TaskName
+from shiftgauge.models.base import FOR_GRADES, Choice, Outputs
 from shiftgauge.models.choosing import SCORE_NAMES, SHORT_NAMES, choice_of
+from shiftgauge.models.outputs import side_by_side
 
 CLASS_LIST = "class_labels"
 _FEATURE_NAMES = ("features", "embedding", "embeddings")
 _DECISION_NAMES = ("label", "output_label", "labels", "predicted_label")
+# What the converters of scikit-learn and the boosters call the one output of a regressor.
+_VALUE_NAMES = (["variable"], ["predictions"])
 
 
 class Roles:
@@ -24,10 +28,11 @@ class Roles:
         self._offered = [name for name in floats if name.lower() not in _FEATURE_NAMES or name == output]
         if not self._offered:
             raise InputError(
-                f"Expected {path} to output class scores, got {listed(node.name for node in nodes)}. "
-                "Export it with its logits or probabilities."
+                f"Expected {path} to output scores or numbers, got {listed(node.name for node in nodes)}. "
+                f"Export it with its logits or probabilities. {FOR_GRADES}"
             )
         self.decisions = next((name for name in others if name.lower() in _DECISION_NAMES), None)
+        self.likely_task: TaskName | None = "regression" if floats + others in _VALUE_NAMES else None
         usual = [name for name in self._offered if name == output]
         for names in (SCORE_NAMES, SHORT_NAMES):
             usual += [name for name in self._offered if name.lower() in names]
@@ -44,14 +49,19 @@ class Roles:
         """The outputs, and the class names if they come with them."""
         scores, classes = found[self._scores], found.get(CLASS_LIST)
         choice = choice_of(self._scores, {name: found.get(name) for name in self._offered}, self._guessed)
+        labels = None if self.decisions is None else np.asarray(found[self.decisions])
+        by_tag = (
+            labels is not None and labels.ndim == 2 and labels.shape[1] > 1 and np.isin(labels, (0, 1)).all()
+        )
+        if by_tag and (stacked := side_by_side([*scores])) is not None:
+            return Outputs(stacked, None, labels, "probabilities", choice), None
         if self._in_columns:
             scores = np.column_stack([found[name] for name in self._offered])
             choice = Choice("probabilities", {}, guessed=False)
         elif np.ndim(scores) == 1 and isinstance(scores[0], dict):  # As converters from scikit-learn give.
             scores, classes = np.array([list(row.values()) for row in scores]), scores[0]
-        labels = None if self.decisions is None else np.ravel(found[self.decisions])
-        if labels is not None and len(labels) != rows:  # Such as the five best classes.
-            labels = None
+        if labels is not None and not (by_tag and labels.shape == np.shape(scores)):
+            labels = labels.ravel() if labels.size == rows else None  # It may list the five best classes.
         one_logit = self._scores == "logits" and np.size(scores) == rows
         features = None if self._features in (None, self._scores) else found[self._features]
         outputs = Outputs(scores, features, labels, "logits" if one_logit else None, choice)

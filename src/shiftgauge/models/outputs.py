@@ -8,17 +8,13 @@ import numpy as np
 from shiftgauge.core.arrays import Floats, Ints
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.scores import as_matrix
-from shiftgauge.models.base import Outputs
+from shiftgauge.models.base import FOR_GRADES, Outputs
 
 
 def checked(outputs: Outputs, rows: int) -> Outputs:
     """Scores and features as matrices of their own, since a model may write into one buffer each time."""
     scores = _array(outputs.scores)
-    if scores.shape == (rows,) and scores.dtype.kind in "iu" and scores.max() > 1:
-        raise InputError(
-            "Expected a score for each class from the model, got one whole number a row, which looks like "
-            "the chosen class. Return its probabilities or logits instead."
-        )
+    whole = scores.shape == (rows,) and scores.dtype.kind in "iu" and bool(scores.max() > 1)
     if rows == 1 and scores.ndim < 2:  # A squeeze at the model's end also takes the axis of a single row.
         scores = scores.reshape(1, -1)
     if scores.ndim > 2 and sum(side > 1 for side in scores.shape[1:]) <= 1:
@@ -26,12 +22,15 @@ def checked(outputs: Outputs, rows: int) -> Outputs:
     if scores.shape[:1] != (rows,):
         raise InputError(
             f"Expected scores for {rows} rows from the model, got {type(outputs.scores).__name__} of shape "
-            f"{scores.shape}. Return one row of class scores for each row of the batch, or name the "
-            "output that holds them with output= (--output-name)."
+            f"{scores.shape}. Return one number or one row of scores for each row of the batch, or name the "
+            f"output that holds them with output= (--output-name). {FOR_GRADES}"
         )
-    return outputs._replace(
-        scores=as_matrix(scores, "model's scores"), features=_features(outputs.features, rows)
-    )
+    try:
+        scores = as_matrix(scores, "model's scores")
+    except InputError as error:
+        raise InputError(f"{error} {FOR_GRADES}") from error
+    features = _features(outputs.features, rows)
+    return outputs._replace(scores=scores, features=features, whole=whole or outputs.whole)
 
 
 def _features(values: Any, rows: int) -> Floats | None:
@@ -55,14 +54,24 @@ def _array(values: Any) -> Any:
     try:
         return np.asarray(values).copy()
     except ValueError as error:
-        raise InputError("Expected as many scores for each row from the model, but they differ.") from error
+        raise InputError(
+            f"Expected as many scores for each row from the model, but they differ. {FOR_GRADES}"
+        ) from error
+
+
+def side_by_side(parts: Any) -> Any:
+    """scikit-learn's list of two-class probabilities, one for each tag, as a matrix. Otherwise None."""
+    pairs = isinstance(parts, list) and len(parts) > 1
+    if not pairs or not all(isinstance(part, np.ndarray) and part.shape[1:] == (2,) for part in parts):
+        return None
+    return np.column_stack([part[:, 1] for part in parts]) if len({*map(len, parts)}) == 1 else None
 
 
 def joined(parts: list[Outputs]) -> Outputs:
     if len({part.scores.shape[1] for part in parts}) > 1:
         raise InputError(
             "The model gave different numbers of scores for different batches. "
-            "It must give one score for each class, whatever the batch holds."
+            f"It must give one score for each class, whatever the batch holds. {FOR_GRADES}"
         )
 
     def stack(name: str) -> Any:

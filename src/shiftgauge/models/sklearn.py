@@ -1,4 +1,4 @@
-"""A scikit-learn classifier or pipeline, or anything with that interface, such as XGBoost and LightGBM."""
+"""A scikit-learn estimator or pipeline, or anything with that interface, such as XGBoost and LightGBM."""
 
 import copy
 import math
@@ -8,16 +8,17 @@ import numpy as np
 from scipy import sparse, special
 
 from shiftgauge.core.arrays import Batch, Floats, Modality
-from shiftgauge.core.classes import class_names
+from shiftgauge.core.classes import class_names, numbered
 from shiftgauge.core.errors import InputError
+from shiftgauge.core.predictions import TaskName
 from shiftgauge.core.scores import ScoreKind
 from shiftgauge.core.sketching import sketched
 from shiftgauge.data import column_kinds
 from shiftgauge.data.frames import selected
 from shiftgauge.models.base import Choice, Outputs, is_from
-from shiftgauge.models.boosters import Categories, boosters_in, rewrites_names, trained_columns
+from shiftgauge.models.boosters import Categories, boosters_in, is_booster, rewrites_names, trained_columns
 from shiftgauge.models.columns import as_numbers, picked
-from shiftgauge.models.native import NativeBooster
+from shiftgauge.models.native import NativeBooster, tags_rows
 from shiftgauge.models.preprocessing import Preprocessing
 
 _ACTIVATIONS: dict[str, Any] = {
@@ -34,14 +35,15 @@ class SklearnModel:
     def __init__(
         self, estimator: Any, modality: Modality, preprocessing: Preprocessing, output: str | None = None
     ):
-        self.classes = _classes_of(estimator)
+        self.task = _task_of(estimator)
+        self.classes = _classes_of(estimator, self.task)
         self._whole, self._modality, self._preprocessing = estimator, modality, preprocessing
         self._columns, self._keeps_names = trained_columns(estimator), not rewrites_names(estimator)
         self._width = getattr(estimator, "n_features_in_", None)
         self._front, self._last = _split(estimator)
         self._categories = Categories(self._last)
         self.numbers_may_be_places = any(is_from("xgboost", part) for part in boosters_in(self._last))
-        methods = [method for method in _METHODS if hasattr(self._last, method)]
+        methods = [method for method in _METHODS if hasattr(self._last, method)] or ["predict"]
         self._choice = Choice(output if output in methods else methods[0], dict.fromkeys(methods, 0), False)
         pairwise = getattr(self._last, "decision_function_shape", None) == "ovo"
         if pairwise and len(estimator.classes_) > 2 and self._choice.name == "decision_function":
@@ -50,7 +52,7 @@ class SklearnModel:
     @property
     def only_numbers_classes(self) -> bool:
         """XGBoost is trained on encoded labels, so its 0, 1, 2 are places and not names."""
-        return is_from("xgboost", self._last)
+        return self.classes is not None and is_from("xgboost", self._last)
 
     def __call__(self, batch: Batch) -> Outputs:
         inputs = self._prepared(batch)
@@ -67,20 +69,29 @@ class SklearnModel:
         return self._answer(self._whole, inputs if self._front else self._categories.restored(inputs))
 
     def _answer(self, estimator: Any, inputs: Any) -> Outputs:
+        if self._choice.name == "predict":
+            return Outputs(estimator.predict(inputs), choice=self._choice)
         # A step with copy=False edits its input, which is needed twice.
         given = inputs if estimator is self._last else copy.deepcopy(inputs)
         scores, kind = getattr(estimator, self._choice.name)(given), _METHODS[self._choice.name]
         objective = getattr(self._last, "objective", None)
         if is_from("lightgbm", self._last) and callable(objective):  # Both of its methods then give margins.
             return Outputs(scores, kind="logits", choice=self._choice)
-        if objective == "binary:logitraw":  # XGBoost then gives 1 − margin and the margin as probabilities.
+        if isinstance(scores, list) and np.ndim(scores[0]) == 2:
+            scores = np.column_stack([*map(_chance_of_one, scores, self._last.classes_)])
+        elif objective == "binary:logitraw" and self.task == "multilabel":
+            kind = "logits"
+        elif objective == "binary:logitraw":  # XGBoost then gives 1 − margin and the margin as probabilities.
             scores, kind = scores[:, 1], "logits"
         # `predict` may use a tuned threshold, and it is the decision that gets deployed.
-        decisions = np.asarray(estimator.predict(inputs)) if hasattr(estimator, "predict") else None
+        decisions = _dense(estimator.predict(inputs)) if hasattr(estimator, "predict") else None
+        if self.task == "multilabel":
+            return Outputs(scores, None, decisions, kind, self._choice)
         if decisions is not None and decisions.size != len(decisions):
             if objective != "multi:softprob":  # With two classes, XGBoost gives a column for each.
                 raise InputError(
-                    f"Expected one label a row, but this {type(estimator).__name__} gives several."
+                    f"Expected one label a row, but this {type(estimator).__name__} gives several. If they "
+                    "are tags, pass a function that returns its score for each tag."
                 )
             decisions = decisions.argmax(axis=1)
         return Outputs(scores, None, None if decisions is None else decisions.ravel(), kind, self._choice)
@@ -96,19 +107,62 @@ class SklearnModel:
         return copy.copy(batch)
 
 
-def _classes_of(estimator: Any) -> tuple[str, ...] | None:
-    name = type(estimator).__name__
-    if getattr(estimator, "classes_", None) is None:
-        if isinstance(estimator, NativeBooster):
-            return None
+def predicts_numbers(model: Any) -> bool:
+    """A regressor, or an object that has only `predict` and does not say what it is."""
+    kind = _estimator_type(model)
+    bare = kind is None and not callable(model) and not hasattr(model, "classes_")
+    return hasattr(model, "predict") and (kind == "regressor" or bare or isinstance(model, NativeBooster))
+
+
+def _estimator_type(model: Any) -> str | None:
+    try:
+        found: str | None = model.__sklearn_tags__().estimator_type
+    except (AttributeError, TypeError):
+        found = None
+    return found or getattr(model, "_estimator_type", None)
+
+
+def _task_of(estimator: Any) -> TaskName | None:
+    if isinstance(estimator, NativeBooster):
+        return estimator.task
+    last = _split(estimator)[1]
+    if not any(hasattr(last, method) for method in _METHODS):
+        return "regression" if _estimator_type(last) == "regressor" else None
+    name, classes = type(estimator).__name__, getattr(estimator, "classes_", None)
+    if classes is None:
         raise InputError(f"Expected a fitted classifier, but this {name} has no classes_. Fit it first.")
-    if np.ndim(estimator.classes_[0]) > 0:
-        raise InputError(f"Expected one label a row, but this {name} has several outputs. Pass one of them.")
-    return class_names(estimator.classes_)
+    if np.ndim(classes[0]) > 0:
+        if all(set(each) <= {0, 1} for each in classes):
+            return "multilabel"
+        raise InputError(
+            f"Expected one label a row, or tags of 0 and 1, but this {name} has several outputs with other "
+            "classes. Pass one of them."
+        )
+    binariser = getattr(last, "label_binarizer_", None) or getattr(last, "_label_binarizer", None)
+    tagging = getattr(binariser, "y_type_", None) == "multilabel-indicator"
+    return "multilabel" if tagging or (is_booster(last) and tags_rows(last)) else "classification"
+
+
+def _classes_of(estimator: Any, task: TaskName | None) -> tuple[str, ...] | None:
+    """Most estimators only number their tags."""
+    classes = getattr(estimator, "classes_", None)
+    if classes is None or not len(classes) or np.ndim(classes[0]) > 0:
+        return None
+    names = class_names(classes)
+    return None if task == "multilabel" and names == numbered(len(names)) else names
+
+
+def _chance_of_one(chances: Floats, classes: Any) -> Floats:
+    """A tag that never varied in training has only one column."""
+    return np.asarray(chances[:, np.asarray(classes) == 1].sum(axis=1))
+
+
+def _dense(values: Any) -> Any:
+    return values.toarray() if sparse.issparse(values) else np.asarray(values)
 
 
 def _split(estimator: Any) -> tuple[list[Any], Any]:
-    """The steps that transform the rows, and the classifier at their end, through searches and nesting."""
+    """The steps that transform the rows, and the estimator at their end, through searches and nesting."""
     methods = (getattr(type(estimator), name, None) for name in ("predict", *_METHODS))
     if not all(method is None or _home(method).startswith(("sklearn", "imblearn")) for method in methods):
         return [], estimator  # Its own code may do anything between its parts.
@@ -128,7 +182,7 @@ def _home(method: Any) -> str:
 
 
 def _features(estimator: Any, inputs: Any) -> Floats | None:
-    """A network's last hidden layer. For other classifiers, the numbers that they are given."""
+    """A network's last hidden layer. For other estimators, the numbers that they are given."""
     if hasattr(estimator, "coefs_") and len(estimator.coefs_) > 1:
         hidden = inputs if sparse.issparse(inputs) else np.asarray(inputs, dtype=float)
         for weights, bias in zip(estimator.coefs_[:-1], estimator.intercepts_[:-1], strict=True):

@@ -12,11 +12,11 @@ class UnnamedModel:
     classes: tuple[str, ...] | None = None
 
     def __init__(self, model: Model):
-        self.named = model
+        self.named, self.task = model, getattr(model, "task", None)
 
     def __call__(self, batch: Batch) -> Outputs:
         outputs = self.named(batch)
-        if outputs.decisions is None or self.named.classes is None:
+        if np.ndim(outputs.decisions) != 1 or self.named.classes is None:
             return outputs
         names, rows = distinct_names(np.asarray(outputs.decisions), "decisions")
         places = np.array(class_numbers(names, self.named.classes))

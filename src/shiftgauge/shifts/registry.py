@@ -29,6 +29,8 @@ class Shift:
     """For a shift that returns other rows of its batch: their positions, which the labels must follow."""
     takes_batch: bool = False
     """`function` works on the public batch form, not on the modality's working form."""
+    reshapes: bool = False
+    """Its row could be a true record of something moved, turned or resized, and so of another number."""
 
 
 _SHIFTS: dict[Modality, dict[str, Shift]] = {modality: {} for modality in get_args(Modality)}
@@ -38,11 +40,13 @@ def add(new: Shift) -> None:
     _SHIFTS[new.modality][new.name] = new
 
 
-def shift(modality: Modality, *, mild: bool = False) -> Callable[[_Function], _Function]:
+def shift(
+    modality: Modality, *, mild: bool = False, reshapes: bool = False
+) -> Callable[[_Function], _Function]:
     """Register a built-in shift under its function's name."""
 
     def register(function: _Function) -> _Function:
-        add(Shift(function.__name__, modality, function, mild))
+        add(Shift(function.__name__, modality, function, mild, reshapes=reshapes))
         return function
 
     return register

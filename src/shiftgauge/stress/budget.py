@@ -25,12 +25,11 @@ class Budget:
         """A class needs a few rows for its share to mean anything."""
         return max(self.rows, _ROWS_PER_CLASS * classes)
 
-    def rows_at(self, accuracy: float) -> int:
-        """An accuracy near 0 or 1 is measured by fewer rows than one near a half."""
-        return math.ceil(accuracy * (1 - accuracy) / self.precision**2)
+    def rows_at(self, variance: float = 0.25) -> int:
+        return math.ceil(variance / self.precision**2)
 
     def most_rows(self, classes: int) -> int:
-        return max(self.first_rows(classes), self.rows_at(0.5))
+        return max(self.first_rows(classes), self.rows_at())
 
 
 _NAMED = {
@@ -50,7 +49,7 @@ def budget_of(budget: int | str, precision: float | None = None) -> Budget:
             "For 2 points of accuracy, give 0.02."
         )
     finer = replace(chosen, precision=float(precision))
-    return replace(finer, rows=max(min(chosen.rows, finer.rows_at(0.5)), _NAMED["quick"].rows))
+    return replace(finer, rows=max(min(chosen.rows, finer.rows_at()), _NAMED["quick"].rows))
 
 
 def _counted(tests: object) -> Budget:

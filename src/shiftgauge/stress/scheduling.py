@@ -87,7 +87,14 @@ class StressSchedule:
     def _identity(self, shifts: list[Shift]) -> tuple[object, ...]:
         """The reference sums up the models' answers on every row, so it changes with either."""
         tester, names = self.tester, sorted(shift.name for shift in shifts)
-        return tester.reference.model_dump_json(), tester.order.tobytes(), tester.budget, tester.seed, names
+        return (
+            tester.reference.model_dump_json(),
+            tester.order.tobytes(),
+            tester.budget,
+            tester.seed,
+            tester.settled[0]["thresholds"],
+            names,
+        )
 
 
 def deadline_after(seconds: float | None) -> float:

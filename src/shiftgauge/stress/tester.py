@@ -1,11 +1,12 @@
 """Running one stress test: a sample of the labelled rows, shifted, through the model."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
-from shiftgauge.core.arrays import Bools, Ints
+from shiftgauge.core.arrays import Ints
+from shiftgauge.core.predictions import Predictions, restored
 from shiftgauge.core.sampling import evenly
 from shiftgauge.inference.blocks import Sample
 from shiftgauge.inference.labelled import LabelledRun
@@ -14,9 +15,8 @@ from shiftgauge.inference.runner import ModelRunner, Observed, Settled, joined_o
 from shiftgauge.shifts import driver
 from shiftgauge.shifts.suite import Recipe
 from shiftgauge.stress.budget import Budget
-from shiftgauge.tasks.classification.signals import Reference
-from shiftgauge.tasks.classification.summaries import mirroring_order, summarise_shift
-from shiftgauge.tasks.summary import StressTest, of_shift
+from shiftgauge.tasks import task_named
+from shiftgauge.tasks.summary import BaseReference, StressTest, of_shift
 
 
 @dataclass(frozen=True)
@@ -24,29 +24,32 @@ class StressTester:
     """All that a stress test needs besides the models. A cluster's worker receives it once."""
 
     settled: Settled
-    reference: Reference
+    reference: BaseReference
+    source_value: float
     sample: Sample
-    labels: Ints
-    right: Bools
-    """Which rows the model gets right before any shift."""
+    truths: Any
+    clean: Predictions
+    """The model's own scores and decisions before any shift."""
     order: Ints
-    """The rows by class, correctness and confidence. Evenly spaced ones then mirror the whole."""
+    """The rows in an order in which evenly spaced ones mirror the whole."""
     budget: Budget
     seed: int
 
     @classmethod
-    def of(cls, ran: LabelledRun, reference: Reference, labels: Ints, budget: Budget, seed: int) -> Self:
+    def of(cls, ran: LabelledRun, reference: BaseReference, budget: Budget, seed: int) -> Self:
         """Where the rows exceed memory, the tests share a pool that mirrors them and is decoded once."""
-        predictions, sample = ran.predictions, ran.sample
-        order = mirroring_order(predictions, labels)
+        predictions, sample, task = ran.predictions, ran.sample, task_named(ran.predictions.task)
+        order = task.mirroring_order(predictions, ran.truths)
         order = evenly(order, max(sample.room, budget.most_rows(len(predictions.classes))))
-        pool, right = np.sort(order), predictions.decisions == labels
+        pool, arrays = np.sort(order), predictions.arrays()
+        bare = {name: arrays[name][pool] for name in ("scores", "decisions") if name in arrays}
         return cls(
             ran.runner.settled,
             reference,
+            task.measured(predictions, ran.truths),
             sample.part(pool),
-            labels[pool],
-            right[pool],
+            ran.truths[pool],
+            restored(task.name, predictions.classes, bare),
             np.searchsorted(pool, order),
             budget,
             seed,
@@ -55,28 +58,29 @@ class StressTester:
     def run(self, runner: ModelRunner, number: int, recipe: Recipe) -> list[StressTest]:
         """The result depends on the seed and `number` alone, so tests may run anywhere, in any order."""
         rng, named = np.random.default_rng([self.seed, number]), runner.settled_as(self.settled)
-        first_rows = self.budget.first_rows(len(self.reference.class_counts))
+        task, first_rows = task_named(self.clean.task), self.budget.first_rows(len(self.clean.classes))
         rows = rng.permutation(evenly(self.order, first_rows, rng.random()))
         seed = int(rng.integers(2**31))
         observed, origins, looks = self._shifted(runner, recipe, rows, seed)
         predictions = named.predictions(observed)
-        if len(more := self._rows_lacking(rows, predictions.decisions == self.labels[origins], rng)):
+        variance = task.variance(task.losses(predictions, self.truths[origins]))
+        if len(more := self._rows_lacking(rows, variance, rng)):
             added, their_origins, _ = self._shifted(runner, recipe, more, seed)
             predictions = named.predictions(joined_observations([observed, added]))
             rows, origins = np.concatenate([rows, more]), np.concatenate([origins, their_origins])
-        labels = self.labels[origins]
-        right = predictions.decisions == labels
-        accuracy = float(right.mean())
+        truths = self.truths[origins]
         if np.array_equal(origins, rows):
-            accuracy = _scaled_to_all_rows(right, self.right[rows], self.reference.accuracy)
+            value = task.for_all_rows(predictions, self.clean.take(rows), truths, self.source_value)
+        else:
+            value = task.measured(predictions, truths)
         steps = tuple((shift.name, severity) for shift, severity in recipe)
-        return summarise_shift(
-            self.reference, predictions, labels, rng, value=accuracy, looks=looks, **of_shift(steps)
+        return task.summarise_shift(
+            self.reference, predictions, truths, rng, value=value, looks=looks, **of_shift(steps)
         )
 
-    def _rows_lacking(self, used: Ints, right: Bools, rng: np.random.Generator) -> Ints:
-        """The further rows that the budget's precision asks for, at the accuracy seen so far."""
-        count = self.budget.rows_at((right.sum() + 2) / (len(right) + 4)) - len(used)
+    def _rows_lacking(self, used: Ints, variance: float, rng: np.random.Generator) -> Ints:
+        """The further rows that the budget's precision asks for."""
+        count = self.budget.rows_at(variance) - len(used)
         if count <= 0:
             return used[:0]
         return rng.permutation(evenly(self.order[~np.isin(self.order, used)], count, rng.random()))
@@ -93,10 +97,3 @@ class StressTester:
             parts.append(runner.observe(shifted, block))
             origins.append(block[driver.picked(recipe, batch, seed, block)])
         return joined_observations(parts), np.concatenate(origins), looks
-
-
-def _scaled_to_all_rows(right: Bools, was_right: Bools, clean_accuracy: float) -> float:
-    """Weigh the rows that were right and wrong by their true shares. No change then gives the clean value."""
-    kept = right[was_right].mean() if was_right.any() else 1.0
-    gained = right[~was_right].mean() if not was_right.all() else 0.0
-    return float(clean_accuracy * kept + (1 - clean_accuracy) * gained)

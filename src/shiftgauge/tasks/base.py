@@ -15,6 +15,7 @@ from shiftgauge.core.arrays import Floats, Ints
 from shiftgauge.core.errors import InputError, listed
 from shiftgauge.core.notices import Notice
 from shiftgauge.core.predictions import TaskName
+from shiftgauge.tasks.head import Head, head_named
 
 if TYPE_CHECKING:
     from shiftgauge.tasks.assessment import Assessment
@@ -122,6 +123,10 @@ class Task(ABC):
     trainable = False
     """Whether `advise` and `train` serve it."""
 
+    @property
+    def head(self) -> Head:
+        return head_named(self.name)
+
     @abstractmethod
     def metrics(self, classes: Sequence[str]) -> list[Metric]:
         """Every metric, in the order in which a result lists them."""
@@ -188,6 +193,15 @@ class Task(ABC):
     def mirroring_order(self, predictions: Any, truths: Any, /) -> Ints:
         """The rows in an order in which evenly spaced ones mirror the whole."""
         return np.argsort(self.losses(predictions, truths).round(9), kind="stable")
+
+    def for_all_rows(self, shifted: Any, clean: Any, truths: Any, source_value: float, /) -> float:
+        """A shift's headline metric, without the luck of the sample. No change gives `source_value`."""
+        after, before = self.measured(shifted, truths), self.measured(clean, truths)
+        return float(np.clip(after * source_value / before if before else after, *self.headline.bounds))
+
+    def variance(self, losses: Floats, /) -> float:
+        """Of one row, for a stress test's `precision`. By default the most that a share can have."""
+        return 0.25
 
     def check_method(self, method: str, distance: str | None, predictions: Any) -> None:
         if method != "default":

@@ -1,6 +1,6 @@
 """The new rows that have a label, and how much those labels are worth."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Set
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,8 +38,11 @@ def check_count(labels: Any, rows: int) -> None:
             "Fitting needs labels, and the data has none. Pass y, an .npz file with `y`, a folder for "
             "each class, or a table with a `label` column (--label-column names another)."
         )
-    if np.ndim(labels) == 0 or len(labels) != rows:
-        given = f"{len(labels):,}" if np.ndim(labels) else f"the single value {labels!r}"
+    single = isinstance(labels, str | bytes | Mapping | Set) or not hasattr(labels, "__len__")
+    shape = getattr(labels, "shape", () if single else None)
+    count = len(labels) if shape is None else next(iter(shape), None)
+    if count != rows:
+        given = f"the single value {labels!r:.80}" if count is None else f"{count:,}"
         raise InputError(f"Expected a label for each of the {rows:,} rows, got {given}.")
     if rows < FEWEST_ROWS:
         raise InputError(

@@ -17,6 +17,8 @@ from shiftgauge.data import Dataset, column_kinds, take
 from shiftgauge.data.memory import is_frame
 from shiftgauge.models.columns import as_numbers
 from shiftgauge.models.preprocessing import MixedSizesError
+from shiftgauge.tasks import CLASSIFICATION
+from shiftgauge.tasks.head import inferred
 
 MOST_IMAGE_BYTES = 16 * 2**30
 MOST_ROWS = 5_000_000
@@ -137,6 +139,11 @@ def labels_of(data: Dataset, y: Any, what: str) -> Any:
         raise InputError(
             f"The {what} has no labels. Pass them as y, keep them in a `label` column (or name it with "
             "label_column=, --label-column), or put the images in one folder a class."
+        )
+    if (task := inferred(labels, 1).task) != CLASSIFICATION.name:
+        raise InputError(
+            f"Expected one class a row, but the labels of the {what} are for {task}. Training serves only "
+            "classifiers. If fractions do name classes, give them as texts, such as 'size 1.5'."
         )
     count = len(distinct_names(labels)[1])
     if count != len(data.rows):

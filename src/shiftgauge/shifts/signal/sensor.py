@@ -30,7 +30,7 @@ def gain_drift(x: Floats, severity: int, draws: Draws) -> Floats:
     return np.asarray(x * np.exp((0.05, 0.15, 0.35, 0.7, 1.2)[severity - 1] * slow_wave(x, 1, draws)))
 
 
-@shift("signal")
+@shift("signal", reshapes=True)
 def amplitude(x: Floats, severity: int, draws: Draws) -> Floats:
     """Every channel swings more, or less, around an unchanged level."""
     factor = (1.1, 1.3, 1.7, 2.5, 4.0)[severity - 1] ** draws.shared.choice((-1, 1))

@@ -23,7 +23,7 @@ def _clock(x: Floats) -> Floats:
     return np.arange(x.shape[2], dtype=np.float64)[None, None]
 
 
-@shift("signal", mild=True)
+@shift("signal", mild=True, reshapes=True)
 def time_shift(x: Floats, severity: int, draws: Draws) -> Floats:
     delay = (0.01, 0.03, 0.07, 0.15, 0.3)[severity - 1] * x.shape[2] * draws.shared.choice((-1, 1))
     return _sampled(x, _clock(x) - delay * draws.each(lambda rng: rng.uniform(0.5, 1, (1, 1))))
@@ -35,7 +35,7 @@ def channel_lag(x: Floats, severity: int, draws: Draws) -> Floats:
     return _sampled(x, _clock(x) - lag * channel_errors(x, draws))
 
 
-@shift("signal", mild=True)
+@shift("signal", mild=True, reshapes=True)
 def time_warp(x: Floats, severity: int, draws: Draws) -> Floats:
     """The pace rises and falls within each row, whose duration stays the same."""
     pace = np.exp((0.05, 0.15, 0.35, 0.7, 1.3)[severity - 1] * slow_wave(x, 1, draws))
@@ -43,7 +43,7 @@ def time_warp(x: Floats, severity: int, draws: Draws) -> Floats:
     return _sampled(x, times * (x.shape[2] - 1) / np.maximum(times[..., -1:], 1e-9))
 
 
-@shift("signal")
+@shift("signal", reshapes=True)
 def speed(x: Floats, severity: int, draws: Draws) -> Floats:
     factor = (1.04, 1.12, 1.3, 1.6, 2.2)[severity - 1] ** draws.shared.choice((-1, 1))
     middle = (x.shape[2] - 1) / 2

@@ -49,7 +49,7 @@ def fading(table: Table, severity: int, draws: Draws) -> Table:
     return table.with_numbers(table.values * np.exp(-size * np.abs(_column_errors(table, draws))))
 
 
-@shift("table")
+@shift("table", reshapes=True)
 def correlated_drift(table: Table, severity: int, draws: Draws) -> Table:
     """Columns move together as they vary together, so each row still looks plausible."""
     size = (0.1, 0.3, 0.6, 1.1, 1.8)[severity - 1]
@@ -58,7 +58,7 @@ def correlated_drift(table: Table, severity: int, draws: Draws) -> Table:
     return table.with_numbers(table.values + size * table.spread * direction / (np.abs(direction).max() or 1))
 
 
-@shift("table")
+@shift("table", reshapes=True)
 def narrowed_range(table: Table, severity: int, draws: Draws) -> Table:
     lost = (0.1, 0.25, 0.45, 0.65, 0.85)[severity - 1] * draws.shared.uniform(0.7, 1.1, len(table.columns))
     return table.with_numbers(table.values - lost * (table.values - table.centre))

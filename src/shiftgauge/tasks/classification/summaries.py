@@ -79,3 +79,17 @@ def by_first_appearance(labels: Ints) -> Ints:
 def mirroring_order(source: Predictions, labels: Ints) -> Ints:
     confidence = source.log_probabilities.max(axis=1).round(9)
     return np.lexsort((confidence, source.decisions == labels, by_first_appearance(labels)))
+
+
+def for_all_rows(shifted: Predictions, clean: Predictions, labels: Ints, accuracy: float) -> float:
+    """Weigh the rows that were right and wrong by their true shares."""
+    right, was_right = shifted.decisions == labels, clean.decisions == labels
+    kept = right[was_right].mean() if was_right.any() else 1.0
+    gained = right[~was_right].mean() if not was_right.all() else 0.0
+    return float(accuracy * kept + (1 - accuracy) * gained)
+
+
+def variance(losses: Floats) -> float:
+    """An accuracy near 0 or 1 is measured by fewer rows than one near a half."""
+    accuracy = (len(losses) - losses.sum() + 2) / (len(losses) + 4)
+    return float(accuracy * (1 - accuracy))

@@ -38,6 +38,8 @@ class Classification(Task):
     summarise = staticmethod(summaries.summarise)
     summarise_shift = staticmethod(summaries.summarise_shift)
     mirroring_order = staticmethod(summaries.mirroring_order)
+    for_all_rows = staticmethod(summaries.for_all_rows)
+    variance = staticmethod(summaries.variance)
     logged_tests = staticmethod(from_scores.logged_tests)
     shares = staticmethod(shares_of)
     costs = staticmethod(costs_of)

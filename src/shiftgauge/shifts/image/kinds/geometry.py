@@ -27,7 +27,7 @@ from shiftgauge.shifts.image.ops.resampling import (
 from shiftgauge.shifts.registry import shift
 
 
-@shift("image", mild=True)
+@shift("image", mild=True, reshapes=True)
 def translate(images: Tensor, severity: int, draws: Draws) -> Tensor:
     distance = 2 * pick(severity, 0.04, 0.08, 0.12, 0.17, 0.23)
     angles = uniform(draws, 1, 0, 2 * math.pi)
@@ -36,7 +36,7 @@ def translate(images: Tensor, severity: int, draws: Draws) -> Tensor:
     return reframe(images, x + across, y + down)
 
 
-@shift("image", mild=True)
+@shift("image", mild=True, reshapes=True)
 def rotate(images: Tensor, severity: int, draws: Draws) -> Tensor:
     angles = math.radians(pick(severity, 7, 15, 25, 35, 50)) * signs(draws, 1)
     cos, sin = per_image(np.hstack([np.cos(angles), np.sin(angles)]), images)
@@ -45,7 +45,7 @@ def rotate(images: Tensor, severity: int, draws: Draws) -> Tensor:
     return reframe(images, cos * x - sin * y * (height / width), sin * x * (width / height) + cos * y)
 
 
-@shift("image")
+@shift("image", reshapes=True)
 def shear(images: Tensor, severity: int, draws: Draws) -> Tensor:
     (slant,) = per_image(pick(severity, 0.15, 0.3, 0.45, 0.65, 0.9) * signs(draws, 1), images)
     height, width = size_of(images)
@@ -53,7 +53,7 @@ def shear(images: Tensor, severity: int, draws: Draws) -> Tensor:
     return reframe(images, x + slant * y * (height / width), y)
 
 
-@shift("image")
+@shift("image", reshapes=True)
 def scale(images: Tensor, severity: int, draws: Draws) -> Tensor:
     """Each image shrinks by its own factors across and down."""
     factors = pick(severity, 1.15, 1.3, 1.5, 1.75, 2.1) ** uniform(draws, 2, 0.5, 1.5)
@@ -62,19 +62,19 @@ def scale(images: Tensor, severity: int, draws: Draws) -> Tensor:
     return reframe(images, x * across, y * down)
 
 
-@shift("image")
+@shift("image", reshapes=True)
 def zoom_in(images: Tensor, severity: int, draws: Draws) -> Tensor:
     return magnify(images, pick(severity, 1.12, 1.25, 1.45, 1.7, 2.1))
 
 
-@shift("image", mild=True)
+@shift("image", mild=True, reshapes=True)
 def zoom_out(images: Tensor, severity: int, draws: Draws) -> Tensor:
     factor = pick(severity, 0.92, 0.8, 0.68, 0.56, 0.45)
     x, y = coordinates(images)
     return reframe(images, x / factor, y / factor)
 
 
-@shift("image")
+@shift("image", reshapes=True)
 def aspect(images: Tensor, severity: int, draws: Draws) -> Tensor:
     """Every image is wider and shorter, or every image is narrower and taller."""
     factor = pick(severity, 1.08, 1.17, 1.28, 1.42, 1.6) ** shared_sign(draws)
@@ -82,7 +82,7 @@ def aspect(images: Tensor, severity: int, draws: Draws) -> Tensor:
     return reframe(images, x * factor, y / factor)
 
 
-@shift("image")
+@shift("image", reshapes=True)
 def perspective(images: Tensor, severity: int, draws: Draws) -> Tensor:
     """The picture seen from one side."""
     tilt = pick(severity, 0.12, 0.22, 0.33, 0.45, 0.6)
@@ -93,7 +93,7 @@ def perspective(images: Tensor, severity: int, draws: Draws) -> Tensor:
     return reframe(images, x / depth, y / depth)
 
 
-@shift("image")
+@shift("image", reshapes=True)
 def lens_distortion(images: Tensor, severity: int, draws: Draws) -> Tensor:
     """Barrel or pincushion distortion."""
     bend = pick(severity, 0.08, 0.16, 0.25, 0.35, 0.48) * shared_sign(draws)
@@ -102,7 +102,7 @@ def lens_distortion(images: Tensor, severity: int, draws: Draws) -> Tensor:
     return reframe(images, x * factor, y * factor)
 
 
-@shift("image")
+@shift("image", reshapes=True)
 def elastic_transform(images: Tensor, severity: int, draws: Draws) -> Tensor:
     """A random affine map and a smooth random displacement."""
     amplitude, sd, jitter = (

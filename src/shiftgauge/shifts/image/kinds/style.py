@@ -33,13 +33,13 @@ from shiftgauge.shifts.registry import shift
 _SPECTRUM_SIDE = 24
 
 
-@shift("image")
+@shift("image", reshapes=True)
 def dilate(images: Tensor, severity: int, draws: Draws) -> Tensor:
     """Light strokes thicken, and dark ones thin."""
     return local_maximum(images, pixels(pick(severity, 2, 3, 5, 8, 11), images))
 
 
-@shift("image")
+@shift("image", reshapes=True)
 def erode(images: Tensor, severity: int, draws: Draws) -> Tensor:
     """Light strokes thin, and dark ones thicken."""
     return -local_maximum(-images, pixels(pick(severity, 1, 2, 3, 4.5, 6), images))

@@ -11,13 +11,14 @@ from shiftgauge.core.arrays import Batch, Ints, is_tensor, on_host
 from shiftgauge.core.classes import UNKNOWN, class_names, class_numbers, distinct_names, numbered
 from shiftgauge.core.errors import InputError, listed
 from shiftgauge.core.predictions import Predictions
-from shiftgauge.core.scores import ScoreKind, normalised
+from shiftgauge.core.scores import ScoreKind
 from shiftgauge.data.memory import take
 from shiftgauge.data.pictures import by_size
 from shiftgauge.models.base import Model, Outputs
 from shiftgauge.models.onnx import OnnxModel
 from shiftgauge.models.outputs import checked, in_row_order, joined
 from shiftgauge.models.preprocessing import MixedSizesError
+from shiftgauge.tasks.head import Head, Thresholds
 
 
 class _Turn(threading.Semaphore):
@@ -28,17 +29,20 @@ class _Turn(threading.Semaphore):
 
 
 @dataclass
-class Classifier:
+class Predictor:
     """A model, with what was settled about it on the labelled data."""
 
     model: Model
     batch_size: int
+    head: Head = field(default_factory=Head)
     kind: ScoreKind = "logits"
     classes: tuple[str, ...] | None = None
     """The names of the score columns, for a model that does not know them."""
     use_features: bool = True
     label_names: tuple[str, ...] | None = None
     """What the `label` of an ONNX file with no class list calls each column. Empty if it is not read."""
+    thresholds: Thresholds = None
+    """The user's, which come before the model's own decisions."""
     _turn: _Turn = field(default_factory=_Turn)
 
     def outputs(self, batch: Batch) -> Outputs:
@@ -63,26 +67,35 @@ class Classifier:
         return joined(parts)
 
     def predictions(self, outputs: Outputs, **extras: Any) -> Predictions:
-        scores: dict[str, Any] = {self.kind: normalised(outputs.scores, self.kind)}
         classes = self.model.classes or self.classes
-        decisions = None if outputs.decisions is None else self.decisions(outputs, outputs)
-        return Predictions(
-            **scores, classes=classes, decisions=decisions, features=outputs.features, **extras
-        )
+        given = self.head.arguments(outputs.scores, self.kind, classes, self.thresholds)
+        decisions = self.answers(outputs, outputs) if self._decides(outputs) else None
+        return Predictions(**given, decisions=decisions, features=outputs.features, **extras)
 
-    def decisions(self, outputs: Outputs, fallback: Outputs) -> Any:
-        """The chosen classes, by name. A row with unusable scores takes its decision from `fallback`."""
-        if outputs.decisions is not None and self.model.classes:
+    def answers(self, outputs: Outputs, fallback: Outputs) -> Any:
+        """What each row is given, with classes by name. Unusable scores are taken from `fallback`."""
+        if self._decides(outputs) and (self.model.classes or outputs.decisions.ndim > 1):
             return outputs.decisions
-        classes = self._column_names(outputs)
-        places: Ints | None
-        if outputs.decisions is None or self.label_names == ():
-            places = self._top_places(outputs, fallback)
-        elif self.label_names is None:
-            places = outputs.decisions
-        elif (places := _places(outputs.decisions, self.label_names)) is None:
+        classes = self.column_names(outputs)
+        if not self._decides(outputs) or self.label_names == ():
+            scores = np.where(np.isfinite(outputs.scores), outputs.scores, fallback.scores)
+            return self.head.answers(scores, self.kind, classes, self.thresholds)
+        places = outputs.decisions
+        if self.label_names is not None and (places := _places(outputs.decisions, self.label_names)) is None:
             raise _unplaced(outputs.decisions, self.label_names)
         return np.array(classes, dtype=object)[places]
+
+    def _decides(self, outputs: Outputs) -> bool:
+        return outputs.decisions is not None and not self.thresholds
+
+    def read_as(self, head: Head, why: str, what: str = "model") -> None:
+        """Refuses a model that says that it is for another task. `why` says who wants this one."""
+        if (own := getattr(self.model, "task", None)) not in (None, head.task):
+            raise InputError(
+                f"Expected a {what} for {head.task}, {why}, got one for {own}. If its outputs are meant "
+                "that way, pass a function that returns them."
+            )
+        self.head = head
 
     @property
     def has_unplaced_labels(self) -> bool:
@@ -91,11 +104,12 @@ class Classifier:
     def label_names_in(self, outputs: Outputs, known: tuple[str, ...] | None = None) -> tuple[str, ...]:
         """Such a file's labels are class names or places. The reading that suits its scores best holds."""
         labels = outputs.decisions
-        if labels is None:
+        if labels is None or labels.ndim > 1:
             return ()
         if known and _places(labels, known) is not None:
             return known
-        classes, top = self._column_names(outputs), self._top_places(outputs, outputs)
+        classes = self.column_names(outputs)
+        top = self.head.answers(outputs.scores, self.kind, numbered(len(classes)), None).astype(int)
         # Names that the user does not share are in sorted order, as scikit-learn has them.
         spelt = classes if _places(labels, classes) is not None else class_names(np.unique(labels))
         readings = [spelt, numbered(len(classes))]
@@ -107,8 +121,8 @@ class Classifier:
             raise _unplaced(labels, classes)
         return ()  # Whatever they mean, they follow the top score.
 
-    def _column_names(self, outputs: Outputs) -> tuple[str, ...]:
-        count = max(outputs.scores.shape[1], 2)
+    def column_names(self, outputs: Outputs) -> tuple[str, ...]:
+        count = self.head.count(outputs.scores.shape[1])
         classes = self.model.classes or self.classes or numbered(count)
         if len(classes) != count:
             raise InputError(
@@ -117,22 +131,25 @@ class Classifier:
             )
         return classes
 
-    def _top_places(self, outputs: Outputs, fallback: Outputs) -> Ints:
-        scores = np.where(np.isfinite(outputs.scores), outputs.scores, fallback.scores)
-        if scores.shape[1] == 1:
-            scores = np.hstack([np.full_like(scores, 0.0 if self.kind == "logits" else 0.5), scores])
-        return np.asarray(scores.argmax(axis=1))
-
     def _call(self, batch: Batch) -> Outputs:
         # Only onnxruntime promises that calls may overlap.
         turn: AbstractContextManager[Any] = nullcontext() if isinstance(self.model, OnnxModel) else self._turn
         try:
             with turn:
-                outputs = checked(self.model(batch), len(batch))
+                outputs = self.read(self.model(batch), len(batch))
         except MixedSizesError:
             groups = by_size(batch)
             return in_row_order([self._call(take(batch, rows)) for rows in groups], groups)
         return outputs if self.use_features else outputs._replace(features=None)
+
+    def read(self, outputs: Outputs, rows: int) -> Outputs:
+        """One call's outputs, checked, and with only the parts that the task has a use for."""
+        if outputs.stacked is not None and self.head.reads_stacked:
+            outputs = Outputs(outputs.stacked, kind="probabilities")
+        outputs = checked(outputs, rows)
+        self.head.check(outputs.scores, outputs.whole)
+        decided = np.ndim(outputs.decisions) == self.head.decision_axes
+        return outputs._replace(decisions=outputs.decisions if decided else None, stacked=None)
 
 
 def _places(labels: Any, names: tuple[str, ...]) -> Ints | None:
