@@ -11,6 +11,7 @@ from shiftgauge.inference.probes import probes_for
 from shiftgauge.inference.running import predictor_for
 from shiftgauge.models.base import Hardware
 from shiftgauge.models.preprocessing import Preprocessing
+from shiftgauge.tasks.head import head_named
 from tests.models import samples
 
 X = samples.rows_of("table")
@@ -118,10 +119,11 @@ def test_a_real_network_is_told_from_its_twin_of_another_seed(source):
         predictor_for(ROOT / f"{source}-{seed}.onnx", modality, Preprocessing(), Hardware(threads=1), None)
         for seed in "ab"
     )
+    first.head = head = head_named("classification")
     fingerprint, outputs = Fingerprint.of(first, probes), first.outputs(probes)
     exported = outputs._replace(scores=softmax(outputs.scores, axis=1).astype(np.float16).astype(float))
-    assert fingerprint.recognise(exported, "model", None) == "probabilities"
+    assert fingerprint.recognise(head, exported, "model", None) == "probabilities"
     other = twin.outputs(probes)
     for scores in (other.scores, torch.tensor(other.scores).bfloat16().double().numpy()):
         with pytest.raises(sg.InputError, match="not the model"):
-            fingerprint.recognise(other._replace(scores=scores), "model", None)
+            fingerprint.recognise(head, other._replace(scores=scores), "model", None)

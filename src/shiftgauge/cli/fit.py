@@ -19,6 +19,14 @@ def fit(
         Path | None, typer.Argument(help="Labelled data that the model was not trained on.")
     ] = None,
     predictions: common.PredictionsPath = None,
+    task: Annotated[
+        str | None,
+        option("classification, regression or multilabel, where the model and labels leave doubt."),
+    ] = None,
+    thresholds: Annotated[
+        str | None,
+        option("The probability from which a model gives a tag: 0.4, 0.4,0.6 or news=0.4.", metavar="P"),
+    ] = None,
     second_model: common.SecondModel = None,
     site: Annotated[
         list[Path] | None, option("Labelled data from another site or period. Repeatable.")
@@ -69,6 +77,7 @@ def fit(
     shared = common.given(method=method, distance=distance, groups=groups, max_rows=max_rows, seed=seed)
     shared |= {"budget": int(budget) if budget.isdecimal() else budget, "progress": not quiet}
     reading: dict[str, Any] = {"label_column": label_column, "score_kind": score_kind, "skip_bad": skip_bad}
+    reading["task"] = task
     for_model = common.given(
         second_model=second_model,
         modality=modality,
@@ -78,6 +87,7 @@ def fit(
         workers=workers,
         precision=precision,
         time_limit=time_limit,
+        thresholds=common.list_or_mapping(thresholds, float, "--thresholds", "numbers, or tag=number pairs"),
         classes=common.several(classes, str, "--classes"),
         **common.preprocessing(resize, mean, std),
     )

@@ -64,9 +64,8 @@ def _guess_notices(head: Head, choice: Choice, classes: int) -> list[Notice]:
     misfit = width and head.count(width) != classes
     if misfit and any(classes <= head.count(other) < max(width, classes + 1) for other in rivals.values()):
         sizes = ", ".join(f"{name!r} ({other} wide)" for name, other in choice.widths.items() if other)
-        raise InputError(
-            f"Expected scores for {classes} class{'es' * (classes > 1)}, and the model gives {sizes}. {advice}"
-        )
+        wanted = f"scores for {classes} classes" if classes > 1 else "one number a row"
+        raise InputError(f"Expected {wanted}, and the model gives {sizes}. {advice}")
     alike = [name for name, other in rivals.items() if other == width]
     message = f"The output {choice.name!r} was taken for the scores, but {listed(alike)} would fit too."
     return [Notice("output_assumed", f"{message} {advice}")] if alike else []

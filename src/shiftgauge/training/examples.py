@@ -140,10 +140,11 @@ def labels_of(data: Dataset, y: Any, what: str) -> Any:
             f"The {what} has no labels. Pass them as y, keep them in a `label` column (or name it with "
             "label_column=, --label-column), or put the images in one folder a class."
         )
-    if (task := inferred(labels, 1).task) != CLASSIFICATION.name:
+    # A few fractions may name classes, so only labels with several values a row are judged here.
+    if (task := inferred(labels, width=2).task) != CLASSIFICATION.name:
         raise InputError(
             f"Expected one class a row, but the labels of the {what} are for {task}. Training serves only "
-            "classifiers. If fractions do name classes, give them as texts, such as 'size 1.5'."
+            "classifiers: give one column of classes."
         )
     count = len(distinct_names(labels)[1])
     if count != len(data.rows):
@@ -159,7 +160,8 @@ def classes_among(labels: Any) -> tuple[str, ...]:
     if len(names) > _FEW_CLASSES and (len(names) > limits.CLASSES or 2 * len(names) > len(labels)):
         raise InputError(
             f"Expected classes as labels, but {len(labels):,} rows have {len(names):,} different ones, such "
-            f"as {listed(names, 3)}. If they are classes after all, list them with classes= (--classes)."
+            f"as {listed(names, 3)}. Training serves only classifiers, and no regression. If they are "
+            "classes after all, list them with classes= (--classes)."
         )
     if not all(name.isdecimal() and str(int(name)) == name for name in names):
         return tuple(sorted(names))

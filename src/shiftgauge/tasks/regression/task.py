@@ -49,7 +49,8 @@ class Regression(Task):
     def summarise(
         self, reference: Reference, predictions: Values, truths: Floats, /, **fields: Any
     ) -> StressTest:
-        return StressTest(rows=len(truths), value=self.measured(predictions, truths), signals={}, **fields)
+        own = {"rows": len(truths), "value": self.measured(predictions, truths), "signals": {}}
+        return StressTest.model_validate(own | fields)
 
     def scores(self, predictions: Values, followed: tuple[int, ...]) -> Floats:
         return predictions.values[:, None]
