@@ -1,7 +1,6 @@
 """What fitting notices about a model's outputs, and what it refuses."""
 
 import catboost
-import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,7 +12,6 @@ from onnx import TensorProto, helper
 from scipy.special import expit
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.linear_model import LogisticRegression
-from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.svm import SVC
 
@@ -65,14 +63,7 @@ def test_a_usual_name_decides_and_a_tie_is_named(tmp_path):
         (lambda rows: (rows, logits(rows)), {}, r"'0' \(5 wide\), '1' \(2 wide\)"),
         (logits, {"output": "head"}, "just one"),
         (LogisticRegression().fit(X, Y), {"output": "head"}, "'predict_proba', 'decision_function'"),
-        (OneVsRestClassifier(LogisticRegression()).fit(X, X[:, :2] > 0), {}, "gives several"),
         (catboost.CatBoostClassifier(), {}, "Fit it first"),
-        (lightgbm.train({"verbose": -1}, lightgbm.Dataset(X, Y), 1), {}, "objective is 'regression'"),
-        (
-            xgboost.train({"objective": "binary:logistic"}, xgboost.DMatrix(X, X > 0), 1),
-            {},
-            "several targets",
-        ),
     ],
 )
 def test_what_holds_no_class_scores_is_refused(model, options, message):

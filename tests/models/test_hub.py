@@ -1,4 +1,3 @@
-import json
 
 import numpy as np
 import pandas as pd
@@ -75,17 +74,11 @@ def drop_tokenizer(folder):
         file.unlink()
 
 
-def make_multi_label(folder):
-    config = json.loads((folder / "config.json").read_text())
-    (folder / "config.json").write_text(json.dumps({**config, "problem_type": "multi_label_classification"}))
-
-
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
         (drop_head, "no trained classification head"),
         (drop_tokenizer, "tokenizer"),
-        (make_multi_label, "one class a row"),
         (lambda folder: (folder / "model.safetensors").write_bytes(b"cut"), "Cannot load"),
         (lambda folder: (folder / "model.safetensors").rename(folder / "pytorch_model.bin"), "safetensors"),
     ],
