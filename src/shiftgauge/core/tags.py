@@ -48,6 +48,8 @@ class Tags(Predictions):
     log_odds: Floats
     decisions: Bools  # type: ignore[assignment]
     views: Bools | None  # type: ignore[assignment]
+    cuts: Floats | None = None
+    """The log-odds of the thresholds, if they were given."""
 
     def _fill(self, scores: Floats, given: dict[str, Any], rows: Rows) -> None:
         kind = score_kind(given)
@@ -68,6 +70,7 @@ class Tags(Predictions):
             self.decisions = decisions[rows]
         else:
             cuts = thresholds_of(given.get("thresholds", 0.5), self.classes)
+            self.cuts = _log_odds(cuts[None])[0] if self.decided else None
             self.decisions = scores >= (_log_odds(cuts[None]) if kind == "logits" else cuts).astype(
                 scores.dtype
             )
@@ -88,7 +91,8 @@ class Tags(Predictions):
 
     def _reordered(self, places: Ints) -> dict[str, Any]:
         order = np.argsort(places)
-        return {field: array[..., order] for field, array in self._by_row().items() if field != "features"}
+        arrays = self._by_row() | ({} if self.cuts is None else {"cuts": self.cuts})
+        return {field: array[..., order] for field, array in arrays.items() if field != "features"}
 
     def tag(self, place: int) -> Predictions:
         """One tag as two classes: "not <tag>" and "<tag>"."""

@@ -52,10 +52,12 @@ def fit_predictions(
     choices, allowed = Choices(method, distance, seed), budget_of(budget)
     log = open_logged(logged, y, groups, max_rows, seed)
     task = task_named(log.predictions.task)
-    cells = task.cells(log.labels, log.predictions.classes)
+    names = None if log.predictions.named else task.names_in(log.labels, len(log.predictions.classes))
+    predictions = log.predictions.aligned(names or log.predictions.classes)
+    cells = task.cells(log.labels, predictions.classes)
     check_count(cells, log.selection.given)
     given = log.selection.values(cells)
-    predictions = task.named(log.predictions, given)
+    predictions = task.named(predictions, given)
     labels, notices = task.read_source(given, predictions, not log.predictions.named)
     notices += [*log.label_notices, *log.selection.notices]
     source = LabelledSource(

@@ -158,6 +158,10 @@ class Task(ABC):
     def same(self, first: str, second: str, classes: Sequence[str]) -> bool:
         """Whether two cells spell one label."""
 
+    def names_in(self, labels: Any, count: int, /) -> Sequence[str] | None:
+        """For `count` outputs that have no names, those that the labels give before they are cells."""
+        return None
+
     def named(self, predictions: Any, cells: Any) -> Any:
         """A log whose outputs have no names may take them from the labels."""
         return predictions

@@ -33,6 +33,8 @@ class StressTest(Record):
     """The deviation of `value`, if only some of a site's rows were labelled."""
     looks: tuple[float, ...] = ()
     """The mean change in `looks_of` the rows, unless they are a table's. Format 1 has none."""
+    parts: tuple["StressTest", ...] = ()
+    """The same rows as the simpler problems that their task is made of, such as one for each tag."""
 
     @property
     def accuracy(self) -> float:

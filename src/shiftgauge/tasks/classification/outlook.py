@@ -49,9 +49,11 @@ class Outlook(Record):
     spread: float
     """How far real shifts move the other offsets, as a multiple of how far they move the accuracy."""
 
-    def given(self, known: Known | None = None, worth: float = 1.0) -> Outcomes:
-        """`worth` is how much of an independent row each label is."""
-        return _Simulation(self, Tally(self.cells, known or Known.none()), worth).outcomes()
+    def given(
+        self, known: Known | None = None, worth: float = 1.0, draws: int | None = None, per_row: float = 1.0
+    ) -> Outcomes:
+        """`worth` is how much of an independent label each is, and a tagged row gives `per_row` of those."""
+        return _Simulation(self, Tally(self.cells, known or Known.none()), worth, draws, per_row).outcomes()
 
     def sampling_alone(self, expected: Outcomes) -> Outcomes:
         """Outcomes that differ only as sets of independent rows with the same chances do."""
@@ -76,6 +78,8 @@ class _Simulation:
     outlook: Outlook
     tally: Tally
     worth: float
+    draws: int | None = None
+    per_row: float = 1.0
 
     def outcomes(self) -> Outcomes:
         shifts, log_weights = self._first_shifts()
@@ -102,7 +106,7 @@ class _Simulation:
 
     @cached_property
     def _count(self) -> int:
-        return int(np.clip(_NUMBERS_DRAWN // len(self._chances), _FEWEST_DRAWS, _MOST_DRAWS))
+        return self.draws or int(np.clip(_NUMBERS_DRAWN // len(self._chances), _FEWEST_DRAWS, _MOST_DRAWS))
 
     @cached_property
     def _firmness(self) -> float:
@@ -113,7 +117,7 @@ class _Simulation:
         strata = 2 * (self._common > 0) + sure
         shares = np.bincount(strata, cells.sizes / cells.sizes.sum())
         counts = np.bincount(strata, self.tally.labelled)
-        labels = self.worth * min(counts.sum(), 1 / (shares**2 / (counts + 0.5)).sum())
+        labels = self.worth / self.per_row * min(counts.sum(), 1 / (shares**2 / (counts + 0.5)).sum())
         return float(1 / (1 + (labels / _LABELS_TO_HALVE) ** 2 + (self._conflict / _CONFLICT_TO_HALVE) ** 4))
 
     @property
