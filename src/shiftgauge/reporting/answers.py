@@ -4,85 +4,91 @@ from collections.abc import Iterator, Sequence
 
 from shiftgauge.leaflet.contents import LeafletContents
 from shiftgauge.reporting.claims import Statement
-from shiftgauge.reporting.stress import BREAKS_BEYOND, HOLDS_WITHIN, ShiftTable
-from shiftgauge.reporting.words import counted, noun_for, percent, quoted, series, shift_words
+from shiftgauge.reporting.source import Source
+from shiftgauge.reporting.stress import ShiftTable
+from shiftgauge.reporting.words import counted, noun_for, percent, quoted, rough, series, shift_words
 
 _FEWEST_CLASS_ROWS = 20
 _NAMED = 4
 
 
 def leaflet_text(
-    contents: LeafletContents, table: ShiftTable, claims: Sequence[Statement]
+    contents: LeafletContents, source: Source, table: ShiftTable, claims: Sequence[Statement]
 ) -> dict[str, list[str]]:
+    best, weakest = _extremes(contents, source)
     return {
-        "What it was tested on": list(_tested_on(contents)),
-        "Where it holds": list(_holds(contents, table)),
-        "Where it breaks": list(_breaks(contents, table)),
-        "What this page cannot know": list(_unknown(contents, claims)),
+        "What it was tested on": list(_tested_on(contents, source)),
+        "Where it holds": [_holds(contents, table), *best],
+        "Where it breaks": [_breaks(contents, table), *weakest, *_weakest_site(contents)],
+        "What this page cannot know": list(_unknown(contents, source, claims)),
     }
 
 
-def _tested_on(contents: LeafletContents) -> Iterator[str]:
-    noun = noun_for(contents.setup.probes.modality if contents.setup else None)
-    yield (
-        f"{counted(contents.source.rows, f'labelled {noun}')}, of which the model got "
-        f"{percent(contents.source.accuracy)} right."
-    )
-    yield f"{len(contents.classes):,} classes: {series([quoted(name) for name in contents.classes], _NAMED)}."
-    tests = counted(sum(test.kind == "shift" for test in contents.tests), "stress test")
-    if contents.setup:
+def _tested_on(contents: LeafletContents, source: Source) -> Iterator[str]:
+    noun, own = noun_for(contents.setup.probes.modality if contents.setup else None), contents.task.headline
+    rows = counted(contents.source.rows, f"labelled {noun}")
+    yield f"{rows}, on which the {own.title} is {own.shown(contents.source.value)}."
+    if names := [quoted(name) for name in contents.classes]:
+        yield f"{counted(len(names), *contents.task.output_nouns)}: {series(names, _NAMED)}."
+    if not source.scored:
+        yield "The model's bare answers, with no scores. Without labels, an estimate has little to go on."
+    shifted = sum(test.kind == "shift" for test in contents.tests)
+    tests = counted(shifted, "stress test")
+    if shifted and contents.setup:
         yield f"{tests}. Each is a copy of that data, changed on purpose; such a change is called a shift."
-    else:
-        yield f"{tests}. Each is a copy of the model's logged scores, disturbed on purpose."
+    elif shifted:
+        yield f"{tests}. Each is a copy of the model's logged outputs, disturbed on purpose."
     if sites := sum(test.kind in ("site", "group") for test in contents.tests):
         yield f"{counted(sites, 'labelled site or group', 'labelled sites or groups')}, scored separately."
 
 
-def _holds(contents: LeafletContents, table: ShiftTable) -> Iterator[str]:
-    names = [shift_words(worst.shift) for worst in table.holding]
-    within = f"within {HOLDS_WITHIN * 100:g} points"
+def _holds(contents: LeafletContents, table: ShiftTable) -> str:
     if not contents.setup:
-        yield "On data like the labelled data. No changed input was tried, since only scores were at hand."
-    elif names:
-        yield (
-            f"Accuracy stays {within} under {len(names)} of {len(table.rows)} shifts, at the strengths "
-            f"tried: {series(names)}."
+        return "On data like the labelled data. No changed input was tried, since only a log was at hand."
+    within, shifts = f"is worse by at most {table.limits[0]}", f"{len(table.rows)} shifts"
+    if names := [shift_words(worst.shift) for worst in table.holding]:
+        under = f"under {len(names)} of {shifts}, at the strengths tried"
+        return f"The {table.metric.title} {within} {under}: {series(names)}."
+    return f"Each of the {shifts} makes the {table.metric.title} worse by more than {table.limits[0]}."
+
+
+def _breaks(contents: LeafletContents, table: ShiftTable) -> str:
+    if not contents.setup:
+        return "Not known. Fit the leaflet with the model itself to learn which changes of input harm it."
+    beyond, shifts = f"worse by more than {table.limits[1]}", f"{len(table.rows)} shifts"
+    if names := [f"{shift_words(one.shift)} (to {rough(one.value, table.metric)})" for one in table.breaking]:
+        return (
+            f"The {table.metric.title} is {beyond} under {len(names)} of {shifts}: {series(names, _NAMED)}."
         )
-    else:
-        yield f"Under none of the {len(table.rows)} shifts does accuracy stay {within}."
-    if recalls := _recalls(contents):
-        recall, name = recalls[-1]
-        yield f"Its best class is {quoted(name)}: it finds {percent(recall, 0)} of those labelled rows."
+    return f"None of the {shifts} made the {table.metric.title} {beyond}."
 
 
-def _breaks(contents: LeafletContents, table: ShiftTable) -> Iterator[str]:
-    names = [f"{shift_words(worst.shift)} (to {percent(worst.accuracy, 0)})" for worst in table.breaking]
-    falls = f"by more than {BREAKS_BEYOND * 100:g} points"
-    if not contents.setup:
-        yield "Not known. Fit the leaflet with the model itself to learn which changes of input harm it."
-    elif names:
-        harmful = f"{len(names)} of {len(table.rows)} shifts"
-        yield f"Accuracy falls {falls} under {harmful}: {series(names, _NAMED)}."
-    else:
-        yield f"None of the {len(table.rows)} shifts lowered accuracy {falls}."
-    recalls = _recalls(contents)
-    if recalls and recalls[0][0] < recalls[-1][0]:
-        recall, name = recalls[0]
-        yield f"Its weakest class is {quoted(name)}: it finds {percent(recall, 0)} of those labelled rows."
+def _extremes(contents: LeafletContents, source: Source) -> tuple[list[str], list[str]]:
+    """Where it does best on the labelled data, and where worst if that differs."""
+    noun, own = contents.task.output_nouns[0], contents.task.headline
+    found = []
+    for name, tally in source.tallies.items():
+        if tally.actual >= _FEWEST_CLASS_ROWS:
+            recall = tally.hits / tally.actual
+            finds = f"it finds {percent(recall, 0)} of those labelled rows"
+            found.append((recall, f"{noun} is {quoted(name)}: {finds}."))
+    for band in source.bands:
+        near, off = rough(band.prediction, own), rough(band.mae, own)
+        found.append((-band.mae, f"predictions lie near {near}, and are off by {off} on average."))
+    if not found:
+        return [], []
+    best, weakest = max(found), min(found)
+    return [f"Its best {best[1]}"], [f"Its weakest {weakest[1]}"] * (weakest[0] < best[0])
+
+
+def _weakest_site(contents: LeafletContents) -> Iterator[str]:
     if sites := [test for test in contents.tests if test.kind in ("site", "group")]:
-        worst = min(sites, key=lambda site: site.accuracy)
-        yield f"Its weakest site or group is {quoted(worst.name)}, at {percent(worst.accuracy)}."
+        own = contents.task.headline
+        worst = min(sites, key=lambda site: own.goodness(site.value))
+        yield f"Its weakest site or group is {quoted(worst.name)}, at {own.shown(worst.value)}."
 
 
-def _recalls(contents: LeafletContents) -> list[tuple[float, str]]:
-    """The lowest first, of the classes with enough rows to judge."""
-    counts = zip(
-        contents.classes, contents.reference.class_hits, contents.reference.class_counts, strict=True
-    )
-    return sorted((hits / rows, name) for name, hits, rows in counts if rows >= _FEWEST_CLASS_ROWS)
-
-
-def _unknown(contents: LeafletContents, claims: Sequence[Statement]) -> Iterator[str]:
+def _unknown(contents: LeafletContents, source: Source, claims: Sequence[Statement]) -> Iterator[str]:
     if any(claim.labels for claim in claims):
         yield "Whether the new rows' labels are right, or later data will be like those rows."
     else:
@@ -90,9 +96,8 @@ def _unknown(contents: LeafletContents, claims: Sequence[Statement]) -> Iterator
     if contents.setup:
         yield "How the model meets changes unlike those that were tried. Real ones are often harsher."
     else:
-        yield "How the model meets changed inputs. It was never run here: only its scores were at hand."
-    counts = zip(contents.classes, contents.reference.class_counts, strict=True)
-    if rare := [quoted(name) for name, rows in counts if rows < _FEWEST_CLASS_ROWS]:
+        yield "How the model meets changed inputs. It was never run here: only its log was at hand."
+    if rare := [quoted(name) for name, tally in source.tallies.items() if tally.actual < _FEWEST_CLASS_ROWS]:
         few = f"under {_FEWEST_CLASS_ROWS} labelled rows"
-        yield f"How well it finds classes with {few}: {series(rare, _NAMED)}."
+        yield f"How well it finds {contents.task.output_nouns[1]} with {few}: {series(rare, _NAMED)}."
     yield "Whether the labelled data was kept out of training, or whether the model is fair or safe to use."

@@ -1,4 +1,4 @@
-"""The trend of accuracy along one signal, and the band around it that holds most stress tests."""
+"""The trend of a metric along one signal, and the band around it that holds most stress tests."""
 
 from typing import NamedTuple
 
@@ -17,7 +17,7 @@ class Band(NamedTuple):
     high: Floats
 
 
-def band_of(x: Floats, y: Floats, level: float) -> Band:
+def band_of(x: Floats, y: Floats, level: float, bounds: tuple[float, float]) -> Band:
     """A local line, with a local spread that is scaled until `level` of the points lie inside."""
     grid = np.linspace(x.min(), x.max(), _POINTS)
     weights = _weights(grid, x)
@@ -26,9 +26,9 @@ def band_of(x: Floats, y: Floats, level: float) -> Band:
     slopes = (weights * offsets) @ y / ((weights * offsets**2).sum(axis=1) + 1e-12)
     centre = mean_y + slopes * (grid - mean_x)
     misses = np.abs(y - np.interp(x, grid, centre))
-    spread = np.sqrt(weights @ misses**2) + 1e-6
+    spread = np.sqrt(weights @ misses**2) + 1e-6 * (np.abs(y).max() or 1)
     reach = spread * np.quantile(misses / np.interp(x, grid, spread), level, method="higher")
-    return Band(grid, centre.clip(0, 1), (centre - reach).clip(0, 1), (centre + reach).clip(0, 1))
+    return Band(grid, *np.clip([centre, centre - reach, centre + reach], *bounds))
 
 
 def _weights(grid: Floats, x: Floats) -> Floats:

@@ -14,8 +14,9 @@ from shiftgauge.leaflet.contents import LeafletContents
 from shiftgauge.monitor import History
 from shiftgauge.reporting.monitors.falls import Fall, falls_of
 from shiftgauge.reporting.monitors.figures import metric_of
+from shiftgauge.reporting.source import Source
 from shiftgauge.reporting.words import noun_for
-from shiftgauge.tasks import CLASSIFICATION, Metric, Task
+from shiftgauge.tasks import Metric, Task, task_named
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,20 @@ class Findings:
 
     @property
     def task(self) -> Task:
-        return self.contents.task if self.contents else CLASSIFICATION
+        if self.contents:
+            return self.contents.task
+        result = self.estimate or self.comparison or self.history
+        return task_named(getattr(result, "task", "classification"))
+
+    @cached_property
+    def source(self) -> Source | None:
+        return Source.of(self.contents) if self.contents else None
+
+    @property
+    def like_for_like(self) -> bool:
+        """Whether the baseline seems to have met the same labelled rows."""
+        both = [one for one in (self.contents, self.baseline) if one]
+        return len({(one.source.rows, *sorted(t.actual for t in one.reference.tallies)) for one in both}) == 1
 
     @property
     def paired(self) -> bool:
@@ -50,7 +64,7 @@ class Findings:
         """This model in the comparison. Several, if their leaflets cannot be told apart."""
         if not self.comparison or not self.contents:
             return []
-        accuracy, mark = self.contents.source.accuracy, mark_of(self.contents)
+        accuracy, mark = self.contents.source.value, mark_of(self.contents)
         alike = [model for model in self.comparison.ranking if math.isclose(model.source_accuracy, accuracy)]
         return [model for model in alike if model.leaflet == mark] or alike
 
@@ -61,6 +75,13 @@ class Findings:
         )
         ours = self.contents.classes if self.contents else theirs
         return self.task.metric(self.task.metric(name, theirs or ours).full_name, ours)
+
+    @cached_property
+    def outputs(self) -> dict[str, list[Metric]]:
+        """The precision and the recall of each tag that the page has room for."""
+        asked = self.metric(self.estimate.metric).about if self.estimate else None
+        names = self.source.listed(asked) if self.source else []
+        return {name: [self.metric(f"{kind}:{name}") for kind in ("precision", "recall")] for name in names}
 
     @cached_property
     def watched(self) -> Metric:

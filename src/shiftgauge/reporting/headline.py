@@ -99,7 +99,8 @@ def _reason(metric: Metric, decision: Decision) -> str:
     verb = _VERBS[decision.verdict][metric.higher_is_better]
     if decision.basis.kind == "empirical" and decision.verdict != "label":
         verb = f"probably {verb}"
-    return f"the {words.metric_words(metric)} {verb} the required {words.required(decision.require, metric)}."
+    bar = "the required" if metric.higher_is_better else "the limit of"
+    return f"the {words.metric_words(metric)} {verb} {bar} {words.required(decision.require, metric)}."
 
 
 def _from_labels_of(window: Window, findings: Findings, claims: Sequence[Statement]) -> list[Statement]:
@@ -111,9 +112,10 @@ def _from_labels_of(window: Window, findings: Findings, claims: Sequence[Stateme
 def _steps(findings: Findings, claims: Sequence[Statement], decision: Decision) -> Iterator[str]:
     audit, unsure = findings.audit, decision.basis is not None and decision.basis.kind == "empirical"
     if decision.verdict is None and claims[findings.paired :]:
-        yield "Agree on the least acceptable value, and have the result made again with that requirement."
+        yield "Agree on the worst acceptable value, and have the result made again with that requirement."
     elif decision.verdict is None:
-        yield "Have the accuracy estimated on the data that the model will meet. That needs no labels."
+        title = findings.task.headline.title
+        yield f"Have the {title} estimated on the data that the model will meet. That needs no labels."
     elif decision.basis is None:
         yield "Gather rows on which it has one, or set a requirement for another measure."
     elif decision.verdict == "deploy":

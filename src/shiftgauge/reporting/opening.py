@@ -39,10 +39,11 @@ def leaflet_of(given: Any) -> LeafletContents:
 
 def estimate_of(given: Any, contents: LeafletContents) -> Estimate:
     estimate = _result(Estimate, given, "estimate")
+    _check_task("estimate", estimate.task, contents)
     _check_classes("estimate", estimate.class_shares, contents)
-    _check_source("estimate", [estimate.source_accuracy], contents)
+    _check_source("estimate", [estimate.source_value], contents)
     if estimate.method != contents.method or not estimate.signals.keys() <= contents.source.signals.keys():
-        raise InputError(f"The estimate has another method or other signals than this leaflet. {_ADVICE}")
+        raise InputError(f"The estimate has another method or other statistics than this leaflet. {_ADVICE}")
     if estimate.metric not in estimate.metrics:
         raise InputError(f"The estimate lacks its own metric {estimate.metric!r}, so it was edited.")
     return estimate
@@ -111,9 +112,10 @@ def history_of(given: Any, contents: LeafletContents) -> History:
 
 def baseline_of(given: Any, contents: LeafletContents) -> LeafletContents:
     baseline = leaflet_of(given)
+    _check_task("baseline", baseline.task_name, contents)
     if not _same_classes(baseline.classes, contents):
         raise InputError(
-            f"Expected a baseline with the classes {listed(contents.classes)}, got "
+            f"Expected a baseline with the {contents.task.output_nouns[1]} {listed(contents.classes)}, got "
             f"{listed(baseline.classes)}. Give the leaflet of another model for the same task."
         )
     return baseline
@@ -170,22 +172,31 @@ def _read_json(path: Path, command: str) -> Any:
 
 
 def _same_classes(classes: Iterable[str], contents: LeafletContents) -> bool:
+    if not contents.classes:
+        return not list(classes)
     places = class_numbers(list(classes), contents.classes)
     return UNKNOWN not in places and len(set(places)) == len(contents.classes)
+
+
+def _check_task(what: str, task: str, contents: LeafletContents) -> None:
+    if task != contents.task_name:
+        raise InputError(
+            f"Expected the {what} to be for {contents.task_name}, as the leaflet is, got {task}."
+        )
 
 
 def _check_classes(what: str, classes: Iterable[str], contents: LeafletContents) -> None:
     if not _same_classes(classes, contents):
         raise InputError(
-            f"The {what} belongs to another leaflet: its classes are {listed(classes)}, and this one's are "
-            f"{listed(contents.classes)}. {_ADVICE}"
+            f"The {what} belongs to another leaflet: its {contents.task.output_nouns[1]} are "
+            f"{listed(classes)}, and this one's are {listed(contents.classes)}. {_ADVICE}"
         )
 
 
-def _check_source(what: str, accuracies: list[float], contents: LeafletContents) -> None:
-    if not any(math.isclose(accuracy, contents.source.accuracy) for accuracy in accuracies):
-        found = " or ".join(f"{accuracy:.2%}" for accuracy in accuracies[:8])
+def _check_source(what: str, values: list[float], contents: LeafletContents) -> None:
+    if not any(math.isclose(value, contents.source.value) for value in values):
+        found = " or ".join(f"{value:.6g}" for value in values[:8])
         raise InputError(
-            f"The {what} belongs to another leaflet: one with an accuracy of {found} on its labelled data, "
-            f"not {contents.source.accuracy:.2%}. {_ADVICE}"
+            f"The {what} belongs to another leaflet: one whose {contents.task.headline.title} on its "
+            f"labelled data is {found}, not {contents.source.value:.6g}. {_ADVICE}"
         )

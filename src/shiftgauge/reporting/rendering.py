@@ -59,7 +59,7 @@ def _environment(finalize: Callable[[Any], Any]) -> Environment:
         *(wording.bias_text, wording.judge_text, wording.saving_text),
         *(words.capitalised, words.clipped, words.counted, words.exact_percent, words.metric_words),
         *(words.made_with, words.ranged, words.percent, words.quoted, words.required, words.series),
-        *(words.shortened, words.shift_words, words.spaced, breakable),
+        *(words.rough, words.shortened, words.shift_words, words.spaced, breakable),
     )
     environment.filters.update({function.__name__: function for function in filters})
     environment.filters["thousands"] = "{:,.0f}".format

@@ -1,4 +1,4 @@
-"""The stress tests as a table of accuracy by shift and severity."""
+"""The stress tests as a table of the task's own metric, by shift and severity."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -12,9 +12,11 @@ from shiftgauge.core.arrays import Floats
 from shiftgauge.core.errors import InputError
 from shiftgauge.leaflet.contents import LeafletContents
 from shiftgauge.shifts.registry import SEVERITIES
+from shiftgauge.tasks import Metric
 
-HOLDS_WITHIN, BREAKS_BEYOND = 0.03, 0.10
-"""Falls from the accuracy with no shift."""
+# The most harm under which a shift holds, and the least by which it breaks the model. A share is harmed by
+# points. An error in the user's own units has no such scale, so it is harmed by a share of itself.
+_POINTS, _GROWTH = (0.03, 0.10), (0.10, 0.50)
 
 
 class Relative(NamedTuple):
@@ -25,14 +27,15 @@ class Relative(NamedTuple):
 class Worst(NamedTuple):
     shift: str
     severity: int
-    accuracy: float
+    value: float
 
 
 @dataclass(frozen=True)
 class ShiftTable:
+    metric: Metric
     clean: float
     rows: dict[str, Floats]
-    """For each shift, the worst first, its accuracy at each severity, or NaN where that was not run."""
+    """For each shift, the worst first, its value at each severity, or NaN where that was not run."""
 
     @classmethod
     def of(cls, contents: LeafletContents) -> Self:
@@ -40,63 +43,78 @@ class ShiftTable:
         for test in contents.tests:
             if test.kind == "shift" and len(test.steps) == 1:
                 [(shift, severity)] = test.steps
-                runs[shift][severity].append(test.accuracy)
+                runs[shift][severity].append(test.value)
         rows = {
             shift: np.array([np.mean(found.get(severity, np.nan)) for severity in SEVERITIES])
             for shift, found in runs.items()
         }
-        return cls(contents.source.accuracy, dict(sorted(rows.items(), key=lambda row: np.nanmin(row[1]))))
+        metric = contents.task.headline
+        order = sorted(rows, key=lambda shift: -np.nanmax(_errors(rows[shift], metric)))
+        return cls(metric, contents.source.value, {shift: rows[shift] for shift in order})
 
     @cached_property
-    def accuracies(self) -> Floats:
+    def values(self) -> Floats:
         return np.array(list(self.rows.values()))
+
+    @cached_property
+    def errors(self) -> Floats:
+        return _errors(self.values, self.metric)
 
     @property
     def severities(self) -> list[int]:
         """Those that any shift was run at."""
-        run = np.isfinite(self.accuracies).sum(axis=0)
+        run = np.isfinite(self.values).sum(axis=0)
         return [severity for severity, kept in zip(SEVERITIES, run, strict=True) if kept]
 
     @property
+    def clean_error(self) -> float:
+        return float(_errors(np.array(self.clean), self.metric))
+
+    @property
     def mean_error(self) -> float:
-        return metrics.mean_corruption_error(self._errors)
+        return float(np.nanmean(self.errors, axis=1).mean())
 
     @property
     def worst_error(self) -> float:
-        return metrics.worst_domain_error(self._errors)
-
-    @property
-    def _errors(self) -> Floats:
-        return (1 - self.accuracies).clip(0, 1)
+        return float(np.nanmax(self.errors))
 
     @cached_property
     def worst(self) -> list[Worst]:
         """Each shift at its most harmful severity."""
+        places = [int(np.nanargmax(row)) for row in self.errors]
         return [
-            Worst(shift, SEVERITIES[int(np.nanargmin(row))], float(np.nanmin(row)))
-            for shift, row in self.rows.items()
+            Worst(shift, SEVERITIES[place], float(row[place]))
+            for (shift, row), place in zip(self.rows.items(), places, strict=True)
         ]
 
     @property
     def holding(self) -> list[Worst]:
-        return [worst for worst in reversed(self.worst) if self.harm(worst.accuracy) == "holds"]
+        return [worst for worst in reversed(self.worst) if self.harm(worst.value) == "holds"]
 
     @property
     def breaking(self) -> list[Worst]:
-        return [worst for worst in self.worst if self.harm(worst.accuracy) == "breaks"]
+        return [worst for worst in self.worst if self.harm(worst.value) == "breaks"]
 
-    def harm(self, accuracy: float) -> str:
-        if np.isnan(accuracy):
+    @property
+    def limits(self) -> list[str]:
+        """Of holding and of breaking, in words."""
+        if self.metric.is_share:
+            return [f"{limit * 100:g} points" for limit in _POINTS]
+        return [f"{limit:.0%}" for limit in _GROWTH]
+
+    def harm(self, value: float) -> str:
+        if np.isnan(value):
             return "untested"
-        fall = round(self.clean - accuracy, 9)
-        return "holds" if fall <= HOLDS_WITHIN else "weakens" if fall <= BREAKS_BEYOND else "breaks"
+        (slight, grave), unit = (_POINTS, 1.0) if self.metric.is_share else (_GROWTH, abs(self.clean))
+        loss = self.metric.goodness(self.clean) - self.metric.goodness(value) - 1e-9 * unit
+        return "holds" if loss <= slight * unit else "weakens" if loss <= grave * unit else "breaks"
 
     def relative_to(self, baseline: "ShiftTable") -> Relative:
         """Over the shifts that both ran at some severity, and on which the baseline made mistakes."""
-        theirs = dict(zip(baseline.rows, baseline._errors, strict=True))
+        theirs = dict(zip(baseline.rows, baseline.errors, strict=True))
         pairs = [
             (own, theirs[shift])
-            for shift, own in zip(self.rows, self._errors, strict=True)
+            for shift, own in zip(self.rows, self.errors, strict=True)
             if shift in theirs and np.nansum(theirs[shift][~np.isnan(own)]) > 0
         ]
         if not pairs:
@@ -104,4 +122,10 @@ class ShiftTable:
                 "The baseline has no mistakes on any stress test that this leaflet ran too. "
                 "Fit both leaflets in the same way, on the same labelled data."
             )
-        return Relative(metrics.relative_corruption_error(*np.swapaxes(pairs, 0, 1)), len(pairs))
+        scaled = np.swapaxes(pairs, 0, 1) / np.nanmax(pairs)  # The measure takes errors up to 1.
+        return Relative(metrics.relative_corruption_error(*scaled), len(pairs))
+
+
+def _errors(values: Floats, metric: Metric) -> Floats:
+    """How far each is from the best that the metric can be."""
+    return np.asarray(np.abs(metric.bounds[metric.higher_is_better] - values))

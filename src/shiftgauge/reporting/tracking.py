@@ -48,8 +48,9 @@ def _numbers(findings: Findings, view: Mapping[str, Any]) -> Iterator[tuple[str,
         yield from ((f"audit.{name}", audit[name]) for name in ("low", "high", "labelled"))
     if findings.contents is None:
         return
-    yield "source.accuracy", findings.contents.source.accuracy
-    if card := findings.contents.scorecard:
+    own = findings.task.headline.name
+    yield f"source.{own}", findings.contents.source.value
+    if card := view["card"]:
         yield from {
             "source.ece": card.ece,
             "source.brier": card.brier,
@@ -61,13 +62,10 @@ def _numbers(findings: Findings, view: Mapping[str, Any]) -> Iterator[tuple[str,
     if view["relative"]:
         yield "stress.relative_error", view["relative"].error
     if estimate := findings.estimate:
-        yield from (
-            (f"estimate.{name}", getattr(estimate, name))
-            for name in ("accuracy", "low", "high", "rows", "labels_used")
-        )
-        if estimate.metric != findings.task.headline.name and (
-            asked := estimate.metrics[estimate.metric].interval
-        ):
+        yield f"estimate.{own}", estimate.value
+        for name in ("low", "high", "rows", "labels_used"):
+            yield f"estimate.{name}", getattr(estimate, name)
+        if estimate.metric != own and (asked := estimate.metrics[estimate.metric].interval):
             yield from ((f"estimate.metric.{name}", value) for name, value in asked._asdict().items())
     if findings.history:
         yield "monitor.alarms", len(findings.history.alarms)

@@ -11,7 +11,6 @@ from matplotlib.figure import Figure
 from shiftgauge.estimation.result import MetricEstimate
 from shiftgauge.leaflet.contents import LeafletContents
 from shiftgauge.monitor.history import from_labels
-from shiftgauge.reporting import stress
 from shiftgauge.reporting.answers import leaflet_text
 from shiftgauge.reporting.charts import intervals, signals
 from shiftgauge.reporting.charts.canvas import Chart, svg
@@ -20,6 +19,7 @@ from shiftgauge.reporting.findings import Findings
 from shiftgauge.reporting.headline import headline_of
 from shiftgauge.reporting.monitors.falls import latest_alarms
 from shiftgauge.reporting.monitors.figures import interval_of
+from shiftgauge.reporting.source import Source
 from shiftgauge.reporting.stress import ShiftTable
 from shiftgauge.reporting.words import made_with
 from shiftgauge.storage.formats import format_of
@@ -31,8 +31,6 @@ _CONSTANTS = {
     "most_models": intervals.MOST_MODELS,
     "most_windows": intervals.MOST_WINDOWS,
     "band_level": signals.BAND_LEVEL,
-    "holds_within": round(stress.HOLDS_WITHIN * 100),
-    "breaks_beyond": round(stress.BREAKS_BEYOND * 100),
 }
 
 
@@ -46,18 +44,22 @@ def view_of(findings: Findings) -> dict[str, Any]:
         "interval_of": interval_of,
         "listed_falls": latest_alarms(findings.falls),
         "noun": findings.noun,
+        "own": findings.task.headline,
         "headline": headline,
         "measures": _measures(findings),
     }
     if contents is None:
         return view | {"record": {"Report": _written(), **_audit_record(findings)}}
-    table = ShiftTable.of(contents)
+    table, source = ShiftTable.of(contents), Source.of(contents)
     return view | {
+        "source": source,
+        "card": source.calibration,
+        "outputs": findings.outputs,
         "table": table,
         "test_rows": max((test.rows for test in contents.tests if test.kind == "shift"), default=0),
         "relative": table.relative_to(ShiftTable.of(findings.baseline)) if findings.baseline else None,
-        "leaflet_text": leaflet_text(contents, table, headline.claims),
-        "mistakes": Confusion.counted(contents, contents.scorecard).mistakes if contents.scorecard else [],
+        "leaflet_text": leaflet_text(contents, source, table, headline.claims),
+        "mistakes": Confusion.counted(contents, source.card).mistakes if source.card else [],
         "record": dict(_record(contents, findings)),
     }
 
@@ -67,14 +69,17 @@ def charts_view(figures: Mapping[str, Figure]) -> dict[str, Any]:
     return {
         "charts": {name: svg(figure) for name, figure in figures.items()},
         "keys": defaultdict(dict, {name: one.key for name, one in figures.items() if isinstance(one, Chart)}),
-        "signals": [(name, signals.TITLES.get(name, name)) for name in names],
+        "signals": [(name, signals.title_of(name)) for name in names],
     }
 
 
 def _measures(findings: Findings) -> dict[Metric, MetricEstimate]:
-    """Those that need no class to be named, which are few however many classes there are."""
+    """The one that was asked for, and those that name no class or tag, which are always few."""
     listed = findings.estimate.metrics if findings.estimate else {}
-    return {findings.metric(name): found for name, found in listed.items() if ":" not in name}
+    asked = findings.estimate.metric if findings.estimate else None
+    return {
+        findings.metric(name): found for name, found in listed.items() if ":" not in name or name == asked
+    }
 
 
 def _record(contents: LeafletContents, findings: Findings) -> Iterator[tuple[str, str]]:
@@ -92,8 +97,9 @@ def _record(contents: LeafletContents, findings: Findings) -> Iterator[tuple[str
             f"the model{' and a second one' * bool(setup.second_model)}, with {setup.probes.modality} data",
         )
     else:
-        yield "Fitted on", "logged scores"
-    yield "Classes", f"{len(contents.classes):,}"
+        yield "Fitted on", "a log of its outputs"
+    if contents.classes:
+        yield contents.task.output_nouns[1].capitalize(), f"{len(contents.classes):,}"
     yield "Labelled rows", f"{contents.source.rows:,}"
     if round(contents.independent_rows) < contents.source.rows:
         yield "Independent rows", f"about {contents.independent_rows:,.0f}, since rows come in groups"

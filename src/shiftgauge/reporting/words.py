@@ -75,7 +75,12 @@ def metric_words(metric: Metric) -> str:
 
 
 def required(value: float, metric: Metric) -> str:
-    return exact_percent(value) if metric.is_share else f"{value:g}"
+    return "±" * metric.best_at_zero + (exact_percent(value) if metric.is_share else f"{value:,.12g}")
+
+
+def rough(value: float, metric: Metric) -> str:
+    """With few digits, for a value from few rows."""
+    return f"{value:.0%}" if metric.is_share else metric.shown(float(f"{value:.3g}"))
 
 
 def ranged(found: MetricEstimate, metric: Metric) -> str:

@@ -120,6 +120,8 @@ class Task(ABC):
     """Every metric by its kind, apart from any class or setting."""
     reference: type["BaseReference"]
     assessment: type["Assessment"]
+    output_nouns = "class", "classes"
+    """What one of its named outputs is called, and several."""
     trainable = False
     """Whether `advise` and `train` serve it."""
 

@@ -1,6 +1,6 @@
 """What a leaflet keeps of labelled rows: summaries, so that the rows can be let go."""
 
-from typing import Any, Literal, Protocol, TypeAlias
+from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
 from pydantic import AliasChoices, Field, SerializeAsAny, ValidationInfo, field_validator
 
@@ -62,12 +62,25 @@ class _AsGiven:
         return []
 
 
+class Tally(NamedTuple):
+    """The labelled rows that have a class or tag, that are rightly given it, and that are given it."""
+
+    actual: int
+    hits: int
+    decided: int | None = None
+
+
 class BaseReference(Record):
     """What a task needs to know of the source in order to read new predictions."""
 
     @property
     def deciding(self) -> Deciding:
         return _AsGiven()
+
+    @property
+    def tallies(self) -> list[Tally]:
+        """For each of the model's named outputs."""
+        return []
 
     def facts(self, classes: tuple[str, ...]) -> dict[str, str]:
         """Further lines for a printed leaflet, by their titles."""

@@ -4,15 +4,15 @@ from collections.abc import Iterator, Sequence
 
 from matplotlib.figure import Figure
 
-from shiftgauge.estimation.result import Estimate
 from shiftgauge.leaflet.contents import LeafletContents
-from shiftgauge.reporting.charts import behaviour, classes, intervals, signals
+from shiftgauge.reporting.charts import behaviour, classes, errors, intervals, signals
 from shiftgauge.reporting.charts.canvas import styled
 from shiftgauge.reporting.claims import Statement
 from shiftgauge.reporting.confusion import Confusion
 from shiftgauge.reporting.examples import Examples
 from shiftgauge.reporting.findings import Findings
 from shiftgauge.reporting.monitors.figures import estimated, source_value
+from shiftgauge.reporting.source import Source
 from shiftgauge.reporting.stress import ShiftTable
 
 
@@ -22,8 +22,8 @@ def figures_of(
     """A chart is left out when its input is absent."""
     with styled():
         figures = dict(_of_results(findings, claims))
-        if findings.contents:
-            figures.update(_of_leaflet(findings.contents, findings.estimate))
+        if findings.contents and findings.source:
+            figures.update(_of_leaflet(findings, findings.contents, findings.source))
         if examples and examples.modality == "signal":
             figures["examples"] = behaviour.traces_chart(examples.items, examples.numbers)
     return figures
@@ -33,9 +33,10 @@ def _of_results(findings: Findings, claims: Sequence[Statement]) -> Iterator[tup
     if claims:
         on_source = {findings.watched: source_value(findings.history)} if findings.history else {}
         if findings.estimate:
-            on_source[findings.task.headline] = findings.estimate.source_accuracy
-        if findings.contents:
-            on_source[findings.task.headline] = findings.contents.source.accuracy
+            on_source[findings.task.headline] = findings.estimate.source_value
+        for claim in claims:
+            if findings.source and (value := findings.source.value_of(claim.metric)) is not None:
+                on_source[claim.metric] = value
         yield "verdict", intervals.verdict_chart(claims, on_source)
     if findings.comparison:
         yield "comparison", intervals.comparison_chart(findings.comparison, findings)
@@ -43,15 +44,26 @@ def _of_results(findings: Findings, claims: Sequence[Statement]) -> Iterator[tup
         yield "history", intervals.history_chart(findings.history, findings)
 
 
-def _of_leaflet(contents: LeafletContents, estimate: Estimate | None) -> Iterator[tuple[str, Figure]]:
+def _of_leaflet(
+    findings: Findings, contents: LeafletContents, source: Source
+) -> Iterator[tuple[str, Figure]]:
+    estimate = findings.estimate
     if (table := ShiftTable.of(contents)).rows:
         yield "severity", behaviour.severity_chart(table)
-    for name, figure in signals.signal_charts(contents, estimate).items():
+    for name, figure in signals.signal_charts(contents, estimate).items() if source.scored else ():
         yield f"signal_{name}", figure
-    yield "entropy", behaviour.entropy_chart(contents, estimate)
-    yield "class_shares", classes.shares_chart(contents, estimate)
-    if contents.scorecard:
-        yield "reliability", behaviour.reliability_chart(contents.scorecard.reliability)
-        yield "confusion", classes.confusion_chart(Confusion.counted(contents, contents.scorecard))
+    if contents.source.entropy_counts and source.scored:
+        yield "entropy", behaviour.entropy_chart(contents, estimate)
+    if source.calibration:
+        yield "reliability", behaviour.reliability_chart(source.calibration.reliability)
+    if source.bands:
+        yield from errors.error_charts([band.model_dump() for band in source.bands], estimate)
+    elif findings.outputs:
+        yield "tag_precision", classes.tags_chart(findings, 0)
+        yield "tag_recall", classes.tags_chart(findings, 1)
+    else:
+        yield "class_shares", classes.shares_chart(contents, estimate)
+    if source.card:
+        yield "confusion", classes.confusion_chart(Confusion.counted(contents, source.card))
     if estimate and estimate.confusion:
         yield "expected_confusion", classes.confusion_chart(Confusion.expected(estimate))

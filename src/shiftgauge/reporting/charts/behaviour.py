@@ -17,6 +17,7 @@ from shiftgauge.reporting.charts.canvas import (
     PALE_BLUE,
     blank,
     in_percent,
+    in_units,
     legend_below,
 )
 from shiftgauge.reporting.stress import ShiftTable
@@ -28,17 +29,19 @@ _MOST_CHANNELS, _MOST_STEPS = 3, 300
 
 def severity_chart(table: ShiftTable) -> Figure:
     figure, axes = blank(height=2.7)
-    grid = table.accuracies[:_MOST_SHIFTS]
+    grid = table.values[:_MOST_SHIFTS]
     rows, columns = np.nonzero(~np.isnan(grid))
     # The golden ratio spreads the dots sideways evenly, and alike every time.
     x = np.take(SEVERITIES, columns) + 0.44 * (rows * 0.618 % 1 - 0.5)
     axes.plot(x, grid[rows, columns], "o", color=BLUE, markersize=3, markeredgewidth=0, label="A shift")
     run = np.unique(columns)
-    means, at = np.nanmean(table.accuracies[:, run], axis=0), np.take(SEVERITIES, run)
+    means, at = np.nanmean(table.values[:, run], axis=0), np.take(SEVERITIES, run)
     axes.hlines(means, at - 0.33, at + 0.33, color=INK, linewidth=2, label="Mean", zorder=3)
     axes.axhline(table.clean, color=MUTED, linestyle=":", linewidth=1.3, label="No shift")
-    axes.set(xticks=SEVERITIES, xlim=(0.5, 5.5), xlabel="Severity, from mild to harsh", ylabel="Accuracy")
-    in_percent(axes.yaxis)
+    axes.set(
+        xticks=SEVERITIES, xlim=(0.5, 5.5), xlabel="Severity, from mild to harsh", ylabel=table.metric.heading
+    )
+    in_units(axes.yaxis, table.metric)
     legend_below(figure)
     return figure
 

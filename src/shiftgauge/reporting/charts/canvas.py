@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import matplotlib.style
+import numpy as np
 from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
@@ -16,6 +17,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from shiftgauge.reporting import words
+from shiftgauge.tasks import Metric
 
 INK, MUTED, RULE = "#1d2733", "#566270", "#d5dbe1"
 BLUE, PALE_BLUE, ORANGE = "#1f5a8a", "#d6e4f0", "#b8500a"
@@ -45,6 +47,7 @@ _STYLE: dict[str, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "shiftgauge",
 }
+_SUFFIXES = ((1e9, "bn"), (1e6, "M"), (1e3, "k"))
 _SETTINGS = threading.RLock()
 
 
@@ -90,6 +93,25 @@ def blank(width: float = 3.7, height: float = 3.0) -> tuple[Chart, Axes]:
 def in_percent(axis: Axis, most_ticks: int = 5) -> None:
     axis.set_major_locator(MaxNLocator(most_ticks, steps=[1, 2, 5, 10]))
     axis.set_major_formatter(lambda value, _: f"{round(value * 100, 6) + 0:g}%")
+
+
+def in_units(axis: Axis, metric: Metric, most_ticks: int = 5) -> None:
+    if metric.is_share:
+        return in_percent(axis, most_ticks)
+    return in_numbers(axis, min(most_ticks, 5))
+
+
+def in_numbers(axis: Axis, most_ticks: int = 5) -> None:
+    """Short at any size, and with no offset or power hidden in a corner."""
+    axis.set_major_locator(MaxNLocator(most_ticks, steps=[1, 2, 5, 10]))
+    axis.set_major_formatter(lambda value, _: _number(float(value), float(np.ptp(axis.get_view_interval()))))
+
+
+def _number(value: float, span: float) -> str:
+    if abs(value) < 1e-9 * span:
+        return "0"
+    size, suffix = next((one for one in _SUFFIXES if span >= one[0] * 2), (1, ""))
+    return f"{value / size:,.7g}{suffix}".replace("-", "−")
 
 
 def legend_below(figure: Figure, columns: int = 3) -> None:

@@ -1,4 +1,6 @@
-"""How common each class is, and which are mistaken for which."""
+"""How common each class is, which are mistaken for which, and how well each tag is found."""
+
+from typing import Any
 
 import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
@@ -8,6 +10,7 @@ from shiftgauge.estimation.result import Estimate
 from shiftgauge.leaflet.contents import LeafletContents
 from shiftgauge.reporting.charts.canvas import BLUE, INK, ORANGE, RULE, blank, in_percent, legend_below
 from shiftgauge.reporting.confusion import MOST_CLASSES, Confusion
+from shiftgauge.reporting.findings import Findings
 from shiftgauge.reporting.words import width_of
 
 _SHADES = LinearSegmentedColormap.from_list("shades", ["white", BLUE])
@@ -38,6 +41,32 @@ def shares_chart(contents: LeafletContents, estimate: Estimate | None) -> Figure
     axes.grid(axis="x")
     in_percent(axes.xaxis)
     legend_below(figure, 2)
+    return figure
+
+
+def tags_chart(findings: Findings, column: int) -> Figure:
+    """The precision, or for column 1 the recall, of the first tags that the page lists."""
+    assert findings.contents and findings.source
+    metrics = [pair[column] for pair in findings.outputs.values()][:MOST_CLASSES]
+    figure, axes = blank(height=1.2 + 0.22 * len(metrics))
+    places, estimate = np.arange(len(metrics)), findings.estimate
+    before = np.array([findings.source.value_of(metric) for metric in metrics], dtype=float)
+    look: dict[str, Any] = {"markersize": 5, "clip_on": False, "linestyle": ""}
+    axes.plot(before, places - 0.15 * bool(estimate), marker="o", color=BLUE, label="Labelled data", **look)
+    if estimate:
+        value, low, high = np.array(
+            [estimate.metrics[one.name].interval or [np.nan] * 3 for one in metrics]
+        ).T
+        axes.hlines(places + 0.15, low, high, color=ORANGE, linewidth=1.4)
+        axes.plot(value, places + 0.15, marker="D", color=ORANGE, label="New data", **look)
+    labels = figure.labels(
+        findings.contents.classes, [one.place or 0 for one in metrics], _WIDEST_BESIDE_BARS
+    )
+    axes.set_yticks(places, labels, parse_math=False)
+    axes.set(xlim=(0, 1.04), ylim=(len(metrics) - 0.4, -0.6), xlabel=metrics[0].heading)
+    axes.grid(axis="x")
+    in_percent(axes.xaxis, 6)
+    legend_below(figure)
     return figure
 
 

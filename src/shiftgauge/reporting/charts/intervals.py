@@ -1,6 +1,6 @@
 """Intervals drawn against the requirement: for the verdict, for several models, and over time."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -16,7 +16,7 @@ from shiftgauge.reporting.charts.canvas import (
     ORANGE,
     PALE_BLUE,
     blank,
-    in_percent,
+    in_units,
     legend_below,
 )
 from shiftgauge.reporting.claims import Statement
@@ -42,13 +42,13 @@ def verdict_chart(claims: Sequence[Statement], on_source: Mapping[Metric, float]
 
 def _panel(axes: Axes, claims: Sequence[Statement], on_source: float | None) -> None:
     metric, require = claims[0].metric, claims[0].require
-    marks = [value for value in (require, on_source) if value is not None]
+    marks = [*_limits(require, metric), *([] if on_source is None else [on_source])]
     _frame(axes, [*marks, *(end for claim in claims for end in (claim.low, claim.high))], metric)
     for place, claim in enumerate(claims):
         _bar(axes, place, claim.low, claim.high, claim.value, claim.kind != "empirical")
         basis = "Audit" if claim.source == "audit" else words.capitalised(words.made_with(claim.labels))
         _caption(axes, place, f"{basis}: {claim.ends}, {claim.kind}")
-    _mark_required(axes, require, metric)
+    _mark_required(axes.axvline, require, metric)
     if on_source is not None:
         label = f"On labelled data: {metric.shown(on_source)}"
         axes.axvline(on_source, color=MUTED, linestyle=":", linewidth=1.3, label=label)
@@ -58,23 +58,29 @@ def _panel(axes: Axes, claims: Sequence[Statement], on_source: float | None) -> 
 
 
 def _title(metric: Metric) -> str:
-    return words.wrapped(words.capitalised(words.metric_words(metric)), 50)
+    direction = (
+        "" if metric.higher_is_better else " (best at 0)" if metric.best_at_zero else " (lower is better)"
+    )
+    return words.wrapped(words.capitalised(words.metric_words(metric)) + direction, 50)
 
 
-def _mark_required(axes: Axes, require: float | None, metric: Metric) -> None:
-    if require is not None:
-        label = f"Required: {words.required(require, metric)}"
-        axes.axvline(require, color=INK, linestyle="--", linewidth=1.3, label=label)
+def _limits(require: float | None, metric: Metric) -> list[float]:
+    return [] if require is None else [require, -require] if metric.best_at_zero else [require]
+
+
+def _mark_required(draw: Callable[..., object], require: float | None, metric: Metric) -> None:
+    for place, limit in enumerate(_limits(require, metric)):
+        label = f"{'Required' if metric.higher_is_better else 'Limit'}: {words.required(limit, metric)}"
+        draw(limit, color=INK, linestyle="--", linewidth=1.3, label=None if place else label)
 
 
 def _frame(axes: Axes, values: Sequence[float], metric: Metric) -> None:
     low, high = min(values), max(values)
-    margin = max(0.15 * (high - low), 0.02 * max(abs(high), 1))
-    least, most = metric.bounds
-    axes.set(yticks=[], xlim=(max(low - margin, least - 0.002), min(high + margin, most + 0.002)))
+    unit = 1 if metric.is_share else max(abs(low), abs(high)) or 1
+    margin, (least, most) = max(0.15 * (high - low), 0.02 * unit), metric.bounds
+    axes.set(yticks=[], xlim=(max(low - margin, least - unit / 500), min(high + margin, most + unit / 500)))
     axes.spines["left"].set_visible(False)
-    if metric.is_share:
-        in_percent(axes.xaxis, 7)
+    in_units(axes.xaxis, metric, 7)
 
 
 def _bar(axes: Axes, place: int, low: float, high: float, value: float | None, solid: bool) -> None:
@@ -91,14 +97,18 @@ def _caption(axes: Axes, place: int, text: str) -> None:
 def comparison_chart(comparison: Comparison, findings: Findings) -> Figure:
     models, metric = comparison.ranking[:MOST_MODELS], findings.task.headline
     figure, axes = blank(_WIDTH, 0.9 + 0.52 * len(models))
-    required = findings.requirements.get(metric, [])[-1:]
-    _frame(axes, [*required, *(end for model in models for end in (model.low, model.high))], metric)
+    require = findings.requirement(metric)
+    _frame(
+        axes,
+        [*_limits(require, metric), *(end for model in models for end in (model.low, model.high))],
+        metric,
+    )
     labels = figure.labels([model.name for model in models], range(len(models)), 28)
     for place, model in enumerate(models):
         _bar(axes, place, model.low, model.high, model.accuracy, solid=False)
         _caption(axes, place, labels[place] + " (this model)" * (findings.ranked == [model]))
-    if required:
-        _mark_required(axes, required[0], metric)
+    if require is not None:
+        _mark_required(axes.axvline, require, metric)
         legend_below(figure)
     axes.set(ylim=(len(models) - 0.55, -0.7), xlabel=_title(metric))
     return figure
@@ -120,18 +130,14 @@ def history_chart(history: History, findings: Findings) -> Figure:
         axes.plot(places, realised, "x", color=INK, markersize=4, label="From labels")
         ends = np.array([(window.realised_low, window.realised_high) for window in windows], dtype=float)
         axes.vlines(places, *ends.T, color=INK, linewidth=0.6)
-    if (require := findings.requirement(metric)) is not None:
-        axes.axhline(require, color=INK, linestyle="--", linewidth=1, label="Required")
+    _mark_required(axes.axhline, findings.requirement(metric), metric)
     named = np.unique(np.linspace(0, len(windows) - 1, 4).round().astype(int))
     earlier = len(history.windows) - len(windows)
     names = figure.labels([window.name for window in history.windows], (earlier + named).tolist(), 20)
     axes.set_xticks(named, names, rotation=20, ha="right", rotation_mode="anchor", parse_math=False)
     title = _title(metric)
-    axes.set_ylabel(
-        title if words.width_of(title) <= 36 else words.capitalised(metric.title), parse_math=False
-    )
+    axes.set_ylabel(title if words.width_of(title) <= 36 else metric.heading, parse_math=False)
     axes.set_xlim(-0.6, len(windows) - 0.4)
-    if metric.is_share:
-        in_percent(axes.yaxis)
+    in_units(axes.yaxis, metric)
     legend_below(figure)
     return figure

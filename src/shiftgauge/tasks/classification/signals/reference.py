@@ -15,7 +15,7 @@ from shiftgauge.tasks.classification.signals.feature_space import FeatureSpace
 from shiftgauge.tasks.classification.signals.profile import Profile
 from shiftgauge.tasks.classification.signals.thresholds import Threshold
 from shiftgauge.tasks.classification.signals.transport import transported_confidence
-from shiftgauge.tasks.summary import BaseReference
+from shiftgauge.tasks.summary import BaseReference, Tally
 
 # About the rounding error of two decimals. It is less where that would swamp a rare class.
 _FLOOR, _FLOOR_PER_SHARE = 0.003, 0.1
@@ -52,6 +52,10 @@ class Reference(BaseReference):
     @property
     def deciding(self) -> Rule:
         return self.rule or Rule.guessed(self)
+
+    @property
+    def tallies(self) -> list[Tally]:
+        return list(map(Tally, self.class_counts, self.class_hits))
 
     def facts(self, classes: tuple[str, ...]) -> dict[str, str]:
         threshold = f"{classes[1]!r} from {expit(self.deciding.log_odds):.4g}"
