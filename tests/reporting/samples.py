@@ -3,6 +3,7 @@
 from functools import cache
 
 import numpy as np
+import pandas as pd
 
 import shiftgauge as sg
 from tests.simulation import draw
@@ -124,3 +125,35 @@ def daily(*separations, first=1, **settings):
             monitor.add_predictions(logged, times=[f"2024-03-{day:02}"] * 600)
     monitor.close(f"2024-03-{first + len(separations):02}")
     return monitor
+
+
+def houses(rows, seed, larger=1.0):
+    """Inputs and prices, which vary more for larger houses."""
+    rng = np.random.default_rng(seed)
+    x = pd.DataFrame({"area": rng.gamma(9, 10 * larger, rows), "age": rng.uniform(0, 80, rows)})
+    return x, price_of(x) * rng.lognormal(0, 0.12, rows)
+
+
+def price_of(x):
+    return (3000 * x["area"] - 500 * x["age"] + 60_000).to_numpy()
+
+
+@cache
+def price_leaflet():
+    return sg.fit(price_of, *houses(500, 0), task="regression", budget=16, progress=False)
+
+
+TAGS = ("sport", AWKWARD[0], f"{KITCHEN} > Whisks", "rare")
+
+
+def tagged(rows, seed, noise=1.0):
+    rng = np.random.default_rng(seed)
+    truth = rng.random((rows, len(TAGS))) < [0.5, 0.3, 0.2, 0.01]
+    scores = 1 / (1 + np.exp(np.where(truth, -1.5, 2.5) + rng.normal(0, 1.3 * noise, truth.shape)))
+    predictions = sg.Predictions(probabilities=scores, classes=TAGS, task="multilabel")
+    return predictions, pd.DataFrame(truth.astype(int), columns=TAGS)
+
+
+@cache
+def tag_leaflet():
+    return sg.fit_predictions(*tagged(500, 0), budget=5)
