@@ -77,7 +77,7 @@ def test_a_failing_part_or_an_alarm_is_never_a_plain_deploy():
 
 def test_a_cost_is_a_ceiling():
     text = said(estimate=estimate_of(metric="cost", costs=[[0, 10], [10, 0]], require=5))
-    assert "**Deploy: the mean cost per row probably stays within the required 5." in text
+    assert "**Deploy: the mean cost per row probably stays within the limit of 5." in text
 
 
 def test_a_comparison_and_a_paired_audit_name_the_better_model():
@@ -113,7 +113,7 @@ def test_a_signals_band_holds_its_share_of_the_stress_tests():
     rng = np.random.default_rng(0)
     x = rng.random(200)
     y = 0.3 + 0.4 * x + 0.08 * x * rng.standard_normal(200)
-    band = band_of(x, y, 0.9)
+    band = band_of(x, y, 0.9, (0, 1))
     inside = (np.interp(x, band.x, band.low) <= y) & (y <= np.interp(x, band.x, band.high))
     assert inside.mean() == pytest.approx(0.9, abs=0.02)
 
@@ -122,7 +122,7 @@ def test_a_signals_band_holds_its_share_of_the_stress_tests():
     ("name", "make", "cause"),
     [
         ("estimate", lambda: estimate_of(("ant", "bee")), "another leaflet: its classes"),
-        ("estimate", lambda: replace(estimate_of(), source_accuracy=0.5), "accuracy of 50.00%"),
+        ("estimate", lambda: replace(estimate_of(), source_accuracy=0.5), "labelled data is 0.5,"),
         ("estimate", lambda: {"accuracy": 0.9}, "estimate --json"),
         ("estimate", audit_of, "Expected Estimate"),
         ("audit", lambda: audit_of(("ant", "bee")), "another leaflet"),
