@@ -14,7 +14,7 @@ from shiftgauge.tasks.multilabel.deciding import Thresholds
 from shiftgauge.tasks.multilabel.metrics import OVERALL
 from shiftgauge.tasks.multilabel.outcomes import TagOutcomes
 from shiftgauge.tasks.multilabel.together import Together
-from shiftgauge.tasks.summary import BaseReference, StressTest
+from shiftgauge.tasks.summary import BaseReference, StressTest, Tally
 
 # A stress test reads all its tags as one block of this many pairs, so its cost does not grow with the tags.
 _PAIRS_TESTED = 20_000
@@ -62,6 +62,10 @@ class TagReference(BaseReference):
     @property
     def deciding(self) -> Thresholds:
         return self.thresholds
+
+    @property
+    def tallies(self) -> list[Tally]:
+        return list(map(Tally, self.actual, self.hits, self.decided))
 
     def facts(self, classes: tuple[str, ...]) -> dict[str, str]:
         cuts = [f"{cut:.3g}" for cut in expit(self.thresholds.log_odds)]

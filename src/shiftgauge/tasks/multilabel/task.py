@@ -26,6 +26,7 @@ _TAGS_FOLLOWED, _TAGS_SCORED = 12, 5
 class Multilabel(Task):
     name, headline, kinds = "multilabel", OVERALL["micro_f1"], ChainMap(OVERALL, BY_TAG)
     reference, assessment = TagReference, TagAssessment
+    output_nouns = "tag", "tags"
 
     cells = staticmethod(reading.cells)
     names_in = staticmethod(reading.names_in)
