@@ -119,6 +119,12 @@ def named_by(predictions: Predictions, labels: Any) -> Predictions:
     return predictions.aligned(_guessed(predictions._replies, labels))
 
 
+def answered(predictions: Predictions) -> Any:
+    """The rows whose scores mean something: those whose answer names a class, or all if none does."""
+    unnamed = predictions._unanswered()
+    return ~unnamed if unnamed.any() and not unnamed.all() else slice(None)
+
+
 def answer_notices(predictions: Predictions) -> list[Notice]:
     """What the reader of any result should know about these answers."""
     notices, unnamed = list(getattr(predictions, "_notes", ())), predictions._unanswered()

@@ -291,7 +291,9 @@ def tags_text(names: Iterable[str]) -> str:
     names = list(names)
     if all(map(_needs_no_quotes, names)):
         return ", ".join(names) or NO_TAG
-    return json.dumps(names, ensure_ascii=False)
+    # A list of the tags "0" and "1" would read as a row of marks.
+    like_marks = all(name.casefold() in MARKS for name in names)
+    return json.dumps(dict.fromkeys(names, 1) if like_marks else names, ensure_ascii=False)
 
 
 @lru_cache(maxsize=limits.CLASSES)

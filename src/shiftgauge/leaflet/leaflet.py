@@ -28,7 +28,8 @@ from shiftgauge.tasks import HEADLINE
 from shiftgauge.tasks.assessment import Assessment
 
 MAX_ROWS = 20_000
-_ABOUT_THE_FIT_ALONE = ("shifts_skipped", "rows_skipped", "rows_sampled", "images_converted")
+_ABOUT_THE_FIT_ALONE: tuple[str, ...] = ("shifts_skipped", "rows_skipped", "rows_sampled", "images_converted")
+_ABOUT_THE_FIT_ALONE += ("answers_without_class", "batch_order", "confidence_missing")
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -11,7 +11,7 @@ from pydantic import model_validator
 
 from shiftgauge.core.arrays import Floats, Ints
 from shiftgauge.core.checks import whole
-from shiftgauge.core.classes import UNKNOWN
+from shiftgauge.core.classes import UNKNOWN, at_decisions
 from shiftgauge.core.predictions import Predictions
 from shiftgauge.metrics.scored import Scores, with_labels
 from shiftgauge.storage.records import Record
@@ -77,7 +77,7 @@ def log_loss(scores: Scores, labels: ArrayLike) -> float:
 
 
 def reliability_of(predictions: Predictions, labels: Ints, bins: int = 10) -> Reliability:
-    confidence = np.exp(predictions.log_probabilities[np.arange(len(labels)), predictions.decisions])
+    confidence = at_decisions(predictions.probabilities, predictions.decisions)
     # Rounding keeps a confidence of 0.7 on its edge after the trip through a logarithm or single precision.
     places = np.searchsorted(np.arange(1, bins) / bins, confidence.round(6))
     _, places, rows = np.unique(places, return_inverse=True, return_counts=True)

@@ -9,7 +9,7 @@ from scipy import sparse
 from scipy.special import expit, logit
 
 from shiftgauge.core.arrays import Floats, Ints
-from shiftgauge.core.classes import UNKNOWN
+from shiftgauge.core.classes import UNKNOWN, at_decisions
 from shiftgauge.storage.arrays import Array, Doubles, Longs
 from shiftgauge.storage.records import Record
 
@@ -42,11 +42,11 @@ class Cells(Record):
     def of(cls, places: Ints, decisions: Ints, posterior: Floats, weights: Floats, sizes: Floats) -> "Cells":
         """`places` has each row's cell. A row counts by its weight in the means, and by its size."""
         means = summed(places, weights, posterior) / np.bincount(places, weights)[:, None]
-        cells, decided = np.arange(len(means)), np.zeros(len(means), dtype=np.intp)
+        decided = np.zeros(len(means), dtype=np.intp)
         decided[places] = decisions
-        odds = log_odds(means[cells, decided])
+        odds = log_odds(at_decisions(means, decided))
         means += 1e-12
-        means[cells, decided] = 0
+        means[decided[:, None] == np.arange(means.shape[1])] = 0
         wrong = means / means.sum(axis=1, keepdims=True)
         return cls(decisions=decided, sizes=np.bincount(places, sizes).astype(float), odds=odds, wrong=wrong)
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Literal, Self
 import numpy as np
 from scipy.special import expit, logit
 
+from shiftgauge.core.answers import answered
 from shiftgauge.core.arrays import Floats, Ints
 from shiftgauge.core.notices import Notice
 from shiftgauge.core.predictions import Predictions
@@ -35,6 +36,7 @@ class Rule(Record):
     @classmethod
     def of(cls, source: Predictions) -> Self:
         second = None if source.second is None else cls.of(source.second)
+        source = source.take(answered(source))
         logs, decisions = source.log_probabilities, source.decisions
         allowed = _EXCEPTIONS * (len(source) - np.bincount(decisions).max())
         beaten = (logs[np.arange(len(logs)), decisions] < logs.max(axis=1) - _HAIR).sum()

@@ -8,7 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from shiftgauge.core.answers import answered
 from shiftgauge.core.arrays import Floats, Ints
+from shiftgauge.core.classes import NO_ANSWER
 from shiftgauge.core.predictions import Predictions
 from shiftgauge.core.sampling import evenly
 from shiftgauge.tasks.classification.signals import Reference
@@ -101,6 +103,7 @@ def _disturbed(predictions: Predictions, disturb: _Disturbance) -> Predictions:
     )
     # Decisions at a threshold of their own are taken to follow it still.
     changed.decisions = (logits + _decision_bias(predictions)).argmax(axis=1)
+    changed.decisions[predictions.decisions == NO_ANSWER] = NO_ANSWER
     if predictions.views is not None:
         steady = predictions.views == predictions.decisions[:, None]
         changed.views = np.where(steady, changed.decisions[:, None], predictions.views)
@@ -109,7 +112,8 @@ def _disturbed(predictions: Predictions, disturb: _Disturbance) -> Predictions:
 
 def _decision_bias(predictions: Predictions) -> Floats:
     """For two classes, the bias on the logits under which the top class is the logged decision."""
-    logs, decisions = predictions.log_probabilities, predictions.decisions
+    rows = answered(predictions)
+    logs, decisions = predictions.log_probabilities[rows], predictions.decisions[rows]
     if logs.shape[1] > 2 or (logs.argmax(axis=1) == decisions).all():
         return np.zeros(logs.shape[1])
     return np.array([np.quantile(logs[:, 1] - logs[:, 0], (decisions == 0).mean()), 0.0])

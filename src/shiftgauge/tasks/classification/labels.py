@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from shiftgauge.core.answers import answer_notices, answered
 from shiftgauge.core.arrays import Ints
-from shiftgauge.core.classes import UNKNOWN, LabelReader, class_numbers, distinct_names, numbered
+from shiftgauge.core.classes import NO_ANSWER, UNKNOWN, LabelReader, class_numbers, distinct_names, numbered
 from shiftgauge.core.errors import InputError, listed
 from shiftgauge.core.notices import Notice
 from shiftgauge.core.predictions import Predictions
@@ -74,6 +75,11 @@ def encoded(labels: Any, source: Predictions, order_assumed: bool) -> tuple[Ints
             f"Only {known} labels are among the model's classes {listed(source.classes)}, and fitting needs "
             f"at least {FEWEST_ROWS}. Give more labelled rows."
         )
+    if (named := int((source.decisions[numbers != UNKNOWN] != NO_ANSWER).sum())) < FEWEST_ROWS:
+        raise InputError(
+            f"Only {named} answers are among the classes {listed(source.classes)}, and fitting needs at "
+            f"least {FEWEST_ROWS}. {answer_notices(source)[-1]} Ask the model for a class's name alone."
+        )
     if order_assumed:
         _refuse_shuffled(numbers, source)
     return numbers, notices + _notices(numbers, source)
@@ -98,7 +104,7 @@ def _refuse_shuffled(labels: Ints, source: Predictions) -> None:
 
 
 def _notices(labels: Ints, source: Predictions) -> list[Notice]:
-    notices = []
+    notices = answer_notices(source)
     counts = np.bincount(labels[labels != UNKNOWN], minlength=len(source.classes))
     if not counts.all():
         absent = listed(source.classes[number] for number in np.flatnonzero(counts == 0))
@@ -108,7 +114,7 @@ def _notices(labels: Ints, source: Predictions) -> list[Notice]:
             f"Only {len(labels)} labelled rows were given, so intervals are wide. 500 or more is better."
         )
         notices.append(Notice("few_labelled_rows", message))
-    if np.ptp(source.log_probabilities.max(axis=1)) < 1e-9:
+    if np.ptp(source.log_probabilities[answered(source)].max(axis=1)) < 1e-9:
         message = (
             "Every labelled row has the same confidence, so the scores carry no information on mistakes."
         )

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import expit
 
 from shiftgauge.core.arrays import Floats, Ints
-from shiftgauge.core.classes import UNKNOWN
+from shiftgauge.core.classes import NO_ANSWER, UNKNOWN
 from shiftgauge.tasks.classification.cells import Tally, log_odds, summed, tilted
 from shiftgauge.tasks.classification.curves import Curve, RankedRows
 from shiftgauge.tasks.outcomes import BaseOutcomes
@@ -101,11 +101,11 @@ class Outcomes(BaseOutcomes):
         if self.costs is None:
             return np.full(len(self.weights), np.nan)
         (cells, labels), decisions = self.tally.known, self.tally.cells.decisions
-        # A class that the model lacks costs what the decision's worst mistake does.
-        known = np.where(
-            labels == UNKNOWN, self.costs.max(axis=0)[decisions[cells]], self.costs[labels, decisions[cells]]
-        )
-        return np.asarray(self._unlabelled_sums(self.costs.T[decisions]).sum(axis=1) + known.sum())
+        # A class that the model lacks costs what the decision's worst mistake does, and no answer what the
+        # true class's worst does.
+        by_cell = np.where(decisions[:, None] == NO_ANSWER, self.costs.max(axis=1), self.costs.T[decisions])
+        known = np.where(labels == UNKNOWN, by_cell.max(axis=1)[cells], by_cell[cells, labels])
+        return np.asarray(self._unlabelled_sums(by_cell).sum(axis=1) + known.sum())
 
     def over_thresholds(self, place: int, formula: Callable[[Curve], Floats]) -> Floats:
         if self.ranked is None:

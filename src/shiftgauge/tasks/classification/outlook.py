@@ -13,6 +13,7 @@ import numpy as np
 from scipy.special import expit, log_expit, softmax
 
 from shiftgauge.core.arrays import Bools, Floats, Ints
+from shiftgauge.core.classes import NO_ANSWER
 from shiftgauge.storage.arrays import Array
 from shiftgauge.storage.records import Record
 from shiftgauge.tasks.belief import Belief
@@ -30,6 +31,8 @@ _FEWEST_DRAWS, _MOST_DRAWS, _NUMBERS_DRAWN = 256, 2048, 250_000
 # However calm the scores look, one shift in this many moves the classes this many times further.
 _SURPRISE_CHANCE, _SURPRISE, _SURPRISES_DRAWN = 0.04, 6.0, 4
 _MOST_DOUBT = 3
+# The log-odds of a row without an answer, which no offset may lift.
+_NEVER = -40.0
 # A shift may strike the decisions alike, or very unevenly. The draws take these in turn.
 _UNEVENNESS = 0.2, 1.2, 2.4
 _RAKING_ROUNDS, _NEWTON_ROUNDS, _ADAPTING_ROUNDS = 12, 12, 6
@@ -233,6 +236,7 @@ class _Simulation:
         cells, (accuracy, prevalence, sharpness) = self.outlook.cells, np.hsplit(shifts, 3)
         middle = self._slopes @ cells.odds / self._slopes.sum()
         sharpened = middle + (cells.odds - middle) * np.exp(sharpness.clip(-3, 0.7))
+        sharpened = np.where(cells.decisions == NO_ANSWER, _NEVER, sharpened)
         odds = self._reaching(sharpened + prevalence * self._common, expit(accuracy[:, 0]))
         return _Drawn(odds, np.ones((self._count, self.tally.classes)))
 

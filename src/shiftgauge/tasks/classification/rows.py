@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit
 
 from shiftgauge.core.arrays import Bools, Floats, Ints
-from shiftgauge.core.classes import UNKNOWN
+from shiftgauge.core.classes import UNKNOWN, at_decisions
 from shiftgauge.core.predictions import Predictions
 from shiftgauge.tasks.classification.cells import Cells, Known, log_odds, places_of
 from shiftgauge.tasks.classification.curves import RankedRows
@@ -75,11 +75,13 @@ class RowModel:
 
         If `pinned`, a labelled row has its label, or no probability at all if that is no class.
         """
-        chosen = np.arange(len(self.posterior)), self.predictions.decisions
+        decisions = self.predictions.decisions
+        answered = np.flatnonzero(decisions >= 0)
+        chosen = answered, decisions[answered]
         free = self.sizes.copy()
         free[self.labelled_rows] = 1e-9
         weights = free / np.bincount(self.places, free)[self.places]
-        odds, aims = log_odds(self.posterior[chosen]), log_odds(outcomes.right[0])
+        odds, aims = log_odds(at_decisions(self.posterior, decisions)), log_odds(outcomes.right[0])
         for _ in range(_ROUNDS):
             means = np.bincount(self.places, weights * expit(odds)).astype(float)
             odds += np.subtract(aims, log_odds(means))[self.places]
@@ -88,7 +90,7 @@ class RowModel:
         for _ in range(_RAKING_ROUNDS):
             found *= (outcomes.missed[0] + 1e-9) / ((free * wrong / found.sum(axis=1)) @ found + 1e-9)
         found *= (wrong / found.sum(axis=1))[:, None]
-        found[chosen] = expit(odds)
+        found[chosen] = expit(odds[answered])
         if pinned:
             named = self.labels != UNKNOWN
             found[self.labelled_rows] = 0

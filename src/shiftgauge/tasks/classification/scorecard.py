@@ -5,7 +5,7 @@ from typing import Self
 import numpy as np
 
 from shiftgauge.core.arrays import Ints
-from shiftgauge.core.classes import UNKNOWN
+from shiftgauge.core.classes import NO_ANSWER, UNKNOWN
 from shiftgauge.core.predictions import Predictions
 from shiftgauge.metrics.calibration import Reliability, brier_of, log_loss_of, reliability_of
 from shiftgauge.storage.records import Record
@@ -34,7 +34,7 @@ class Scorecard(Record):
 
 
 def _commonest_mistakes(decisions: Ints, labels: Ints, classes: int) -> tuple[tuple[int, int, int], ...]:
-    wrong = (decisions != labels) & (labels != UNKNOWN)
+    wrong = (decisions != labels) & (labels != UNKNOWN) & (decisions != NO_ANSWER)
     cells, rows = np.unique(labels[wrong] * classes + decisions[wrong], return_counts=True)
     largest = np.argsort(-rows, kind="stable")[:_MOST_CONFUSED_PAIRS]
     return tuple((*divmod(int(cells[place]), classes), int(rows[place])) for place in largest)

@@ -3,11 +3,14 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from math import hypot
 from typing import Any
 
 import numpy as np
 
+from shiftgauge.core.answers import Answers
 from shiftgauge.core.arrays import Floats, Ints
+from shiftgauge.core.classes import NO_ANSWER
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.notices import Notice
 from shiftgauge.tasks.assessment import Assessment, Part, ShareChange
@@ -43,6 +46,8 @@ _DECISIONS_LEFT, _DECISIONS_EXPECTED = 0.02, 10
 _SHARES_SLACK = 0.01
 _OPEN_MIND, _ONE_DEVIATION = 0.25, 0.683
 _MORE = 10
+# A prompted model stays as sure on harder rows. In place of `Coefficients.unseen`: see benchmarks/answers.py.
+_UNSEEN_IN_ANSWERS = 0.25
 
 
 class ClassAssessment(Assessment):
@@ -77,12 +82,17 @@ class ClassAssessment(Assessment):
     @cached_property
     def decided(self) -> Floats:
         """Each class's share of the decisions."""
-        return np.bincount(self.sample.decisions, minlength=len(self.sample.classes)) / len(self.sample)
+        return self.reading.decided
 
     @property
     def is_blind(self) -> bool:
         """One-hot or constant scores do not tell an easy row from a hard one."""
-        return bool(np.ptp(np.exp(self.sample.log_probabilities.max(axis=1))) < _NO_VARIETY)
+        constant = np.ptp(np.exp(self.reading.scored.max(axis=1))) < _NO_VARIETY
+        return bool(constant or self.contents.reference.scoring == "none")
+
+    @property
+    def is_rough(self) -> bool:
+        return self.contents.reference.scoring != "scores" or isinstance(self.predictions, Answers)
 
     @property
     def is_stuck(self) -> bool:
@@ -107,17 +117,23 @@ class ClassAssessment(Assessment):
     def _default_belief(self) -> Belief:
         belief = learned.belief(self.explanations, self.coefficients)
         belief = sites.corrected(belief, self.explanations, self.evidence, self.coefficients)
+        if self.is_rough:
+            unseen = _UNSEEN_IN_ANSWERS * np.sqrt(
+                np.prod(np.clip([belief.centre, 1 - belief.centre], 0.03, 1))
+            )
+            belief = belief.but(below=hypot(belief.below, unseen), above=hypot(belief.above, unseen))
         if self.is_blind or self.is_stuck:
             belief = belief.reaching(0, 1 if self.is_blind else belief.centre)
         return belief.within(*self.bounds)
 
     @property
     def bounds(self) -> tuple[float, float]:
-        """What accuracies these decisions can have in the given class shares."""
+        """What accuracies these decisions can have, in the class shares if they are given."""
+        answered = 1 - float(np.average(self.predictions.decisions == NO_ANSWER, weights=self.sizes))
         if (shares := self.class_shares) is None:
-            return 0.0, 1.0
+            return 0.0, answered
         least, most = (self.decided + shares).max() - 1, np.minimum(self.decided, shares).sum()
-        return float(max(least - _SHARES_SLACK, 0)), float(min(most + _SHARES_SLACK, 1))
+        return float(max(least - _SHARES_SLACK, 0)), float(min(most + _SHARES_SLACK, answered))
 
     @cached_property
     def blended_posterior(self) -> Floats:
@@ -163,7 +179,7 @@ class ClassAssessment(Assessment):
 
     @property
     def traits(self) -> Sequence[Floats]:
-        decisions = self.predictions.decisions
+        decisions = self.predictions.decisions - NO_ANSWER
         return self.ease, (decisions == np.bincount(decisions[self.labelled.rows]).argmax()).astype(float)
 
     def outcomes(self, level: float = learned.LEARNED_LEVEL, costs: Any = None) -> Outcomes:
@@ -220,7 +236,7 @@ class ClassAssessment(Assessment):
         )
 
     def narrowings(self, level: float) -> Iterator[tuple[str, str, float]]:
-        if self.contents.method != "default" or self.is_blind or self.is_stuck:
+        if self.contents.method != "default" or self.is_rough or self.is_blind or self.is_stuck:
             return
 
         def width(**changes: Any) -> float:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from shiftgauge.core.answers import answer_notices
 from shiftgauge.core.errors import listed
 from shiftgauge.core.notices import Notice
 
@@ -22,6 +23,7 @@ def data_notices(assessment: "ClassAssessment") -> Iterator[Notice]:
     signals = assessment.evidence.signals
     lopsided = signals["top_share"] >= _LOPSIDED_SHARE and signals["top_excess"] > _LOPSIDED_EXCESS
     unseen = np.flatnonzero((decided == 0) & (reading.shares * len(assessment.sample) >= _EXPECTED_ROWS))
+    yield from answer_notices(assessment.predictions)
     if lopsided or assessment.is_stuck:
         yield Notice(
             "stuck_model",
@@ -49,7 +51,8 @@ def data_notices(assessment: "ClassAssessment") -> Iterator[Notice]:
         )
     if assessment.is_blind:
         yield Notice(
-            "constant_confidence", "Every new row has the same confidence, so it says nothing of mistakes."
+            "constant_confidence",
+            "The rows have no scores, or all the same, so only labels can show how often the model is right.",
         )
 
 

@@ -20,7 +20,7 @@ _MOST_FULL_CLASSES, _CELLS_KEPT = 50, 4
 def details_of(assessment: "ClassAssessment", outcomes: Outcomes) -> dict[str, Any]:
     contents, signals, table = assessment.contents, assessment.evidence.signals, outcomes.table()
     shares = (
-        table.sum(axis=1) / assessment.rows if assessment.class_shares is None else assessment.class_shares
+        outcomes.actual[0] / assessment.rows if assessment.class_shares is None else assessment.class_shares
     )
     return {
         "source_accuracy": contents.source.value,

@@ -87,7 +87,7 @@ def explanations_of(evidence: Evidence) -> Explanations:
         misfit=max(signals["misfit"], 0.0),
         misfit_noise=signals["misfit_noise"],
         collapse=float(
-            np.interp(top_share, _COLLAPSING, (0, 1)) * max(np.log(top_share / max(assumed, 1e-4)), 0)
+            np.interp(top_share, _COLLAPSING, (0, 1)) * np.log(max(top_share / max(assumed, 1e-4), 1))
         ),
         skill=evidence.skill,
         source_rows=evidence.source_rows,

@@ -26,7 +26,7 @@ def _is_off(assessment: "ClassAssessment", fit: MixtureFit) -> bool:
 
 def scores_moved(assessment: "ClassAssessment") -> bool:
     reference = assessment.contents.reference
-    fit = reference.profile.fit(assessment.sample.log_probabilities, reference.shares, free=False)
+    fit = reference.profile.fit(assessment.reading.scored, reference.shares, free=False)
     return _is_off(assessment, fit)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import expit
 
 from shiftgauge.core.arrays import Floats, Ints
+from shiftgauge.core.classes import at_decisions
 from shiftgauge.tasks.assessment import Part
 from shiftgauge.tasks.classification.cells import log_odds, tilted
 from shiftgauge.tasks.classification.outcomes import Outcomes
@@ -52,7 +53,7 @@ def parts_of(
         covered[rows] = True
     covered[whole.labelled.rows] = False
     if covered.any():
-        right = posterior[np.arange(len(posterior)), whole.predictions.decisions]
+        right = at_decisions(posterior, whole.predictions.decisions)
         parts |= _adding_up(parts, float(np.average(right[covered], weights=whole.sizes[covered])))
     return {name: Part(*part) for name, part in parts.items()}
 

@@ -55,13 +55,13 @@ def share_change(reading: Reading) -> float:
 @signal()
 def top_share(reading: Reading) -> float:
     """The share of rows that get the most common decision."""
-    return float(np.bincount(reading.predictions.decisions).max() / len(reading.predictions))
+    return float(reading.decided.max())
 
 
 @signal()
 def top_excess(reading: Reading) -> float:
     """How far that is above the assumed share of its class."""
-    return top_share(reading) - float(reading.shares[np.bincount(reading.predictions.decisions).argmax()])
+    return top_share(reading) - float(reading.shares[reading.decided.argmax()])
 
 
 @signal()

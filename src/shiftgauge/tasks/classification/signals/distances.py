@@ -59,10 +59,11 @@ def otdd(reading: Reading) -> float:
     """
     space, shares, rng = _space(reading), reading.reference.shares, np.random.default_rng(_SEED)
     source = np.hstack([space.class_means, space.class_deviations])
-    target = np.hstack(class_moments(reading.points, reading.predictions.decisions, len(shares)))
+    decisions = reading.predictions.decisions.clip(0)
+    target = np.hstack(class_moments(reading.points, decisions, len(shares)))
     rows = at_most(len(reading.points), _TRANSPORT_ROWS, _SEED)
     first, second = (_with_class(*space.draw(shares, len(rows), rng), source) for _ in range(2))
-    new = _with_class(reading.points[rows], reading.predictions.decisions[rows], target)
+    new = _with_class(reading.points[rows], decisions[rows], target)
     return _transport_distance(first, new) - _transport_distance(first, second)
 
 

@@ -4,7 +4,9 @@ from functools import cached_property
 
 import numpy as np
 
+from shiftgauge.core.answers import answered
 from shiftgauge.core.arrays import Floats
+from shiftgauge.core.classes import at_decisions, decision_counts
 from shiftgauge.core.predictions import Predictions
 from shiftgauge.tasks.classification.signals import posteriors
 from shiftgauge.tasks.classification.signals.profile import MixtureFit
@@ -46,7 +48,18 @@ class Reading:
 
     def chosen(self, posterior: Floats) -> Floats:
         """Each row's probability for the class that the model chose."""
-        return posterior[np.arange(len(posterior)), self.predictions.decisions]
+        return at_decisions(posterior, self.predictions.decisions)
+
+    @cached_property
+    def decided(self) -> Floats:
+        """Each class's share of the decisions."""
+        counts = decision_counts(self.predictions.decisions, len(self.predictions.classes))
+        return np.asarray(counts / len(self.predictions))
+
+    @cached_property
+    def scored(self) -> Floats:
+        """The model's own log-probabilities, without the rows that have no answer."""
+        return self.predictions.log_probabilities[answered(self.predictions)]
 
     @cached_property
     def log_probabilities(self) -> Floats:
@@ -86,14 +99,14 @@ class Reading:
     @cached_property
     def mixture(self) -> MixtureFit:
         start = posteriors.label_shift_shares(self.calibrated, self.source_shares)
-        return self.reference.profile.fit(self.predictions.log_probabilities, smoothed(start), free=True)
+        return self.reference.profile.fit(self.scored, smoothed(start), free=True)
 
     @cached_property
     def explanation(self) -> MixtureFit:
         """The account of the scores by class shares alone: the given shares, or else those that fit best."""
         if not self.shares_known:
             return self.mixture
-        return self.reference.profile.fit(self.predictions.log_probabilities, self.shares, free=False)
+        return self.reference.profile.fit(self.scored, self.shares, free=False)
 
     @cached_property
     def label_shifted(self) -> Floats:
@@ -128,11 +141,12 @@ class Reading:
 
     def unlifted(self, posterior: Floats) -> Floats:
         """The floor steadies the chance of a mistake, but must not spread it evenly over many classes."""
-        floor, chosen = self.reference.floor, (np.arange(len(posterior)), self.predictions.decisions)
+        rows = np.flatnonzero(self.predictions.decisions >= 0)
+        floor, chosen = self.reference.floor, (rows, self.predictions.decisions[rows])
         given = self.predictions.probabilities + 1e-12
         others = (posterior + 1e-12) * (given + _FLOOR_KEPT * floor) / (given + floor)
         others[chosen] = 0
-        others *= ((1 - posterior[chosen]) / others.sum(axis=1))[:, None]
+        others *= ((1 - self.chosen(posterior)) / others.sum(axis=1))[:, None]
         others[chosen] = posterior[chosen]
         return np.asarray(others)
 

@@ -1,11 +1,14 @@
 """What the signals need to know about the labelled source data. It holds summaries, and no rows."""
 
+from typing import Literal
+
 import numpy as np
 from scipy import optimize
 from scipy.special import expit
 
+from shiftgauge.core.answers import Answers
 from shiftgauge.core.arrays import Bools, Floats, Ints
-from shiftgauge.core.classes import UNKNOWN
+from shiftgauge.core.classes import NO_ANSWER, UNKNOWN, at_decisions
 from shiftgauge.core.predictions import Predictions
 from shiftgauge.storage.arrays import Array
 from shiftgauge.tasks.classification.deciding import Rule
@@ -45,6 +48,8 @@ class Reference(BaseReference):
     features: FeatureSpace | None
     fine_profile: Profile | None = None
     """With bands that only unrounded scores keep apart. In format 1, `profile` has those."""
+    scoring: Literal["scores", "rough", "none"] = "scores"
+    """Answers in words have a rough score, which is stated, voted or a token's, or none."""
     rule: Rule | None = None
     """Format 1 has none."""
     scorecard: Scorecard | None = None
@@ -106,9 +111,10 @@ def negative_entropy(log_probabilities: Floats) -> Floats:
 
 def describe_source(source: Predictions, labels: Ints) -> Reference:
     right = source.decisions == labels
-    known, known_labels = source.take(labels != UNKNOWN), labels[labels != UNKNOWN]
+    scored = (labels != UNKNOWN) & (source.decisions != NO_ANSWER)
+    known, known_labels = source.take(scored), labels[scored]
     classes, doubt = len(source.classes), 0.5 / len(known)
-    counts = np.bincount(known_labels, minlength=classes)
+    counts = np.bincount(labels[labels != UNKNOWN], minlength=classes)
     shares = smoothed(counts.astype(float))
 
     temperature = posteriors.fit_temperature(known.log_probabilities, known_labels)
@@ -117,10 +123,11 @@ def describe_source(source: Predictions, labels: Ints) -> Reference:
         posteriors.lifted(known.log_probabilities, floor), known_labels, doubt
     )
     scaled = posteriors.tempered(source.log_probabilities, temperature)
-    confidence = np.exp(scaled[np.arange(len(source)), source.decisions])
+    confidence = at_decisions(np.exp(scaled), source.decisions)
     knots = _isotonic_knots(confidence, right)
     second, features = known.second, known.features
     return Reference(
+        scoring=_scoring(known),
         rows=len(source),
         accuracy=right.mean(),
         confidence=confidence.mean(),
@@ -147,6 +154,12 @@ def describe_source(source: Predictions, labels: Ints) -> Reference:
         fine_profile=Profile.of(known.log_probabilities, known_labels, 0),
         features=None if features is None else FeatureSpace.of(features, known_labels, classes),
     )
+
+
+def _scoring(source: Predictions) -> Literal["scores", "rough", "none"]:
+    if not isinstance(source, Answers):
+        return "scores"
+    return "rough" if np.ptp(source.log_probabilities.max(axis=1)) > 1e-9 else "none"
 
 
 def _isotonic_knots(confidence: Floats, right: Bools) -> tuple[tuple[float, ...], tuple[float, ...]]:

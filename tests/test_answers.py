@@ -1,0 +1,123 @@
+"""A model's answers in words, through the whole workflow."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import f1_score, precision_score, recall_score
+
+import shiftgauge as sg
+
+CLASSES, REFUSAL = ["bug", "idea", "praise"], "I can't help with that."
+
+
+def answers(rng, rows, refused=0.1, skill=0.0):
+    """A log whose stated confidence is coarse and too high."""
+    truth, confidence = rng.integers(3, size=rows), rng.choice([0.7, 0.8, 0.9, 0.95], rows)
+    said = np.where(
+        rng.random(rows) < confidence - 0.1 + skill, truth, (truth + rng.integers(1, 3, rows)) % 3
+    )
+    texts = np.where(rng.random(rows) < refused, REFUSAL, np.array(["Bug.", " idea", "PRAISE"])[said])
+    return pd.DataFrame({"answer": texts, "confidence": confidence, "label": np.array(CLASSES)[truth]})
+
+
+def given(log, classes=CLASSES):
+    return sg.Predictions(decisions=log.answer, confidence=log.get("confidence"), classes=classes)
+
+
+def plain(log):
+    return log.answer.str.strip(" .").str.lower()
+
+
+def accuracy(log):
+    return (plain(log) == log.label).mean()
+
+
+def codes(result):
+    return [warning.code for warning in result.warnings]
+
+
+@pytest.fixture(scope="module")
+def source():
+    return answers(np.random.default_rng(0), 600)
+
+
+@pytest.fixture(scope="module")
+def leaflet(source):
+    return sg.fit_predictions(source, budget=5)
+
+
+@pytest.fixture(scope="module")
+def new():
+    return answers(np.random.default_rng(1), 400, refused=0.3)
+
+
+def test_a_fit_takes_its_classes_from_the_labels_and_counts_refusals(source, leaflet):
+    assert (list(leaflet.classes), leaflet.source_value) == (CLASSES, pytest.approx(accuracy(source)))
+    assert REFUSAL in leaflet.warnings[codes(leaflet).index("answers_without_class")].message
+    apart = sg.fit_predictions(sg.Predictions(decisions=source.answer), source.label, budget=5)
+    assert (apart.classes, apart.source_value) == (leaflet.classes, leaflet.source_value)
+
+
+def test_a_refusal_is_a_mistake_in_every_metric(leaflet, new):
+    costs = [[0, 1, 2], [3, 0, 1], [1, 5, 0]]
+    found = leaflet.estimate_predictions(new, labels=dict(new.label), costs=costs).metrics
+    pair, each = (new.label, plain(new)), {"labels": CLASSES, "average": None}
+    cost = [
+        costs[true][CLASSES.index(said)] if said in CLASSES else max(costs[true])
+        for true, said in zip(new.label.map(CLASSES.index), plain(new), strict=True)
+    ]
+    expected = {
+        "accuracy": accuracy(new),
+        "precision:idea": precision_score(*pair, **each)[1],
+        "recall:idea": recall_score(*pair, **each)[1],
+        "macro_f1": f1_score(*pair, **each).mean(),
+        "cost": np.mean(cost),
+    }
+    assert {name: found[name].value for name in expected} == pytest.approx(expected)
+
+
+def test_refusals_lower_an_estimate_without_labels_and_its_segments(leaflet, new):
+    refused = (new.answer == REFUSAL).to_numpy()
+    halves = np.where(refused | (np.arange(len(new)) % 4 == 0), "hard", "easy")
+    result = leaflet.estimate_predictions(given(new), segments=halves)
+    assert result.low < accuracy(new) < result.high <= 1 - refused.mean() + 1e-9
+    assert result.value == pytest.approx(accuracy(new), abs=0.06)
+    assert result.metrics["recall:idea"].value == pytest.approx(accuracy(new), abs=0.1)
+    assert sum(result.class_shares.values()) == pytest.approx(1, abs=0.01)
+    assert codes(result).count("answers_without_class") == 1
+    for segment in result.segments:
+        assert segment.value == pytest.approx(accuracy(new[halves == segment.name]), abs=0.08)
+
+
+def test_the_order_of_the_classes_changes_nothing(source, leaflet, new):
+    turned = sg.fit_predictions(given(source, CLASSES[::-1]), source.label, budget=5)
+    first, second = (each.estimate_predictions(given(new)) for each in (leaflet, turned))
+    assert (first.value, first.low) == pytest.approx((second.value, second.low), abs=1e-3)
+
+
+def test_a_model_that_refuses_every_row_is_rejected(leaflet, new):
+    result = leaflet.estimate_predictions(given(new.assign(answer=REFUSAL)), require=0.1)
+    assert (result.high, result.verdict) == (0, "reject")
+
+
+@pytest.mark.parametrize("bare_fit", [False, True])
+def test_without_scores_only_labels_can_tell(source, leaflet, bare_fit):
+    new = answers(np.random.default_rng(2), 400, refused=0)
+    if bare_fit:
+        leaflet = sg.fit_predictions(source.drop(columns="confidence"), budget=5)
+    else:
+        new = new.drop(columns="confidence")
+    free = leaflet.estimate_predictions(given(new), require=0.5)
+    assert (free.high - free.low > 0.9, free.verdict) == (True, "label")
+    assert (
+        leaflet.estimate_predictions(given(new), labels=dict(new.label[:60]), require=0.5).verdict == "deploy"
+    )
+
+
+def test_a_few_labels_cover_a_fall_that_the_confidence_hides(leaflet):
+    rng, covered = np.random.default_rng(3), []
+    for skill in np.linspace(-0.3, 0.1, 10):
+        new = answers(rng, 300, skill=skill)
+        result = leaflet.estimate_predictions(given(new), labels=dict(new.label[:25]))
+        covered.append(result.low <= accuracy(new) <= result.high)
+    assert np.mean(covered) >= 0.8
