@@ -88,9 +88,16 @@ def _places(
 
 
 def explained(
-    result: Estimate, assessment: Assessment, summary: InputSummary | None, split: Split | None
+    result: Estimate,
+    assessment: Assessment,
+    summary: InputSummary | None,
+    split: Split | None,
+    deployed: Estimate,
 ) -> Estimate:
-    """The result with its causes and, if it rejects, the steps that follow from them."""
+    """The result with its causes and, if it rejects, the steps that follow from them.
+
+    `deployed` is the result for the deployed decisions, which alone can be compared with the source's.
+    """
     sample, notices = None, []
     try:
         sample = InputSample.of(summary, assessment.sample)
@@ -99,7 +106,7 @@ def explained(
     if summary and sample and (lacking := [name for name in summary.columns if name not in sample.codes]):
         message = f"The inputs lack {listed(lacking)}, so a cause there would go unseen."
         notices.append(Notice("inputs_missing", message))
-    result = replace(result, causes=causes_of(assessment, summary, sample, result, split))
+    result = replace(result, causes=causes_of(assessment, summary, sample, deployed, split))
     if any(cause.kind == "shift" for cause in result.causes):
         names = [*(test.name for test in _resembled(assessment, summary, sample)), *result.resembles]
         result = replace(result, resembles=tuple(dict.fromkeys(names))[: len(result.resembles)])

@@ -25,7 +25,7 @@ def steps_for(result: Estimate, assessment: Assessment, sample: InputSample | No
     for code, message, command in _remedies(result, assessment, sample):
         yield NextStep(code, message, width, command=command)
     labels = min(_LABELS_TO_CONFIRM, result.rows - result.labels_used)
-    if result.basis == "empirical":
+    if result.basis == "empirical" and result.threshold is None:
         message = f"To be sure before spending on that, get a guarantee from an audit of {labels:,} rows:"
         yield NextStep("confirm", message, width, labels, labelling_command(labels, metric=result.metric))
 

@@ -36,6 +36,16 @@ def estimate(
     costs: Annotated[
         Path | None, option("A table of costs: a row for each true class, a column for each decided one.")
     ] = None,
+    weights: Annotated[
+        str | None, option("A column, such as an amount, that multiplies each row's costs.", metavar="COLUMN")
+    ] = None,
+    fixed_costs: Annotated[
+        Path | None, option("A table of further costs, such as a review's, that --weights does not multiply.")
+    ] = None,
+    threshold: Annotated[
+        str | None, option("Score as if a class were flagged from this probability: 0.2, or fraud=0.2.")
+    ] = None,
+    tradeoff: Annotated[bool, option("Also print what other thresholds would give.", "--tradeoff")] = False,
     by: Annotated[
         str | None, option("Also estimate for each value of this column.", metavar="COLUMN")
     ] = None,
@@ -64,6 +74,7 @@ def estimate(
     as_json: common.AsJson = False,
 ) -> None:
     """Estimate the accuracy on new data, with few labels or none, with an interval and a verdict."""
+    from shiftgauge.estimation.result import tradeoff_text
     from shiftgauge.estimation.verdicts import gravest
 
     if gate_segments and (by is None or require is None):
@@ -74,6 +85,7 @@ def estimate(
         level=level, require=require, metric=metric, class_shares=shares, groups=groups, max_rows=max_rows
     )
     shared |= common.given(costs=costs, segments=by, labels=labels, audit=audit)
+    shared |= common.given(weights=weights, fixed_costs=fixed_costs, threshold=_threshold(threshold))
     for_model = common.given(
         model=model,
         second_model=second_model,
@@ -87,8 +99,8 @@ def estimate(
     with common.clean_output():
         if predictions is not None and new_data is None:
             common.refuse_given("with --predictions", scheduler=scheduler, **for_model)
-            whole = by or labels or audit
-            for_log |= whole_log(labels, by, groups) if whole else {"max_rows": max_rows}
+            whole = by or labels or audit or weights
+            for_log |= whole_log(labels, by, groups, weights) if whole else {"max_rows": max_rows}
             log = common.read_log(predictions, score_columns, groups, skip_bad=skip_bad, **for_log)
             result = leaflet.estimate_predictions(log, **shared)
         elif predictions is None and new_data is not None and model is not None:
@@ -109,7 +121,18 @@ def estimate(
     )
     result = _with_command(result, [leaflet_path, *data], reading, audit)
     gating = [segment.verdict for segment in result.segments if gate_segments]
-    common.finish(result, result.to_dict(), as_json, gravest([result.verdict, *gating]))
+    if tradeoff and not result.tradeoff:
+        raise sg.InputError(
+            "--tradeoff needs a classifier's probabilities, and with over two classes the one to flag. "
+            "Name it, as in --metric recall:CLASS, or leave --tradeoff out."
+        )
+    text = f"{result}\n{tradeoff_text(result)}" if tradeoff else result
+    common.finish(text, result.to_dict(), as_json, gravest([result.verdict, *gating]))
+
+
+def _threshold(text: str | None) -> object:
+    found = common.list_or_mapping(text, float, "--threshold", "a probability such as 0.2, or fraud=0.2")
+    return found[0] if isinstance(found, list) and len(found) == 1 else found
 
 
 def one_of(labels: str | None, label_column: str | None) -> str | None:
@@ -135,10 +158,9 @@ def _with_command(
     options = [word for name, value in reading.items() for word in (f"--{name.replace('_', '-')}", value)]
     start = None if audit else shlex.join(map(str, [*data, *options]))
     files = str(audit or _unused("new", ".audit")), _unused("sheet", ".csv")
+    asked = (result.metric, result.require) if result.threshold is None else ()
     steps = (
-        replace(step, command=labelling_command(step.labels, start, files, result.metric, result.require))
-        if step.labels
-        else step
+        replace(step, command=labelling_command(step.labels, start, files, *asked)) if step.labels else step
         for step in result.next_steps
     )
     return replace(result, next_steps=tuple(steps))

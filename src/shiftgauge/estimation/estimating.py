@@ -7,7 +7,7 @@ from shiftgauge.core.errors import listed
 from shiftgauge.core.notices import Notice
 from shiftgauge.estimation.next_steps import label_free_steps, labels_step
 from shiftgauge.estimation.question import Question, claims_of
-from shiftgauge.estimation.result import Estimate, MetricEstimate, estimates
+from shiftgauge.estimation.result import Estimate, MetricEstimate, Tradeoff, estimates
 from shiftgauge.estimation.segments import estimate_segments
 from shiftgauge.estimation.verdicts import Claim, decide
 from shiftgauge.inference.splits import Split
@@ -36,6 +36,7 @@ def answer(
     """`audited` is what an audit of the same rows guarantees of the question's metric."""
     contents, metric = assessment.contents, question.metric
     outcomes = assessment.outcomes(question.level, question.costs)
+    flagged, points = assessment.tradeoff(outcomes, metric, question.level)
     metrics = _metrics(assessment, outcomes, question)
     asked, headline = metrics[metric.name], metrics[contents.task.headline.name].interval
     assert headline is not None
@@ -57,6 +58,7 @@ def answer(
         verdict=decision.verdict,
         metrics=metrics,
         warnings=(
+            *_threshold_notices(assessment, flagged),
             *_asked_notices(metric.name, asked, decision.rejected_segments),
             *assessment.label_notices(),
             *assessment.data_notices(),
@@ -74,6 +76,9 @@ def answer(
         task=contents.task_name,
         value=headline.value,
         source_value=contents.source.value,
+        threshold=assessment.flagging and assessment.flagging.probability,
+        flagged_class=flagged,
+        tradeoff=tuple(map(Tradeoff.of, points)),
         **_NO_DETAILS | assessment.details(outcomes),
     )
 
@@ -83,6 +88,16 @@ def _metrics(assessment: Assessment, outcomes: BaseOutcomes, question: Question)
     usable = [one for one in task.metrics(classes) if question.costs is not None or not one.needs_costs]
     asked = [*usable, question.metric]
     return estimates(assessment, asked, assessment.intervals(outcomes, asked, question.level))
+
+
+def _threshold_notices(assessment: Assessment, flagged: str | None) -> Iterator[Notice]:
+    if assessment.flagging:
+        yield Notice(
+            "other_threshold",
+            f"These figures are as if the model flagged {flagged!r} from a probability of "
+            f"{assessment.flagging.probability:.10g}. The labelled data's value, the causes and any audit's "
+            "guarantee are of the deployed decisions.",
+        )
 
 
 def _asked_notices(metric: str, asked: MetricEstimate, rejected: Sequence[str]) -> Iterator[Notice]:

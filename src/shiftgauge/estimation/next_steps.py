@@ -2,6 +2,7 @@
 
 import math
 import shlex
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtri, softmax
@@ -55,9 +56,9 @@ def labels_step(
     how_many = f"About {labels:,}{more} labels would probably"
     how_many = how_many if labels < free else f"It may take all {free:,}{more} labels to"
     message = f"{how_many} settle it. Draw them, record the filled sheet, and add the audit to this estimate:"
-    return NextStep(
-        "labels", message, width, labels, labelling_command(labels, metric=metric.full_name, require=require)
-    )
+    # An audit judges the deployed decisions, so for another threshold it only draws the rows.
+    asked: dict[str, Any] = {} if assessment.flagging else {"metric": metric.full_name, "require": require}
+    return NextStep("labels", message, width, labels, labelling_command(labels, **asked))
 
 
 def labelling_command(

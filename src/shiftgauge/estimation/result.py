@@ -11,7 +11,7 @@ from shiftgauge.core.notebook import ShownInNotebooks
 from shiftgauge.core.notices import Notice
 from shiftgauge.core.predictions import TaskName
 from shiftgauge.estimation.verdicts import Kind, Verdict, worded
-from shiftgauge.tasks.assessment import Assessment
+from shiftgauge.tasks.assessment import Assessment, OperatingPoint
 from shiftgauge.tasks.base import Metric, general_metric, task_named
 from shiftgauge.tasks.belief import Interval
 
@@ -77,6 +77,50 @@ class Segment:
     def __post_init__(self) -> None:
         if self.accuracy is not None:
             object.__setattr__(self, "value", self.accuracy)
+
+
+@dataclass(frozen=True)
+class Tradeoff:
+    """What flagging the result's `flagged_class` from one probability would give."""
+
+    threshold: float
+    current: bool
+    """Whether it gives the decisions that the rest of the result is about."""
+    flagged: MetricEstimate
+    precision: MetricEstimate
+    recall: MetricEstimate
+    f1: MetricEstimate
+    cost: MetricEstimate | None = None
+
+    @classmethod
+    def of(cls, point: OperatingPoint) -> "Tradeoff":
+        found = {
+            metric.kind: MetricEstimate.lacking("No row is flagged, or none seems to have the class.")
+            if math.isnan(numbers[0])
+            else MetricEstimate(*numbers)
+            for metric, numbers in zip(point.metrics, point.intervals.tolist(), strict=True)
+        }
+        return cls(point.threshold, point.current, **found)
+
+
+def tradeoff_text(result: "Estimate") -> str:
+    """The table that `--tradeoff` prints."""
+
+    def cell(found: MetricEstimate, kind: str) -> str:
+        if kind == "flagged" or found.interval is None:
+            return "none" if found.value is None else f"{found.value:.{1 + (found.value < 0.01)}%}"
+        return found.text(kind) if kind == "cost" else "{:.0%} ({:.0%} to {:.0%})".format(*found.interval)
+
+    kinds = ["flagged", "precision", "recall", "f1", *["cost"] * ("cost" in result.metrics)]
+    table = [["Threshold", *map(str.capitalize, kinds)]] + [
+        [f"{row.threshold:.7g}{' *' * row.current}", *(cell(getattr(row, kind), kind) for kind in kinds)]
+        for row in result.tradeoff
+    ]
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    lines = ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in table]
+    current = "; * is the one scored above" * any(row.current for row in result.tradeoff)
+    title = f"flagging {result.flagged_class!r}, with {result.level * 100:g}% intervals{current}"
+    return "\n".join([f"Trade-off           {title}", *lines])
 
 
 @dataclass(frozen=True)
@@ -158,6 +202,12 @@ class Estimate(ShownInNotebooks):
     """The same on the labelled data."""
     errors: tuple[Mapping[str, Any], ...] = ()
     """A regression's expected errors, in bands of rising predictions. docs/regression.md lists the keys."""
+    threshold: float | None = None
+    """The one that was asked for. None if the deployed decisions are scored."""
+    flagged_class: str | None = None
+    """The class that `threshold` and `tradeoff` flag."""
+    tradeoff: tuple[Tradeoff, ...] = ()
+    """From the lowest threshold up. Empty if there is no class to flag, or no scores to flag it by."""
 
     def __post_init__(self) -> None:
         if self.accuracy is not None:

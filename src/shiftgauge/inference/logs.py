@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from shiftgauge.core.answers import named_by
-from shiftgauge.core.arrays import Ints
+from shiftgauge.core.arrays import Floats, Ints
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.notices import Notice
 from shiftgauge.core.predictions import Predictions, TaskName, refuse_other_task
 from shiftgauge.inference.selection import Selection, column_names, most_rows, named_or_given
+from shiftgauge.inference.weights import weighed
 
 MAX_LOGGED_ROWS = 100_000
 
@@ -25,6 +26,8 @@ class Logged:
     """This, `labels` and `segments` are as given: one for each of `selection.given` rows."""
     label_notices: tuple[Notice, ...] = ()
     segments: Any = None
+    weights: Floats | None = None
+    """One for each prediction."""
 
 
 def open_logged(
@@ -38,6 +41,7 @@ def open_logged(
     label_column: str | None = None,
     segments: Any = None,
     task: TaskName | None = None,
+    weights: Any = None,
 ) -> Logged:
     """Sample the rows if there are too many, and put the columns in the order of `classes`.
 
@@ -60,18 +64,19 @@ def open_logged(
             labels,
             classes,
             task=task,
-            extras=column_names(groups, segments),
+            extras=column_names(groups, segments, weights),
             label_column=label_column,
-            max_rows=None if beside or segments is not None else max_rows,
+            max_rows=None if beside or segments is not None or weights is not None else max_rows,
             seed=seed,
         )
     groups, segments = named_or_given(groups, extras), named_or_given(segments, extras, "segments")
     most = most_rows(len(whole.predictions.classes) or 1, max_rows)
     selection = whole.selection.sampled(most, seed, keep, named_labels(whole.labels, label_column))
     predictions = whole.predictions if classes else named_by(whole.predictions, whole.labels)
+    weights, selection = weighed(weights, extras, whole.selection, selection)
     if len(selection.rows) < len(predictions):
         predictions = predictions.take(np.searchsorted(whole.selection.rows, selection.rows))
-    return Logged(predictions, selection, whole.labels, groups, whole.label_notices, segments)
+    return Logged(predictions, selection, whole.labels, groups, whole.label_notices, segments, weights)
 
 
 def named_labels(labels: Any, label_column: str | None) -> Any:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from shiftgauge.core.arrays import Batch, Ints, Modality
+from shiftgauge.core.arrays import Batch, Floats, Ints, Modality
 from shiftgauge.core.errors import InputError, listed
 from shiftgauge.core.notices import Notice
 from shiftgauge.core.predictions import Predictions
@@ -21,6 +21,7 @@ from shiftgauge.inference.probes import ImageProbes, Probes, SignalProbes, Table
 from shiftgauge.inference.running import conversion_notices, observe_all, recognised, same_classes, setup_of
 from shiftgauge.inference.selection import Selection, column_names, most_rows, named_or_given
 from shiftgauge.inference.setup import Fitted, Setup
+from shiftgauge.inference.weights import weighed
 from shiftgauge.models.columns import pandas_copy
 from shiftgauge.models.hub import HubModel
 from shiftgauge.models.loading import resolved
@@ -46,6 +47,7 @@ class Run:
     label_column: str | None = None
     keep: Sequence[int] | Ints = ()
     """Rows to read beside the sample of `max_rows`. So are those with a label in `label_column`."""
+    weights: Any = None
 
     @classmethod
     def among(cls, arguments: Mapping[str, Any]) -> "Run":
@@ -63,23 +65,25 @@ def run_model(
     fitted: Fitted, model: Any, x: Any, groups: Any, run: Run, segments: Any = None
 ) -> tuple[Logged, list[Notice]]:
     model = resolved(model)
-    data = open_new(setup_of(fitted), x, column_names(groups, segments), run)
+    data = open_new(setup_of(fitted), x, column_names(groups, segments, run.weights), run)
     groups, segments = named_or_given(groups, data.extras), named_or_given(segments, data.extras, "segments")
     with executor_for(model, run.workers, run.client, run.device) as executor:
-        predictions, selection, notices = _run_with(executor, fitted, model, data, run)
-    return Logged(predictions, selection, data.named(data.labels), groups, (), segments), notices
+        predictions, selection, weights, notices = _run_with(executor, fitted, model, data, run)
+    return Logged(predictions, selection, data.named(data.labels), groups, (), segments, weights), notices
 
 
 def _run_with(
     executor: Executor, fitted: Fitted, model: Any, data: Dataset, run: Run
-) -> tuple[Predictions, Selection, list[Notice]]:
+) -> tuple[Predictions, Selection, Floats | None, list[Notice]]:
     setup = setup_of(fitted)
     if run.check_model:
         _check_class_list(fitted, data)
     count = len(data.rows)
     most = count if run.max_rows is None else most_rows(len(fitted.classes), run.max_rows)
     labels = named_labels(data.labels, run.label_column)
-    selection = Selection.whole(count, data.skipped).sampled(most, fitted.seed, run.keep, labels)
+    whole = Selection.whole(count, data.skipped)
+    selection = whole.sampled(most, fitted.seed, run.keep, labels)
+    weights, selection = weighed(run.weights, data.extras, whole, selection)
     sample = Sample.of(data.rows, selection.rows)
     if data.modality in ("table", "text"):  # Each read of a large table file is a pass over all of it.
         sample = sample.decoded()
@@ -96,7 +100,8 @@ def _run_with(
     notices += conversion_notices(runner.first, setup.preprocessing, data.modality, like)
     if any(profile.edges is None for profile in setup.columns.values()):
         notices += category_notices(setup.columns, sample.spread(sample.block))
-    return predictions.aligned(fitted.classes), selection.after(predictions), notices
+    weights = weights if weights is None or predictions.kept is None else weights[predictions.kept]
+    return predictions.aligned(fitted.classes), selection.after(predictions), weights, notices
 
 
 def open_new(setup: Setup, x: Any, extras: list[str], run: Run) -> Dataset:

@@ -1,6 +1,6 @@
 """The leaflet: what the stress test learned about a model, and the way to read new data against it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -25,7 +25,7 @@ from shiftgauge.models.preprocessing import preprocessing_of
 from shiftgauge.storage import records
 from shiftgauge.storage.files import PathLike
 from shiftgauge.tasks import HEADLINE
-from shiftgauge.tasks.assessment import Assessment
+from shiftgauge.tasks.assessment import Assessment, Weighing
 
 MAX_ROWS = 20_000
 _ABOUT_THE_FIT_ALONE: tuple[str, ...] = ("shifts_skipped", "rows_skipped", "rows_sampled", "images_converted")
@@ -74,6 +74,9 @@ class Leaflet(ShownInNotebooks):
         require: float | None = None,
         metric: str = HEADLINE,
         costs: Any = None,
+        weights: Any = None,
+        fixed_costs: Any = None,
+        threshold: float | Mapping[Any, float] | None = None,
         class_shares: Any = None,
         groups: Any = None,
         segments: Any = None,
@@ -103,6 +106,10 @@ class Leaflet(ShownInNotebooks):
             metric: What the verdict is about: a key of the result's `metrics`, such as "macro_f1".
             costs: What each decision costs: a matrix in class order with a row for each true class,
                 a mapping from true to decided class to cost, or a table file.
+            weights: For each row, a number such as its amount that multiplies `costs`; or a column's name.
+            fixed_costs: Further costs that no weight multiplies, such as a review's, in the same forms.
+            threshold: Score the model as if it flagged a class from this probability: 0.2, or {"fraud": 0.2}.
+                The result's `flagged_class` says which class a bare number was taken to mean.
             class_shares: The new data's true class shares, by name or in class order.
             groups: For each row, what it belongs with; or the name of such a column.
             segments: For each row, its site, device or the like; or a column's name. Each gets an estimate.
@@ -111,7 +118,7 @@ class Leaflet(ShownInNotebooks):
 
         The other arguments are those of `fit`.
         """
-        question = Question.of(self._contents, level, require, metric, costs)
+        question = Question.of(self._contents, level, require, metric, costs, weights, fixed_costs, threshold)
         shares, given = (
             self._contents.task.shares(class_shares, self.classes),
             GivenLabels.of(labels, audit, x_new, self._contents),
@@ -131,18 +138,22 @@ class Leaflet(ShownInNotebooks):
         require: float | None = None,
         metric: str = HEADLINE,
         costs: Any = None,
+        weights: Any = None,
+        fixed_costs: Any = None,
+        threshold: float | Mapping[Any, float] | None = None,
         class_shares: Any = None,
         groups: Any = None,
         segments: Any = None,
         max_rows: int = MAX_LOGGED_ROWS,
     ) -> Estimate:
         """As `estimate`, from `Predictions`, a predictions table, or what `read_predictions` gave."""
-        question = Question.of(self._contents, level, require, metric, costs)
+        question = Question.of(self._contents, level, require, metric, costs, weights, fixed_costs, threshold)
         shares, given = (
             self._contents.task.shares(class_shares, self.classes),
             GivenLabels.of(labels, audit, logged, self._contents),
         )
-        return self._answer(self._opened(logged, given, groups, max_rows, segments), given, question, shares)
+        new = self._opened(logged, given, groups, max_rows, segments, weights)
+        return self._answer(new, given, question, shares)
 
     def with_site(
         self,
@@ -211,7 +222,13 @@ class Leaflet(ShownInNotebooks):
         return decided
 
     def _opened(
-        self, logged: Any, given: GivenLabels, groups: Any, max_rows: int, segments: Any = None
+        self,
+        logged: Any,
+        given: GivenLabels,
+        groups: Any,
+        max_rows: int,
+        segments: Any = None,
+        weights: Any = None,
     ) -> Logged:
         return open_logged(
             logged,
@@ -223,6 +240,7 @@ class Leaflet(ShownInNotebooks):
             given.rows,
             given.column,
             segments,
+            weights=weights,
         )
 
     def _assessed(
@@ -253,11 +271,15 @@ class Leaflet(ShownInNotebooks):
     ) -> Estimate:
         split = None if new.segments is None else Split.of(new.segments, new.selection)
         assessment, found = self._assessed(new, given, shares, split)
-        audited = given.guarantees(question, assessment.rows)
+        if new.weights is not None:
+            assessment = replace(assessment, weighing=Weighing(new.weights, question.fixed_costs))
         of_fit = [notice for notice in self.warnings if notice.code not in _ABOUT_THE_FIT_ALONE]
         notices = [*notices, *found, *new.selection.notices, *(split.notices if split else ()), *of_fit]
-        result = answer(assessment, question, notices, split, audited)
-        return explained(result, assessment, self._contents.known_inputs, split)
+        audited = given.guarantees(question, assessment.rows)
+        result = deployed = answer(assessment, question, notices, split, audited)
+        if question.flagging:
+            result = answer(replace(assessment, flagging=question.flagging), question, notices, split)
+        return explained(result, assessment, self._contents.known_inputs, split, deployed)
 
     def _check_preprocessing(self, **options: Any) -> None:
         stored, given = setup_of(self._contents).preprocessing, preprocessing_of(**options)

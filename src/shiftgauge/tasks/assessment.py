@@ -31,6 +31,27 @@ class Part(NamedTuple):
     outcomes: BaseOutcomes
 
 
+class Flagging(NamedTuple):
+    """The class to flag, and from which of the model's probabilities, in place of the deployed decisions."""
+
+    place: int
+    probability: float
+
+
+class Weighing(NamedTuple):
+    weights: Floats
+    """For each row, a factor on its costs."""
+    fixed_costs: Floats | None
+    """Further costs, which no weight changes."""
+
+
+class OperatingPoint(NamedTuple):
+    threshold: float
+    current: bool
+    metrics: Sequence[Metric]
+    intervals: Floats
+
+
 class ShareChange(NamedTuple):
     name: str
     before: float
@@ -52,6 +73,8 @@ class Assessment(ABC):
     """Which of them are that sample, if others were read for their labels."""
     labelled: Labelled = field(default_factory=Labelled.none)
     segments: Ints | None = None
+    flagging: Flagging | None = None
+    weighing: Weighing | None = None
 
     def __post_init__(self) -> None:
         if len(self.sample) < FEWEST_NEW_ROWS and not (self.is_exact and len(self.sample)):
@@ -100,6 +123,12 @@ class Assessment(ABC):
     def details(self, outcomes: Any) -> dict[str, Any]:
         """The fields of `Estimate` that only this task fills."""
         return {}
+
+    def tradeoff(
+        self, outcomes: Any, metric: Metric, level: float
+    ) -> tuple[str | None, list[OperatingPoint]]:
+        """The class that a threshold flags, if there is one, and what some thresholds would give."""
+        return None, []
 
     def posterior(self) -> Floats:
         """What is expected of each row's truth."""
@@ -203,6 +232,7 @@ class Assessment(ABC):
             groups=None if self.groups is None else self.groups[rows],
             total=max(size, len(rows)),
             segments=None,
+            weighing=self.weighing and self.weighing._replace(weights=self.weighing.weights[rows]),
             uniform=self.in_sample[rows],
             labelled=self.labelled.among(rows, len(self.predictions)),
         )

@@ -18,8 +18,8 @@ from shiftgauge.core.predictions import TaskName
 from shiftgauge.tasks.head import Head, head_named
 
 if TYPE_CHECKING:
-    from shiftgauge.tasks.assessment import Assessment
-    from shiftgauge.tasks.summary import BaseReference, StressTest
+    from shiftgauge.tasks.assessment import Assessment, Flagging
+    from shiftgauge.tasks.summary import BaseReference, StressTest, Summary
 
 
 class _Unsaid(str):
@@ -217,8 +217,12 @@ class Task(ABC):
         self._refuse("Class shares", given)
         return None
 
-    def costs(self, given: Any, classes: tuple[str, ...]) -> Floats | None:
+    def costs(self, given: Any, classes: tuple[str, ...], unsaid: float = np.nan) -> Floats | None:
         self._refuse("Costs", given)
+        return None
+
+    def flagging(self, given: Any, metric: Metric, contents: "Summary") -> "Flagging | None":
+        self._refuse("Estimates at other thresholds", given)
         return None
 
     def followed(self, predictions: Any) -> tuple[int, ...]:

@@ -6,15 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from shiftgauge.core.arrays import Floats
-from shiftgauge.core.classes import UNKNOWN, class_numbers, name_of
+from shiftgauge.core.arrays import Floats, Ints
+from shiftgauge.core.classes import NO_ANSWER, UNKNOWN, class_numbers, name_of
 from shiftgauge.core.errors import InputError, listed
 
 _DECIDED = ("decided", "decision", "predicted", "prediction")
 
 
-def costs_of(given: Any, classes: Sequence[str]) -> Floats | None:
-    """A (true, decided) matrix, from one in class order, a mapping, a pandas frame or a table file."""
+def costs_of(given: Any, classes: Sequence[str], unsaid: float = np.nan) -> Floats | None:
+    """A (true, decided) matrix, from one in class order, a mapping, a pandas frame or a table file.
+
+    `unsaid` is the cost of a mistake that a mapping leaves out. By default that is refused.
+    """
     if given is None:
         return None
     if isinstance(given, str | PathLike):
@@ -22,11 +25,11 @@ def costs_of(given: Any, classes: Sequence[str]) -> Floats | None:
 
         table = _read(given, classes)
         with within(given):
-            return costs_of(table, classes)
+            return costs_of(table, classes, unsaid)
     if hasattr(given, "iloc") and given.ndim == 2:
         given = given.T  # A frame's items are its columns, and here they must be its rows.
     try:
-        matrix = _by_name(given, classes) if hasattr(given, "items") else np.array(given, dtype=float)
+        matrix = _by_name(given, classes, unsaid) if hasattr(given, "items") else np.array(given, dtype=float)
     except (TypeError, ValueError) as error:
         raise InputError(f"Cannot read the costs: {error}") from None
     if matrix.shape != (len(classes), len(classes)):
@@ -42,8 +45,18 @@ def costs_of(given: Any, classes: Sequence[str]) -> Floats | None:
     return matrix
 
 
-def _by_name(given: Mapping[Any, Any], classes: Sequence[str]) -> Floats:
-    matrix = np.where(np.eye(len(classes)), 0.0, np.nan)
+def priced(costs: Floats, decisions: Ints) -> Floats:
+    """(decisions, true classes). No answer costs what the true class's worst mistake does."""
+    return np.where(decisions[:, None] == NO_ANSWER, costs.max(axis=1), costs.T[decisions])
+
+
+def paid(prices: Floats, rows: Ints, labels: Ints) -> float:
+    """For labelled rows of `prices`. A class that the model lacks costs what the row's worst mistake does."""
+    return float(np.where(labels == UNKNOWN, prices[rows].max(axis=1), prices[rows, labels]).sum())
+
+
+def _by_name(given: Mapping[Any, Any], classes: Sequence[str], unsaid: float) -> Floats:
+    matrix = np.where(np.eye(len(classes)), 0.0, unsaid)
     for true, row in _placed(given, classes):
         if not hasattr(row, "items"):
             raise ValueError(f"expected {classes[true]!r} to map each decided class to a cost, got {row!r}.")

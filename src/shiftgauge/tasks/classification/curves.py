@@ -7,8 +7,15 @@ import numpy as np
 from scipy import sparse
 
 from shiftgauge.core.arrays import Floats, Ints
+from shiftgauge.core.predictions import Predictions
 
 _COARSE_STEPS = 64
+
+
+def log_odds_of(predictions: Predictions, place: int) -> Floats:
+    """In the order of the class's probability, which single precision would not keep near 1."""
+    logs = predictions.log_probabilities[:, place]
+    return np.asarray(logs - np.log(-np.expm1(np.minimum(logs, -1e-300))))
 
 
 class Curve(NamedTuple):

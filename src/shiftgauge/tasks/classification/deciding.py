@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 # The decisions that may break a rule, as a share of those outside the commonest class.
 _EXCEPTIONS = 0.01
 # Wider than the error of a score in single precision.
-_HAIR = 1e-6
+HAIR = 1e-6
 _STEPS = np.outer(10.0 ** -np.arange(1, 7), [1, 0.5]).ravel()
 _CAUSES = {
     "other": "The leaflet was fitted on decisions that follow neither the top class nor one threshold",
@@ -39,7 +39,7 @@ class Rule(Record):
         source = source.take(answered(source))
         logs, decisions = source.log_probabilities, source.decisions
         allowed = _EXCEPTIONS * (len(source) - np.bincount(decisions).max())
-        beaten = (logs[np.arange(len(logs)), decisions] < logs.max(axis=1) - _HAIR).sum()
+        beaten = (logs[np.arange(len(logs)), decisions] < logs.max(axis=1) - HAIR).sum()
         if beaten and len(source.classes) == 2:
             threshold, exceptions = _threshold(_log_odds(source), decisions)
             if exceptions <= allowed and exceptions < beaten:
@@ -54,7 +54,7 @@ class Rule(Record):
         on_top = profile.counts.reshape(classes, groups, -1).sum(axis=2)[np.arange(classes), profile.groups]
         hits = np.array(reference.class_hits)
         # With two classes the first test is exact, and the counts could differ by ties alone.
-        differs = reference.confidence_knots[0] < 1 / classes - _HAIR or (
+        differs = reference.confidence_knots[0] < 1 / classes - HAIR or (
             classes > 2 and (hits != on_top if groups == classes else hits > on_top).any()
         )
         return cls(kind="lost" if differs else "top")
@@ -93,14 +93,12 @@ def _threshold(log_odds: Floats, decisions: Ints) -> tuple[float, float]:
     exceptions = float(yes[: gap + 1].sum() + no[gap + 1 :].sum())
     # Rounding a log puts rows from both sides of the threshold on one score, which is then the threshold.
     ties, tied = max((yes[gap] if no[gap] else 0, low), (no[gap + 1] if yes[gap + 1] else 0, high))
-    inset = min(_HAIR, (high - low) / 2)
-    return float(
-        np.clip(tied if ties else _roundest(low, high), low + inset, high - inset)
-    ), exceptions - ties
+    inset = min(HAIR, (high - low) / 2)
+    return float(np.clip(tied if ties else roundest(low, high), low + inset, high - inset)), exceptions - ties
 
 
-def _roundest(low: float, high: float) -> float:
+def roundest(low: float, high: float) -> float:
     """The log-odds between two that is the roundest probability, since people choose 0.2 and not 0.1997."""
     middle = (expit(low) + expit(high)) / 2
     candidates = logit(np.round(middle / _STEPS) * _STEPS)
-    return float(next((at for at in candidates if low - _HAIR <= at <= high + _HAIR), (low + high) / 2))
+    return float(next((at for at in candidates if low - HAIR <= at <= high + HAIR), (low + high) / 2))

@@ -1,6 +1,6 @@
 """Plausible truths for the new rows, each with a weight. Every metric is read from these."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -9,9 +9,11 @@ import numpy as np
 from scipy.special import expit
 
 from shiftgauge.core.arrays import Floats, Ints
-from shiftgauge.core.classes import NO_ANSWER, UNKNOWN
+from shiftgauge.core.classes import UNKNOWN
 from shiftgauge.tasks.classification.cells import Tally, log_odds, summed, tilted
+from shiftgauge.tasks.classification.costs import paid, priced
 from shiftgauge.tasks.classification.curves import Curve, RankedRows
+from shiftgauge.tasks.classification.totals import Totals
 from shiftgauge.tasks.outcomes import BaseOutcomes
 
 # The doubt is a share of what the scores claim to tell, and that claim counts for this many labels.
@@ -47,6 +49,12 @@ def _rows_below(scores: Floats, sizes: Floats) -> Floats:
     return np.asarray((tied.cumsum() - tied / 2)[places])
 
 
+def whole_hits(hits: Floats, decided: Floats, actual: Floats) -> Floats:
+    """Drawn counts as whole rows, so that both none and all of a few can be right."""
+    hits = np.vstack([hits[:1], np.rint(hits[1:])])
+    return np.asarray(np.minimum(hits, np.minimum(decided, actual)).clip(0))
+
+
 @dataclass(frozen=True)
 class Outcomes(BaseOutcomes):
     """The `Counts` that a metric takes."""
@@ -60,6 +68,18 @@ class Outcomes(BaseOutcomes):
     ranks: Callable[[], Ranks] | None = None
     costs: Floats | None = None
     ranked: Callable[[int], RankedRows] | None = None
+    totals: Callable[[], Totals] | None = None
+    other_decisions: Ints | None = None
+    """For each cell, the decision to score, if any is not the deployed one. `right` is of the deployed."""
+    weighed: bool = False
+
+    @property
+    def _decisions(self) -> Ints:
+        return self.tally.cells.decisions if self.other_decisions is None else self.other_decisions
+
+    @cached_property
+    def _deciding(self) -> Floats:
+        return np.asarray(self._decisions[:, None] == np.arange(self.tally.classes), dtype=float)
 
     @property
     def rows(self) -> float:
@@ -67,11 +87,15 @@ class Outcomes(BaseOutcomes):
 
     @cached_property
     def hits(self) -> Floats:
-        return np.asarray((self.right * self.tally.free + self.tally.right) @ self.tally.deciding)
+        tally = self.tally
+        if self.other_decisions is None:
+            return np.asarray((self.right * tally.free + tally.right) @ tally.deciding)
+        known = tally.by_true_class(tally.known.labels == self.other_decisions[tally.known.cells])
+        return whole_hits(self._unlabelled_sums(self._deciding) + known, self.decided, self.actual)
 
     @cached_property
     def decided(self) -> Floats:
-        return np.broadcast_to(self.tally.cells.sizes @ self.tally.deciding, self.leanings.shape)
+        return np.broadcast_to(self.tally.cells.sizes @ self._deciding, self.leanings.shape)
 
     @cached_property
     def actual(self) -> Floats:
@@ -100,12 +124,10 @@ class Outcomes(BaseOutcomes):
     def total_cost(self) -> Floats:
         if self.costs is None:
             return np.full(len(self.weights), np.nan)
-        (cells, labels), decisions = self.tally.known, self.tally.cells.decisions
-        # A class that the model lacks costs what the decision's worst mistake does, and no answer what the
-        # true class's worst does.
-        by_cell = np.where(decisions[:, None] == NO_ANSWER, self.costs.max(axis=1), self.costs.T[decisions])
-        known = np.where(labels == UNKNOWN, by_cell.max(axis=1)[cells], by_cell[cells, labels])
-        return np.asarray(self._unlabelled_sums(by_cell).sum(axis=1) + known.sum())
+        if self.weighed and self.totals is not None:
+            return self.totals().cost(self, self.costs, self.totals().model.scored)
+        by_cell = priced(self.costs, self._decisions)
+        return np.asarray(self._unlabelled_sums(by_cell).sum(axis=1) + paid(by_cell, *self.tally.known))
 
     def over_thresholds(self, place: int, formula: Callable[[Curve], Floats]) -> Floats:
         if self.ranked is None:
@@ -124,10 +146,21 @@ class Outcomes(BaseOutcomes):
     def _mistakes(self) -> Floats:
         return np.asarray((1 - self.right) * self.tally.free / (self.leanings @ self.tally.cells.wrong.T))
 
-    def _unlabelled_sums(self, values: Floats | float) -> Floats:
+    @cached_property
+    def _right_rows(self) -> Floats:
+        return self.right * self.tally.free
+
+    def _unlabelled_sums(
+        self, values: Floats | float, classes: Sequence[int] | slice = slice(None)
+    ) -> Floats:
         """For each true class, the sum over its unlabelled rows of (cells, classes) values."""
-        hits = (self.right * self.tally.free) @ (self.tally.deciding * values)
-        return np.asarray(hits + self._mistakes @ (self.tally.cells.wrong * values) * self.leanings)
+        hits = self._right_rows @ (self.tally.deciding[:, classes] * values)
+        missed = self._mistakes @ (self.tally.cells.wrong[:, classes] * values)
+        return np.asarray(hits + missed * self.leanings[:, classes])
+
+    def summed(self, values: Floats, classes: Sequence[int]) -> Floats:
+        """Over the unlabelled rows of those classes."""
+        return np.asarray(self._unlabelled_sums(values, classes).sum(axis=1))
 
     def table(self) -> Floats:
         """The expected rows by true class and then decided class."""
@@ -135,7 +168,7 @@ class Outcomes(BaseOutcomes):
         by_cell = self._mistakes[0, :, None] * tally.cells.wrong * self.leanings[0]
         by_cell += (self.right[0] * tally.free)[:, None] * tally.deciding
         np.add.at(by_cell, (cells[labels != UNKNOWN], labels[labels != UNKNOWN]), 1)
-        return np.asarray(by_cell.T @ tally.deciding)
+        return np.asarray(by_cell.T @ self._deciding)
 
     def expecting(self, right: float) -> "Outcomes":
         """With this share of the unlabelled rows right in the expected outcome."""

@@ -9,10 +9,12 @@ from scipy.special import expit
 from shiftgauge.core.arrays import Bools, Floats, Ints
 from shiftgauge.core.classes import UNKNOWN, at_decisions
 from shiftgauge.core.predictions import Predictions
+from shiftgauge.tasks.assessment import Weighing
 from shiftgauge.tasks.classification.cells import Cells, Known, log_odds, places_of
-from shiftgauge.tasks.classification.curves import RankedRows
+from shiftgauge.tasks.classification.curves import RankedRows, log_odds_of
 from shiftgauge.tasks.classification.outcomes import Outcomes, Ranks
 from shiftgauge.tasks.classification.outlook import Outlook
+from shiftgauge.tasks.classification.totals import Totals
 
 _MOST_SCORES_RANKED = 2_000_000
 _ROUNDS, _RAKING_ROUNDS = 20, 6
@@ -30,10 +32,21 @@ class RowModel:
     sizes: Floats
     labelled_rows: Ints
     labels: Ints
+    other_decisions: Ints | None = None
+    """To be scored in place of the deployed ones."""
+    weighing: Weighing | None = None
+
+    @property
+    def scored(self) -> Ints:
+        return self.predictions.decisions if self.other_decisions is None else self.other_decisions
 
     @cached_property
     def places(self) -> Ints:
-        return places_of(self.predictions.decisions, self.confidences, len(self.predictions.classes))
+        classes = len(self.predictions.classes)
+        places = places_of(self.predictions.decisions, self.confidences, classes)
+        if self.other_decisions is None:
+            return places
+        return np.unique(places * 2 * classes + self.other_decisions, return_inverse=True)[1]
 
     @cached_property
     def cells(self) -> Cells:
@@ -42,19 +55,27 @@ class RowModel:
 
     def outcomes(self, outlook: Outlook, worth: float, costs: Floats | None = None) -> Outcomes:
         found = outlook.given(Known(self.places[self.labelled_rows], self.labels), worth)
-        expected = cache(lambda: self.expected(found))
+        crowding = max(outlook.crowding * len(self.sizes) / self.sizes.sum(), 1)
+        totals = cache(lambda: Totals(self, self.expected(found, pinned=False), crowding))
 
         def ranked(place: int) -> RankedRows:
             cells = self.places.copy()
             cells[self.labelled_rows] = -1
-            return RankedRows(self._log_odds_of(place), self.sizes, expected()[:, place], cells)
+            chances = totals().expected[:, place].copy()
+            chances[self.labelled_rows] = self.labels == place
+            return RankedRows(log_odds_of(self.predictions, place), self.sizes, chances, cells)
 
-        return replace(found, ranks=cache(self._ranks), costs=costs, ranked=ranked)
-
-    def _log_odds_of(self, place: int) -> Floats:
-        """In the order of the class's probability, which single precision would not keep near 1."""
-        logs = self.predictions.log_probabilities[:, place]
-        return np.asarray(logs - np.log(-np.expm1(np.minimum(logs, -1e-300))))
+        scored = np.zeros(len(outlook.cells.sizes), dtype=np.intp)
+        scored[self.places] = self.scored
+        return replace(
+            found,
+            ranks=cache(self._ranks),
+            costs=costs,
+            ranked=ranked,
+            totals=totals,
+            other_decisions=None if np.array_equal(self.scored, self.predictions.decisions) else scored,
+            weighed=self.weighing is not None,
+        )
 
     def _ranks(self) -> Ranks:
         """With very many scores, each cell's unlabelled rows are thinned out."""

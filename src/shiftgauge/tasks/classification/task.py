@@ -18,6 +18,7 @@ from shiftgauge.tasks.classification import from_scores, labels, summaries
 from shiftgauge.tasks.classification.costs import costs_of
 from shiftgauge.tasks.classification.deciding import Rule
 from shiftgauge.tasks.classification.estimator.assessment import ClassAssessment
+from shiftgauge.tasks.classification.flagging import flagging_of
 from shiftgauge.tasks.classification.metrics import BY_CLASS, OVER_THRESHOLDS, OVERALL
 from shiftgauge.tasks.classification.scorecard import Scorecard
 from shiftgauge.tasks.classification.shares import shares_of
@@ -43,6 +44,7 @@ class Classification(Task):
     logged_tests = staticmethod(from_scores.logged_tests)
     shares = staticmethod(shares_of)
     costs = staticmethod(costs_of)
+    flagging = staticmethod(flagging_of)
 
     def metrics(self, classes: Sequence[str]) -> list[Metric]:
         found = list(OVERALL.values())

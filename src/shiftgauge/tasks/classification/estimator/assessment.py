@@ -13,9 +13,10 @@ from shiftgauge.core.arrays import Floats, Ints
 from shiftgauge.core.classes import NO_ANSWER
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.notices import Notice
-from shiftgauge.tasks.assessment import Assessment, Part, ShareChange
+from shiftgauge.tasks.assessment import Assessment, OperatingPoint, Part, ShareChange
 from shiftgauge.tasks.base import Metric
 from shiftgauge.tasks.belief import Belief
+from shiftgauge.tasks.classification import flagging
 from shiftgauge.tasks.classification.estimator import (
     cautions,
     details,
@@ -167,6 +168,8 @@ class ClassAssessment(Assessment):
             self.sizes,
             self.labelled.rows,
             self.labelled.labels,
+            self.flagging and flagging.decisions_at(self.predictions, self.flagging),
+            self.weighing,
         )
 
     @property
@@ -210,7 +213,8 @@ class ClassAssessment(Assessment):
 
     def intervals(self, outcomes: BaseOutcomes, metrics: Sequence[Metric], level: float) -> Floats:
         found = outcomes.intervals(metrics, level)
-        if not len(self.labelled.rows):  # The draws only approximate this.
+        deployed = np.array_equal(self.row_model.scored, self.predictions.decisions)
+        if deployed and not len(self.labelled.rows):  # The draws only approximate this.
             found[[metric.kind == "accuracy" for metric in metrics]] = self.belief(level).interval(level)
         return found
 
@@ -222,6 +226,19 @@ class ClassAssessment(Assessment):
     def details(self, outcomes: Outcomes) -> dict[str, Any]:
         return details.details_of(self, outcomes)
 
+    def tradeoff(
+        self, outcomes: Outcomes, metric: Metric, level: float
+    ) -> tuple[str | None, list[OperatingPoint]]:
+        if self.is_blind and self.flagging:
+            raise InputError(
+                "A threshold needs scores that tell rows apart, but every new row has the same confidence. "
+                "Log the model's probabilities, or leave the threshold out."
+            )
+        place = self.flagging.place if self.flagging else flagging.flagged_class(metric, self.contents)
+        if place is None or self.is_blind:
+            return None, []
+        return self.contents.classes[place], list(flagging.tradeoff(self, outcomes, place, level))
+
     def posterior(self) -> Floats:
         return self.row_model.expected(self.outcomes())
 
@@ -229,7 +246,7 @@ class ClassAssessment(Assessment):
         return float(np.nanstd(self.outlook.sampling_alone(outcomes).values([metric])) * np.sqrt(self.rows))
 
     def audited_share(self, outcomes: Outcomes, metric: Metric) -> float:
-        if metric.kind != "precision" or metric.place is None:
+        if metric.kind != "precision" or metric.place is None or self.flagging:
             return 1.0
         return float(
             outcomes.tally.free @ outcomes.tally.deciding[:, metric.place] / outcomes.tally.free.sum()

@@ -60,10 +60,8 @@ def parts_of(
 
 def _settled(whole: "ClassAssessment", outcomes: Outcomes) -> float:
     """The share of the variance of the whole that its labels have removed."""
-    [[_, low, high]], before = (
-        outcomes.intervals([whole.contents.task.headline], 0.9),
-        whole.belief().interval(0.9),
-    )
+    deployed, before = replace(outcomes, other_decisions=None), whole.belief().interval(0.9)
+    [[_, low, high]] = deployed.intervals([whole.contents.task.headline], 0.9)
     return max(1 - float((high - low) / (before.high - before.low)) ** 2, 0.0)
 
 
