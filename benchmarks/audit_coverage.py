@@ -70,6 +70,18 @@ def corrects(audit, rows, labels, right):
     yield
 
 
+def disputes(audit, rows, labels, right):
+    """A second person differs on every mistake that they are handed, and few of those are ever settled."""
+    audit.record(rows, labels[rows], labeller="ana")
+    for row in audit.draw(audit.summary()["second_labels_due"], labeller="ben"):
+        other = np.argmax((labels != labels[row]).reshape(len(labels), -1).any(axis=1))
+        audit.record([row], labels[[row if right[row] else other]], labeller="ben")
+    yield
+    settled = audit.conflicts[audit.conflicts % 4 == 0]
+    audit.settle(settled, labels[settled])
+    yield
+
+
 @dataclass(frozen=True)
 class Scenario:
     accuracy: float = 0.8
@@ -84,6 +96,7 @@ class Scenario:
     """The size of the user's own sample, which comes first."""
     slips: float = 0.0
     """The share of that sample whose labels are wrong until the first draws are made."""
+    twice: float = 0.0
 
     def prepared(self):
         """A function from a seed to an audit, the labels, which rows are right, and the true value."""
@@ -92,11 +105,11 @@ class Scenario:
         if self.paired:
             rival = Predictions(logits=predictions.log_probabilities + _noise(self.rows))
             truth = (right.sum() - (rival.decisions == labels).sum()) / self.rows
-            return partial(PairedAudit, predictions, rival, level=LEVEL), labels, right, truth
+            return partial(PairedAudit, predictions, rival, level=LEVEL, twice=self.twice), labels, right, truth
         among = {"accuracy": labels >= 0, "precision:0": predictions.decisions == 0, "recall:0": labels == 0}
         truth = right[among[self.metric]].mean()
         options = {"level": LEVEL, "require": truth, "metric": self.metric, "budget": self.budget}
-        return partial(Audit, predictions, **options), labels, right, truth
+        return partial(Audit, predictions, twice=self.twice, **options), labels, right, truth
 
 
 def _noise(rows):
@@ -109,6 +122,8 @@ SCENARIOS = {
     "right answers return first": Scenario(labeller=right_first, batches=15),
     "half of the mistakes are skipped": Scenario(labeller=skips_mistakes, batches=15),
     "wrong labels steer the draws, then are corrected": Scenario(labeller=corrects, batches=8),
+    "every row is labelled twice, and mistakes are disputed": Scenario(labeller=disputes, twice=1),
+    "a fifth is labelled twice, and mistakes are disputed": Scenario(labeller=disputes, twice=0.2),
     "accuracy 0": Scenario(accuracy=0, batches=3),
     "accuracy 1": Scenario(accuracy=1, batches=3),
     "a pool of 80 labelled to its end": Scenario(rows=80, batches=8),
@@ -116,6 +131,7 @@ SCENARIOS = {
     "precision": Scenario(metric="precision:0", batches=6),
     "recall": Scenario(metric="recall:0", labeller=corrects, batches=8),
     "paired": Scenario(paired=True, batches=6),
+    "paired, with disputes": Scenario(paired=True, labeller=disputes, twice=0.5, batches=6),
     "a sample of 100, with that budget": Scenario(sample=100, budget=100, batches=0),
     "a sample of 100, and no draw": Scenario(sample=100, batches=0),
     "a sample of 30, then draws": Scenario(sample=30, labeller=right_first, batches=15),

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.audit_coverage import LEVEL, at_once, right_first, skips_mistakes
+from benchmarks.audit_coverage import LEVEL, at_once, disputes, right_first, skips_mistakes
 from shiftgauge.audit import MeanAudit, PairedMeanAudit
 
 # From each row's quality, which is normal.
@@ -59,6 +59,7 @@ class Scenario:
     budget: int | None = None
     paired: bool = False
     sample: int = 0
+    twice: float = 0.0
 
     def prepared(self):
         """A function from a seed to an audit, the grades, which rows are good, and the true mean."""
@@ -71,7 +72,7 @@ class Scenario:
 
         def start(seed):
             kind = PairedMeanAudit if self.paired else MeanAudit
-            return kind(*guesses, bounds, seed, level=LEVEL, budget=self.budget)
+            return kind(*guesses, bounds, seed, level=LEVEL, budget=self.budget, twice=self.twice)
 
         return start, grades, values >= np.quantile(values, 0.1), values.mean()
 
@@ -84,7 +85,7 @@ class Scenario:
                 rows = np.random.default_rng([1, seed]).choice(self.rows, self.sample, replace=False)
                 rows = rows[np.argsort(good[rows], kind="stable")]
                 audit.record_sample(rows, grades[rows])
-            while len(audit.labels) + len(audit.skipped) < min(labels, self.rows):
+            while len(audit.labels) + len(audit.skipped) + len(audit.conflicts) < min(labels, self.rows):
                 for _ in self.labeller(audit, audit.draw(self.batch), grades, good):
                     missed |= not audit.low <= truth <= audit.high
             yield missed, audit.high - audit.low
@@ -105,6 +106,7 @@ SCENARIOS = {
     "5% fail, and failures return late": Scenario("pass", labeller=right_first),
     "ratings, and half of the worst are skipped": Scenario(labeller=skips_mistakes),
     "ratings that are wrong at first, then corrected": Scenario(labeller=corrects),
+    "ratings, half graded twice, and the worst are disputed": Scenario(labeller=disputes, twice=0.5),
     "ratings, a pool of 80 graded to its end": Scenario(rows=80, batch=5),
     "ratings, a budget of 200": Scenario(budget=200),
     "ratings, a sample of 40, then draws": Scenario(sample=40),

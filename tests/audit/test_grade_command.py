@@ -41,7 +41,7 @@ def test_from_a_table_to_a_verdict_and_a_report(run):
 
     run("draw a -n 5 -o sheet.csv")
     fill(label=GRADES + 4.5)
-    assert "line 2: expected a grade from 1 to 5" in run("record a sheet.csv", 2)
+    assert "expected a grade from 1 to 5" in (error := run("record a sheet.csv", 2)) and "line 2" in error
     with pytest.raises(SystemExit) as ended:
         main(["report", "a", "--markdown", "card.md"])
     assert not ended.value.code and "Deploy: the mean wit reaches" in Path("card.md").read_text("utf-8")

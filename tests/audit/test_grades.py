@@ -28,6 +28,7 @@ def graded(audit, grades, count, batch=20):
     "name",
     [
         "ratings, 3 good judges",
+        "ratings, half graded twice, and the worst are disputed",
         "ratings, 20 useless judges",
         "ratings, a judge that praises the worst rows",
         "a skewed loss, 3 judges that point the wrong way",

@@ -30,9 +30,9 @@ def serve():
     """Serves in this process, which is quicker than the command. Gives the address."""
     servers = []
 
-    def served(path, data):
+    def served(path, data, port=0):
         server = make_server(
-            "127.0.0.1", 0, create_app(PageController(path, path.parent / data), "t"), threaded=True
+            "127.0.0.1", port, create_app(PageController(path, path.parent / data), "t"), threaded=True
         )
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         servers.append(server)

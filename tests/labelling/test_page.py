@@ -93,6 +93,75 @@ def test_an_audit_is_labelled_to_its_verdict_by_keyboard_through_a_kill(start, o
     assert f"between {np.floor(round(audit.low * 1000, 6)) / 10}% and" in tab.page.inner_text("#interval")
 
 
+def named(tab, name):
+    ready(tab).page.fill("#name", name)
+    tab.page.keyboard.press("Enter")
+    tab.page.wait_for_selector("#ask-name", state="hidden")
+    return ready(tab)
+
+
+def test_two_people_disagree_and_settle_it_through_a_kill(start, serve, open_tab):
+    path = start(twice=0.5)
+    with sg.Audit.editing(path) as audit:
+        audit.origin = origin_for(audit, path.with_name("rows.csv"), ())
+    with command(path) as (process, old):
+        ana, ben = ready(open_tab(old)), ready(open_tab(old, width=360))
+        assert not ana.page.is_visible("#item")
+        disputed = row_of(named(ana, "Ana"))
+        assert row_of(named(ben, "<b>Ben")) == disputed
+        press(ana, "1")
+        own = row_of(ana)
+        assert "cat" not in ben.page.inner_text("#progress")
+        press(ben, "2")
+        assert row_of(ben) not in (own, disputed) and "1 to settle" in ben.page.inner_text("#team")
+        press(ana, "1")
+        process.kill()
+        process.wait()
+        press(ben, "1")
+        assert "may not have been saved" in ben.page.inner_text("#problem")
+    said = [(disputed, "cat", "Ana"), (disputed, "dog", "<b>Ben"), (own, "cat", "Ana")]
+    assert [tuple(entry.values())[:3] for entry in sg.Audit.load(path).entries] == said
+
+    address = serve(path, "rows.csv", port=int(re.search(r":(\d+)/", old)[1]))
+    press(ben, "1")
+    assert "from before a restart. Open the new address" in ben.page.inner_text("#problem")
+    waiting, ana, ben = row_of(ben), named(open_tab(address), "ana"), named(open_tab(address), "<b>Ben")
+    assert row_of(ben) == waiting
+    press(ana, "ArrowLeft")
+    assert row_of(ana) == own and not sg.Audit.load(path).labels
+    ana.page.click("#none")
+    ben.page.click("#settle")
+    assert ready(ben).page.locator("#said button").all_text_contents() == [
+        "Ana said “cat”",
+        "<b>Ben said “dog”",
+    ]
+    ben.page.click("#said button >> nth=0")
+    assert row_of(ready(ben)) == waiting and not ben.page.is_visible("#settle")
+    ready(ana)
+    audit = sg.Audit.load(path)
+    assert audit.labels == {disputed: "cat", own: "None of these (another class)"} and not len(
+        audit.conflicts
+    )
+    press(ben, "ArrowLeft")
+    assert ben.page.is_visible("#disputed") and sg.Audit.load(path).conflicts.tolist() == [disputed]
+    check_quiet(ana, address)
+    check_quiet(ben, address)
+
+
+@pytest.mark.parametrize("width", [1100, 360])
+def test_the_controls_stay_in_view_of_a_long_row(start, serve, open_tab, width):
+    path = start(HUNDRED, rows=5)
+    table = {"prompt": ["Why is the sky blue? " * 20] * 5} | {f"sensor {place}": 0.5 for place in range(128)}
+    pd.DataFrame(table).to_csv("wide.csv", index=False)
+    page = ready(open_tab(serve(path, "wide.csv"), width=width)).page
+    for scrolled in (0, 600):
+        page.evaluate(f"scrollTo(0, {scrolled})")
+        boxes = [page.locator(each).bounding_box() for each in ("#search", "#choice-0", "#none", "#skip")]
+        assert all(0 <= box["y"] <= 900 - box["height"] for box in boxes)
+    prompt, item = (page.locator(each).first.bounding_box()["width"] for each in ("#item td", "#item"))
+    assert prompt > 0.85 * item
+
+
 def test_two_tabs_do_not_overwrite_each_other(start, serve, open_tab):
     address = serve(path := start(), "rows.csv")
     one, two = ready(open_tab(address)), ready(open_tab(address))
@@ -144,7 +213,7 @@ def test_a_hundred_awkward_classes_are_searched_and_stay_text(start, serve, open
     tab = ready(open_tab(address, width=360))
     assert tab.page.inner_text("#item") == " ".join(AWKWARD) and not tab.scrolls_sideways()
     assert tab.page.locator("[role=option]").all_text_contents() == list(HUNDRED)
-    for typed, keys in [("<SCR", []), ("r 9", ["ArrowDown"]), ("fox", ["Enter", "ArrowDown"])]:
+    for typed, keys in [("<SCR", []), (HUNDRED[-4][-6:-1], []), ("fox", ["Enter", "ArrowDown"])]:
         tab.page.keyboard.type(typed)
         press(tab, *keys, "Enter")
     assert list(sg.Audit.load(path).labels.values()) == [AWKWARD[0], HUNDRED[-4], "fox"]

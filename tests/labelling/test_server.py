@@ -111,6 +111,22 @@ def test_writers_at_once_leave_each_acknowledged_label_and_a_valid_audit(start):
     assert audit.low == audit.high == len(cats) / 12 and not audit.warnings
 
 
+def test_named_people_get_their_own_rows_and_an_abandoned_one_passes_on(start):
+    controller = PageController(path := start(rows=24), Path("rows.csv"))
+    left, row, done = act(controller, labeller="ana")["row"], act(controller, labeller="ben")["row"], []
+    while len(done) < 22:
+        done.append(row)
+        row = act(controller, "label", row=row, label="cat", labeller="ben")["row"]
+    assert done.index(left) == 20 and act(controller)["status"]["needs_name"]
+    last = act(controller, labeller="ana")["row"]
+    reply = act(controller, "label", row=row, label="cat", labeller="ben")
+    assert reply["row"] is None and reply["status"]["holders"] == ["ana"]
+    assert act(controller, "take_over", labeller="ben")["row"] == last
+    assert "stands" in act(controller, "label", row=left, label="dog", labeller="ben")["note"]
+    assert "saved" in act(controller, "label", row=left, label="dog", labeller="ana")
+    assert sg.Audit.load(path).conflicts.tolist() == [left]
+
+
 def test_undo_leaves_a_label_that_someone_has_corrected(start):
     controller = PageController(path := start(), Path("rows.csv"))
     row = act(controller)["row"]

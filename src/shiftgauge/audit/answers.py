@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from typing import Any, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 
@@ -22,6 +22,16 @@ BETWEEN = "|"
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d{1,3})?")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 _WORDS = {**dict.fromkeys(("yes", "true", "pass"), 1.0), **dict.fromkeys(("no", "false", "fail"), 0.0)}
+
+
+class Asking(NamedTuple):
+    """What a labeller is asked for."""
+
+    kind: Literal["class", "number", "tags"]
+    options: tuple[str, ...] = ()
+    bounds: tuple[float, float] | None = None
+    range: str = ""
+    """The bounds in words."""
 
 
 class Answers(SheetCells, Protocol):
@@ -41,7 +51,9 @@ class Answers(SheetCells, Protocol):
     def check(self, counts: Mapping[str, int], new: Collection[str] | None = None) -> None:
         """Refuse answers that, taken together, may well mean something else."""
 
-    def notices(self, counts: Counter[str]) -> list[Notice | None]: ...
+    def notices(self, answers: Mapping[int, str]) -> list[Notice | None]: ...
+
+    def asking(self) -> Asking: ...
 
     def counts_from_one(self, answers: Mapping[int, str], counts: Counter[str], decisions: Ints) -> bool: ...
 
@@ -55,8 +67,18 @@ class Classes(ClassCells):
     def value(self, label: str) -> str:
         return self.name(label)
 
-    def notices(self, counts: Counter[str]) -> list[Notice | None]:
-        return [cautions.unknown_labels(self.unknown(counts.elements())), *self.doubts(counts)]
+    def notices(self, answers: Mapping[int, str]) -> list[Notice | None]:
+        def among(labels: Collection[str]) -> dict[int, str]:
+            return {row: label for row, label in answers.items() if label in labels}
+
+        used = set(answers.values())
+        rest = [label for label in used if self.rest_names([label])]
+        doubted = {"labels_as_places": self.unsettled(used), "labels_merged": rest}
+        doubts = [cautions.about_rows(notice, among(doubted[notice.code])) for notice in self.doubts(used)]
+        return [cautions.unknown_labels(among(set(self.unknown(used)))), *doubts]
+
+    def asking(self) -> Asking:
+        return Asking("class", self.classes)
 
     def counts_from_one(self, answers: Mapping[int, str], counts: Counter[str], decisions: Ints) -> bool:
         """Labels that are numbers say nothing until it is known where they count from."""
@@ -140,8 +162,11 @@ class Grades:
     def check(self, counts: Mapping[str, int], new: Collection[str] | None = None) -> None:
         return None
 
-    def notices(self, counts: Counter[str]) -> list[Notice | None]:
+    def notices(self, answers: Mapping[int, str]) -> list[Notice | None]:
         return []
+
+    def asking(self) -> Asking:
+        return Asking("number", bounds=(self._scale.low, self._scale.high), range=self._scale.in_words)
 
     def counts_from_one(self, answers: Mapping[int, str], counts: Counter[str], decisions: Ints) -> bool:
         return False

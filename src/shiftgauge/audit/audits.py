@@ -11,7 +11,7 @@ from shiftgauge.audit.judges.joining import for_classes
 from shiftgauge.audit.planning import Exclusions, Guide, paired_pool, single_pool
 from shiftgauge.audit.pool import Pool
 from shiftgauge.audit.state import Settings
-from shiftgauge.core.checks import whole
+from shiftgauge.core.checks import between, whole
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.predictions import Predictions
 from shiftgauge.estimation.verdicts import check_level, check_require
@@ -41,6 +41,7 @@ class Audit(BaseAudit):
         notes: For bare scores of such a model: the path of the note that was saved beside it, or a list.
         judges: Other models' answers on the same rows: a column of classes, or `Predictions`, for each. They
             improve the guess too; see docs/judges.md.
+        twice: The share of the rows that are handed to a second labeller too.
 
     >>> audit = Audit(Predictions(probabilities=[[0.9, 0.1]] * 500, classes=["cat", "dog"]), require=0.8)
     >>> rows = audit.draw(30)
@@ -66,6 +67,7 @@ class Audit(BaseAudit):
         data: Any = None,
         notes: PathLike | Sequence[PathLike] | None = None,
         judges: Any = None,
+        twice: float = 0,
     ) -> None:
         check_level(level)
         check_require(require)
@@ -75,7 +77,7 @@ class Audit(BaseAudit):
         pool, notices = single_pool(predictions, metric, leaflet, exclusions)
         pool = with_expectation(pool, predictions, leaflet, level)
         pool, about_judges = for_classes(pool, metric_of(metric, pool), predictions, judges)
-        settings = settings_for(pool, metric, level, require, budget, seed)
+        settings = settings_for(pool, metric, level, require, budget, seed, twice)
         self._begin(pool, settings, [*about_decisions, *notices, *about_judges], [audited])
 
 
@@ -93,6 +95,7 @@ class PairedAudit(BaseAudit):
         leaflets: The two models' leaflets, with None for one that has none. Each gives its threshold to
             predictions without decisions, and lets a report tell which model is its own.
         judges: As for `Audit`.
+        twice: As for `Audit`.
 
     >>> a, b = Predictions(probabilities=[0.9] * 90), Predictions(probabilities=[0.9] * 60 + [0.2] * 30)
     >>> audit = PairedAudit(a, b)
@@ -118,6 +121,7 @@ class PairedAudit(BaseAudit):
         names: Sequence[str] | None = None,
         leaflets: Sequence[Guide | None] = (None, None),
         judges: Any = None,
+        twice: float = 0,
     ) -> None:
         check_level(level)
         if not isinstance(require, Real) or not -1 <= require <= 1:
@@ -131,7 +135,7 @@ class PairedAudit(BaseAudit):
         pool, notices = paired_pool(first, second, Exclusions(exclude, models, data, notes))
         pool, about_judges = for_classes(pool, metric_of(DIFFERENCE, pool), first, judges)
         notices = list(dict.fromkeys([*about_first, *about_second, *notices, *about_judges]))
-        self._begin(pool, settings_for(pool, DIFFERENCE, level, require, None, seed), notices, audited)
+        self._begin(pool, settings_for(pool, DIFFERENCE, level, require, None, seed, twice), notices, audited)
 
     @property
     def better(self) -> Literal["a", "b", "tie"] | None:
@@ -156,7 +160,10 @@ def two_names(names: Any) -> Sequence[str | None]:
 
 
 def settings_for(
-    pool: Pool, metric: str, level: float, require: float | None, budget: int | None, seed: int
+    pool: Pool, metric: str, level: float, require: float | None, budget: int | None, seed: int, twice: float
 ) -> Settings:
     seed, budget = whole(seed, "the seed", 0), None if budget is None else whole(budget, "the budget", 1)
-    return Settings(pool=pool.digest(), metric=metric, level=level, require=require, budget=budget, seed=seed)
+    twice = between(twice, "twice, the share of rows that two people label,", 0, 1)
+    return Settings(
+        pool=pool.digest(), metric=metric, level=level, require=require, budget=budget, seed=seed, twice=twice
+    )

@@ -1,168 +1,32 @@
-"""What every audit does: draw rows, take answers, report, and keep itself in a file."""
+"""What every audit reports."""
 
 import copy
-import hashlib
-import itertools
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict
-from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
-from shiftgauge.audit import cautions, checks, storage
-from shiftgauge.audit.answers import Answers, answers_for
-from shiftgauge.audit.bounds import sample
-from shiftgauge.audit.bounds.betting import NO_BET, Terms
+from shiftgauge.audit import cautions, checks
+from shiftgauge.audit.answers import Answers
+from shiftgauge.audit.bounds.betting import NO_BET
 from shiftgauge.audit.bounds.forecast import labels_to_verdict
-from shiftgauge.audit.bounds.questions import metric_of, question_for
-from shiftgauge.audit.bounds.tally import Tally
 from shiftgauge.audit.identity import AuditedModel
 from shiftgauge.audit.inputs.origin import Origin
 from shiftgauge.audit.judges.results import Judge, judge_of
 from shiftgauge.audit.pool import OUTSIDE, Pool
-from shiftgauge.audit.state import SKIPPED, Progress, Settings, merged
+from shiftgauge.audit.saving import Saved
+from shiftgauge.audit.team.book import Book
 from shiftgauge.audit.wording import described
 from shiftgauge.core.arrays import Ints
-from shiftgauge.core.checks import whole
-from shiftgauge.core.errors import InputError
 from shiftgauge.core.notices import Notice
+from shiftgauge.data.sheets import SKIPPED, Mark
 from shiftgauge.estimation.verdicts import Claim, Verdict, decide
-from shiftgauge.storage.files import PathLike, resolved
 from shiftgauge.tasks import Metric
 
 
-class BaseAudit:
-    origin: Origin | None
-    """Where the rows live, if the audit was started from a file."""
-    _KIND: str | None = None
-    """The only kind that this class opens."""
-
-    def _begin(
-        self,
-        pool: Pool,
-        settings: Settings,
-        notices: Sequence[Notice] = (),
-        models: Sequence[AuditedModel] = (),
-    ) -> None:
-        self._pool, self._settings, self._notices, self._models = (
-            pool,
-            settings,
-            tuple(notices),
-            tuple(models),
-        )
-        self._metric = metric_of(settings.metric, pool)
-        self._question = question_for(self._metric, pool)
-        self._risk = (1 - settings.level) / 2
-        self._reader = answers_for(pool)
-        self._answers_on_disk: dict[Path, dict[int, str]] = {}
-        self._last_empirical: tuple[dict[int, int] | None, dict[str, Any] | None] = None, None
-        self.origin = None
-        self._start_over([])
-
-    def _start_over(self, sampled: list[int]) -> None:
-        """With no row drawn, and ready for these rows of the user's sample to come first."""
-        budget = self._settings.budget and self._settings.budget - len(sampled)
-        self._tallies = self._question.tallies(self._risk, self._settings.require, budget)
-        for tally in self._tallies:
-            tally.expect_sample(sum(map(tally.holds, sampled)))
-        self._sampled = sampled
-        self._draws: dict[int, Terms] = {}
-        self._answers: dict[int, str] = {}
-        """As they were given, since how earlier labels were written shows what later ones mean."""
-        self._spellings: Counter[str] = Counter()
-
-    def draw(self, count: int = 1) -> Ints:
-        """The numbers of `count` more rows to label. Fewer come when the pool or the budget runs out."""
-        count = min(whole(count, "the number of rows to draw", 0), self._drawable)
-        return np.array([self._draw_one() for _ in range(count)], dtype=np.intp)
-
-    def _draw_one(self) -> int:
-        tally = self._question.next_tally(self._tallies)
-        row, terms = tally.choose(_uniforms(self._settings.seed, len(self._draws)))
-        self._add(row, terms)
-        return row
-
-    def _add(self, row: int, terms: Terms) -> None:
-        self._draws[row] = terms
-        if tally := self._tally_of(row):
-            tally.add(row, terms)
-
-    def record_sample(self, rows: Any, labels: Any) -> None:
-        """Take a sample that you drew yourself. It comes once, before any `draw`, and draws may follow.
-
-        The guarantee then assumes that the rows were drawn uniformly at random, and that their number was
-        fixed before any label was seen. So give every one of them, with None for a missing label.
-
-        The sample's exact hypergeometric interval takes 80% of the risk, and the bets keep the rest for
-        later draws. With `budget=len(rows)` it takes all. In a paired audit, and with grades, the sample only
-        feeds the bets.
-        """
-        if self._draws:
-            raise InputError(
-                f"A sample comes once, before any draw, but this audit has {len(self._draws):,} rows. "
-                "Correct their labels with `record`, or start a new audit for the sample."
-            )
-        numbers = checks.sample_rows(rows, self._pool, self._settings.budget)
-        given = checks.labels_by_row(numbers.tolist(), labels, self._reader, blanks_allowed=True)
-        self._reader.check(Counter(given.values()))
-        if sample.follows_order(numbers, self._pool.included):
-            self._notices += (cautions.crowded_sample(),)
-        self._start_over(sample.shuffled(numbers, self._settings.seed).tolist())
-        for row in self._sampled:
-            # A later row's label would show that it is in the sample, so a bet knows only earlier ones.
-            tally = self._tally_of(row)
-            self._add(row, tally.uniform_terms(row) if tally else NO_BET)
-            self._answer(row, given.get(row))
-
-    def record(self, rows: Any, labels: Any) -> None:
-        """Take the classes or grades of any drawn rows, in any order. A later one replaces an earlier one."""
-        given = checks.labels_by_row(self._drawn(rows), labels, self._reader)
-        replaced = Counter(self._answers[row] for row in given if row in self._answers)
-        self._reader.check(self._spellings - replaced + Counter(given.values()), set(given.values()))
-        for row, name in given.items():
-            self._answer(row, name)
-
-    def skip(self, rows: Any) -> None:
-        """Stop waiting for these rows. Each counts against both bounds until it gets a label."""
-        for row in self._drawn(rows):
-            if row not in self._answers:
-                self._answer(row, SKIPPED)
-
-    def withdraw(self, rows: Any) -> None:
-        """Undo these rows' labels or skips, so that they are pending again."""
-        for row in self._drawn(rows):
-            self._answer(row, None)
-
-    def _drawn(self, rows: Any) -> list[int]:
-        numbers: list[int] = checks.row_numbers(rows).tolist()
-        for row in numbers:
-            if row not in self._draws:
-                raise InputError(
-                    f"Row {row} was never drawn by this audit, and a row chosen in any other way would void "
-                    "the guarantee. Give only drawn rows; a random sample of your own goes to record_sample "
-                    "(audit record-sample). Nothing was changed."
-                )
-        return numbers
-
-    def _answer(self, row: int, answer: str | None) -> None:
-        value = None
-        if answer:
-            value = self._question.value(self._pool.decisions[:, row], self._reader.number(answer))
-            self._spellings[answer] += 1
-        if tally := self._tally_of(row):
-            tally.reveal(row, value)
-        if before := self._answers.pop(row, None):
-            self._spellings -= Counter([before])
-        if answer is not None:
-            self._answers[row] = answer
-
-    def _tally_of(self, row: int) -> Tally | None:
-        """None for a row of the user's sample whose label cannot change the metric."""
-        return next((tally for tally in self._tallies if tally.holds(row)), None)
-
+class BaseAudit(Saved):
     @property
     def name(self) -> str:
         """Tells this audit from one of other rows or settings."""
@@ -185,7 +49,28 @@ class BaseAudit:
     @property
     def pending(self) -> Ints:
         """The drawn rows that have neither a label nor a skip, in the order of drawing."""
-        return np.array([row for row in self._draws if row not in self._answers], dtype=np.intp)
+        return np.array([row for row in self._draws if not self._book.on(row)], dtype=np.intp)
+
+    @property
+    def conflicts(self) -> Ints:
+        """The rows on which labellers differ. Each counts against both bounds until it is settled."""
+        return np.array(list(filter(self._book.in_conflict, self._draws)), dtype=np.intp)
+
+    @property
+    def entries(self) -> list[dict[str, Any]]:
+        """Every answer in the order given: its "row", "label", "labeller" and "state".
+
+        The state is "counts", "conflict", "settles", "overruled" or "skip".
+        """
+        return [
+            {
+                "row": mark.row,
+                "label": self._reader.value(mark.label) if mark.label else None,
+                "labeller": mark.by or None,
+                "state": self._book.state(mark),
+            }
+            for mark in self._book.marks
+        ]
 
     @property
     def skipped(self) -> Ints:
@@ -262,20 +147,18 @@ class BaseAudit:
         return sum(tally.size for tally in self._tallies)
 
     @property
-    def _drawable(self) -> int:
-        return sum(tally.drawable for tally in self._tallies)
-
-    @property
     def warnings(self) -> tuple[Notice, ...]:
         bets = list(self._draws.values())[len(self._sampled) :] if self._tallies[0].bets else []
-        spent = not self._drawable and not len(self.pending)
+        spent = not self._drawable and len(self._answers) == len(self._draws)
         found = (
             cautions.trained_rows(self._pool.trained),
             cautions.own_sample(len(self._sampled), sum(not self._tally_of(row) for row in self._sampled)),
             *self._notices,
-            *self._reader.notices(self._spellings),
-            cautions.skipped_rows(len(self.skipped)),
-            cautions.late_rows([row in self._answers for row in self._draws]),
+            *self._reader.notices({row: text for row, text in self._answers.items() if text}),
+            cautions.open_conflicts(self.conflicts.tolist()),
+            cautions.after_settling(list(filter(self._book.contested, self._draws))),
+            cautions.skipped_rows(self.skipped.tolist()),
+            cautions.late_rows({row: bool(self._book.on(row)) for row in self._draws}),
             cautions.parallel_draws(bets.count(NO_BET)),
             cautions.undefined_metric(self._question.metric([tally.bounds()[1] for tally in self._tallies])),
             cautions.nothing_left(spent and self.verdict == "label"),
@@ -318,7 +201,21 @@ class BaseAudit:
             "labelled": len(self.labels),
             "pending": len(self.pending),
             "skipped": len(self.skipped),
+            **self._team(),
             "warnings": [{"code": notice.code, "message": notice.message} for notice in self.warnings],
+        }
+
+    def _team(self) -> dict[str, Any]:
+        rota = self._rota()
+        labelled = Counter(mark.by for mark in self._book.marks if mark.label and not mark.settles)
+        out = Counter(name for _, name in rota.holds)
+        return {
+            "labellers": [
+                {"name": name, "labelled": labelled[name], "out": out[name]} for name in sorted(self._names())
+            ],
+            "agreement": self._book.agreement(),
+            "conflicts": len(self.conflicts),
+            "second_labels_due": rota.seconds_due,
         }
 
     def __repr__(self) -> str:
@@ -329,92 +226,6 @@ class BaseAudit:
 
     def __str__(self) -> str:
         return described(self.summary(), self._metric)
-
-    def save(self, path: PathLike) -> None:
-        """Write the audit, first taking in whatever another writer has added to that file."""
-        path = resolved(path)
-        with storage.locked(path):
-            if path.exists() and path.stat().st_size:
-                self._absorb(path, storage.read(path))
-            self._write(path)
-
-    @classmethod
-    def load(cls, path: PathLike) -> Self:
-        """Resume a saved audit. It needs neither the predictions nor the leaflet."""
-        path = resolved(path)
-        stored = storage.read(path)
-        pool = storage.read_pool(path, stored)
-        kind = "Paired" * (len(pool.decisions) == 2) + "Mean" * bool(pool.scale) + "Audit"
-        if cls._KIND not in (None, kind):
-            raise InputError(f"{path} holds another kind of audit. Open it with {kind}.load.")
-        audit = cls.__new__(cls)
-        audit._begin(pool, stored.settings)
-        audit._replay(stored.progress)
-        audit._answers_on_disk[path] = stored.progress.answers
-        return audit
-
-    @classmethod
-    @contextmanager
-    def editing(cls, path: PathLike) -> Iterator[Self]:
-        """Load, change and save an audit while other writers wait. An error leaves the file as it was."""
-        path = resolved(path)
-        if not path.exists():
-            raise InputError(f"There is no audit {path}. Check the path, or start one.")
-        with storage.locked(path):
-            audit = cls.load(path)
-            yield audit
-            audit.save(path)
-
-    def _absorb(self, path: Path, stored: storage.Stored) -> None:
-        differing = [name for name, value in stored.settings if getattr(self._settings, name) != value]
-        if differing:
-            raise InputError(
-                f"{path} holds an audit with another {' and '.join(differing)}, and saving over it would "
-                "lose its labels. Choose another file."
-            )
-        ours = self._progress()
-        joined = merged(ours, stored.progress, self._answers_on_disk.get(path, {}))
-        if np.array_equal(joined.rows, ours.rows) and np.array_equal(joined.terms, ours.terms):
-            self._adopt(joined.answers)
-            self.origin, self._notices, self._models = joined.origin, joined.notices, joined.models
-        else:
-            self._replay(joined)
-        self._answers_on_disk[path] = stored.progress.answers
-
-    def _write(self, path: Path) -> None:
-        progress = self._progress()
-        storage.write(path, self._settings, progress, self._pool)
-        self._answers_on_disk[path] = progress.answers
-
-    def _progress(self) -> Progress:
-        return Progress(
-            rows=np.array(list(self._draws)),
-            terms=np.array(list(self._draws.values())).reshape(-1, len(NO_BET)),
-            answers=dict(sorted(self._answers.items())),
-            origin=self.origin,
-            notices=self._notices,
-            sampled=len(self._sampled),
-            models=self._models,
-        )
-
-    def _replay(self, progress: Progress) -> None:
-        self._start_over(progress.rows[: progress.sampled].tolist())
-        for turn, (row, terms) in enumerate(
-            zip(progress.rows.tolist(), progress.terms.tolist(), strict=True)
-        ):
-            sampled = turn < progress.sampled and 0 <= row < self._pool.decisions.shape[1]
-            if not (sampled or self._tally_of(row)):
-                raise InputError(
-                    f"The audit's file holds row {row}, which is not in its pool. Restore the file."
-                )
-            self._add(row, Terms(*terms))
-        self.origin, self._notices, self._models = progress.origin, progress.notices, progress.models
-        self._adopt(progress.answers)
-
-    def _adopt(self, answers: Mapping[int, str]) -> None:
-        for row in self._draws:
-            if answers.get(row) != self._answers.get(row):
-                self._answer(row, answers.get(row))
 
 
 # The package reads an audit through these functions, which users' programs do not get.
@@ -457,18 +268,42 @@ def reader_in(audit: BaseAudit) -> Answers:
     return audit._reader
 
 
-def texts_in(audit: BaseAudit) -> dict[int, str]:
-    """The labels as a sheet or the page would give them."""
-    return {row: audit._reader.name(answer) for row, answer in audit._answers.items() if answer}
+def book_in(audit: BaseAudit) -> Book:
+    return audit._book
+
+
+def drawn_in(audit: BaseAudit) -> Collection[int]:
+    return audit._draws.keys()
+
+
+def known_in(audit: BaseAudit, labeller: str | None) -> str:
+    return audit._known(labeller)
+
+
+def check_drawn(audit: BaseAudit, row: int) -> None:
+    audit._drawn([row])
+
+
+def name_in(audit: BaseAudit, labeller: str | None) -> str:
+    return audit._named(labeller)
+
+
+def next_rows(audit: BaseAudit, count: int, labeller: str | None, only_new: bool = False) -> list[int]:
+    """The rows for a sheet or the page. Those that are still out come first, unless others have them."""
+    return audit._hand(count, audit._named(labeller), only_new)
+
+
+def put_marks(audit: BaseAudit, sources: Mapping[str, Sequence[Mark]], labeller: str | None) -> None:
+    """Record several files' answers, all or none. `labeller` gave those that have no name."""
+    audit._put(checks.together(sources, labeller, audit._names(), audit._reader))
+
+
+def take_back(audit: BaseAudit, mark: Mark) -> None:
+    """Undo one answer, and hand its row to whoever gave it."""
+    audit._remove([mark])
+    audit._hold([mark.row], mark.by)
 
 
 def name_after(audit: BaseAudit, origin: Origin) -> None:
     """For a new audit of grades, so that it refuses a sheet of other rows."""
     audit._settings = audit._settings.model_copy(update={"data": origin.fingerprint})
-
-
-def _uniforms(seed: int, turn: int) -> Iterator[float]:
-    """Random numbers for one draw. Hashing leaves no generator to store, and is the same in any NumPy."""
-    for attempt in itertools.count():
-        digest = hashlib.blake2b(f"{seed} {turn} {attempt}".encode(), digest_size=6).digest()
-        yield int.from_bytes(digest) / 2**48

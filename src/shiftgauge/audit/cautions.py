@@ -1,18 +1,43 @@
 """The audit's warnings. Each function gives its notice, or None when it does not apply."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from shiftgauge.core.errors import listed
 from shiftgauge.core.notices import Notice
 
+_MOST_NAMED = 20
 
-def unknown_labels(labels: Sequence[str]) -> Notice | None:
+
+def unknown_labels(labels: Mapping[int, str]) -> Notice | None:
     if not labels:
         return None
     return Notice(
         "unknown_labels",
-        f"The model has no class {listed(sorted(set(labels)))}, so it counts as wrong on "
-        f"{_rows(len(labels))}. If that is a typing slip, record the label again.",
+        f"The model has no class {listed(sorted(set(labels.values())))}, so it counts as wrong on "
+        f"{_named(labels)}. If that is a typing slip, record the label again.",
+    )
+
+
+def about_rows(notice: Notice, rows: Collection[int]) -> Notice:
+    return Notice(notice.code, f"{notice.message} This is about {_named(rows)}.")
+
+
+def open_conflicts(rows: Sequence[int]) -> Notice | None:
+    if not rows:
+        return None
+    return Notice(
+        "open_conflicts",
+        f"Labellers differ on {_named(rows)}. The interval assumes the worst there until someone settles it.",
+    )
+
+
+def after_settling(rows: Sequence[int]) -> Notice | None:
+    if not rows:
+        return None
+    return Notice(
+        "after_settling",
+        f"A label that differs came after the settlement of {_named(rows)}, and does not count. If it is "
+        "right, settle again.",
     )
 
 
@@ -53,24 +78,26 @@ def idle_judges(names: Sequence[str]) -> Notice:
     )
 
 
-def skipped_rows(count: int) -> Notice | None:
-    if not count:
+def skipped_rows(rows: Sequence[int]) -> Notice | None:
+    if not rows:
         return None
     return Notice(
         "skipped_rows",
-        f"The interval assumes the worst of {_rows(count)} skipped. Only a label removes that.",
+        f"The interval assumes the worst of {_rows(len(rows))} skipped ({_numbers(rows)}). "
+        "Only a label removes that.",
     )
 
 
-def late_rows(answered: Sequence[bool]) -> Notice | None:
+def late_rows(answered: Mapping[int, bool]) -> Notice | None:
     """`answered` is in the order of drawing. Rows that are out after the last answer cost nothing."""
-    last = max((turn for turn, done in enumerate(answered) if done), default=0)
-    count = last - sum(answered[:last])
-    if not count:
+    last = max((turn for turn, done in enumerate(answered.values()) if done), default=0)
+    rows = [row for row in list(answered)[:last] if not answered[row]]
+    if not rows:
         return None
     return Notice(
         "late_rows",
-        f"The interval assumes the worst of {_rows(count)} drawn earlier and still out. Label those first.",
+        f"The interval assumes the worst of {_rows(len(rows))} drawn earlier and still out "
+        f"({_numbers(rows)}). Label those first.",
     )
 
 
@@ -96,6 +123,15 @@ def nothing_left(stuck: bool) -> Notice | None:
     return Notice(
         "nothing_left", "The pool or the budget has no more rows to draw, and the verdict is still open."
     )
+
+
+def _named(rows: Collection[int]) -> str:
+    return f"{_rows(len(rows))} ({_numbers(rows)})"
+
+
+def _numbers(rows: Collection[int]) -> str:
+    more = f" and {len(rows) - _MOST_NAMED:,} more" if len(rows) > _MOST_NAMED else ""
+    return f"row{'s' * (len(rows) > 1)} {', '.join(map(str, sorted(rows)[:_MOST_NAMED]))}{more}"
 
 
 def _rows(count: int) -> str:

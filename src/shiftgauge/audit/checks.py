@@ -1,6 +1,6 @@
 """Checks on what callers hand to an audit."""
 
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from typing import Any
 
 import numpy as np
@@ -8,9 +8,12 @@ import numpy as np
 from shiftgauge.audit.answers import Answers
 from shiftgauge.audit.bounds.sample import follows_scores
 from shiftgauge.audit.pool import Pool
+from shiftgauge.audit.team.book import spelt
 from shiftgauge.core.arrays import Ints
 from shiftgauge.core.classes import LabelReader
 from shiftgauge.core.errors import InputError, listed
+from shiftgauge.data.paths import within
+from shiftgauge.data.sheets import UNNAMED, Mark
 
 
 def row_numbers(rows: Any, what: str = "rows") -> Ints:
@@ -65,6 +68,28 @@ def labels_by_row(
         if not reader.same(given.setdefault(row, name), name):
             raise InputError(f"Row {row} is given twice, as {given[row]!r} and {name!r}. Keep one of them.")
     return given
+
+
+def together(
+    sources: Mapping[str, Sequence[Mark]], labeller: str | None, known: Iterable[str], reader: Answers
+) -> list[Mark]:
+    """The marks of files that come in one call. Refuses any of which one would replace another."""
+    names, marks = list(known), []
+    people: dict[str | None, dict[str, dict[int, str]]] = {}
+    for source, found in sources.items():
+        for mark in found:
+            with within(f"In {source}, row {mark.row}"):
+                by = spelt(mark.by or labeller, names)
+            names += [by] * (by not in names)
+            marks.append(mark._replace(by=by))
+            if mark.label:
+                where = source + f" from {mark.by!r}" * bool(mark.by)
+                people.setdefault(None if mark.settles else by, {}).setdefault(where, {})[mark.row] = (
+                    mark.label
+                )
+    for by, labels in people.items():
+        agreed(labels | (people.get(UNNAMED, {}) if by else {}), reader)
+    return sorted(marks, key=lambda mark: mark.settles)
 
 
 def agreed(sources: Mapping[str, Mapping[int, str]], reader: Answers | LabelReader) -> dict[int, str]:

@@ -39,6 +39,7 @@ class MeanAudit(BaseAudit):
         metric: What to call the grade, such as "coherence".
         budget: The most rows to draw. The stakes then make the interval narrowest at that many.
         exclude: Rows that are neither drawn nor part of the mean.
+        twice: The share of the rows that are handed to a second labeller too.
 
     >>> people = np.tile([2, 4, 4, 5, 5], 200)
     >>> audit = MeanAudit({"harsh": people - 1}, bounds=(1, 5), require=3.5)
@@ -62,9 +63,10 @@ class MeanAudit(BaseAudit):
         metric: str = "grade",
         budget: int | None = None,
         exclude: Any = None,
+        twice: float = 0,
     ) -> None:
         pool, notices = _pool([guesses], _scale(bounds, higher_is_better), exclude, None)
-        self._begin(pool, _settings(pool, metric, level, require, budget, seed), notices)
+        self._begin(pool, _settings(pool, metric, level, require, budget, seed, twice), notices)
 
 
 class PairedMeanAudit(BaseAudit):
@@ -102,10 +104,11 @@ class PairedMeanAudit(BaseAudit):
         exclude: Any = None,
         same: Any = None,
         names: Sequence[str] | None = None,
+        twice: float = 0,
     ) -> None:
         pool, notices = _pool([guesses_a, guesses_b], _scale(bounds, higher_is_better), exclude, same)
         systems = [AuditedModel(name=name) for name in two_names(names)]
-        self._begin(pool, _settings(pool, metric, level, require, budget, seed), notices, systems)
+        self._begin(pool, _settings(pool, metric, level, require, budget, seed, twice), notices, systems)
 
     @property
     def better(self) -> Literal["a", "b", "tie"] | None:
@@ -150,10 +153,10 @@ def _judges(guesses: Any) -> tuple[int, dict[str, Any]]:
 
 
 def _settings(
-    pool: Pool, metric: str, level: float, require: float | None, budget: int | None, seed: int
+    pool: Pool, metric: str, level: float, require: float | None, budget: int | None, seed: int, twice: float
 ) -> Settings:
     check_level(level)
     if not isinstance(metric, str) or not metric.strip():
         raise InputError(f"Expected metric to be the grade's name, such as 'coherence', got {metric!r}.")
     metric_of(metric, pool).check_requirement(require)
-    return settings_for(pool, metric, level, require, budget, seed)
+    return settings_for(pool, metric, level, require, budget, seed, twice)

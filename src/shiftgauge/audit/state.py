@@ -1,7 +1,7 @@
 """Everything that an audit remembers, and how two writers' memories are joined."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Callable
 from typing import Self
 
 import numpy as np
@@ -10,13 +10,13 @@ from pydantic import Field, model_validator
 from shiftgauge.audit.bounds.betting import NO_BET
 from shiftgauge.audit.identity import AuditedModel
 from shiftgauge.audit.inputs.origin import Origin
+from shiftgauge.audit.team.book import Book
+from shiftgauge.audit.team.rota import Hold
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.notices import Notice
+from shiftgauge.data.sheets import Mark
 from shiftgauge.storage.arrays import Doubles, Longs
 from shiftgauge.storage.records import Record
-
-SKIPPED = ""
-"""The answer for a skipped row. No label is empty."""
 
 
 class Settings(Record):
@@ -29,6 +29,8 @@ class Settings(Record):
     seed: int
     data: str | None = None
     """The fingerprint of graded rows, if known. They have no decisions to tell two pools apart."""
+    twice: float = Field(default=0, ge=0, le=1)
+    """The share of the rows that are handed to a second person too."""
 
     @property
     def name(self) -> str:
@@ -44,7 +46,9 @@ class Progress(Record):
     rows: Longs
     """In the order of drawing."""
     terms: Doubles
-    answers: dict[int, str]
+    marks: tuple[Mark, ...]
+    """In the order in which they were given."""
+    holds: tuple[Hold, ...] = ()
     origin: Origin | None
     notices: tuple[Notice, ...] = ()
     """What was found when the audit started, or took its sample."""
@@ -58,15 +62,17 @@ class Progress(Record):
         rows = set(self.rows.tolist())
         if self.terms.shape != (len(rows), len(NO_BET)) or len(rows) != len(self.rows):
             raise ValueError("each drawn row must appear once, with its terms")
-        if not rows.issuperset(self.answers):
+        if not rows.issuperset(each[0] for each in (*self.marks, *self.holds)):
             raise ValueError("only a drawn row can have a label")
         if self.sampled > len(rows):
             raise ValueError("the sample must be among the rows")
         return self
 
 
-def merged(ours: Progress, theirs: Progress, before: Mapping[int, str]) -> Progress:
-    """Join our progress with the file's. `before` holds the answers when we last read or wrote it."""
+def merged(
+    ours: Progress, theirs: Progress, before: Progress | None, same: Callable[[str, str], bool]
+) -> Progress:
+    """Join our progress with the file's. `before` is what that held when we last read or wrote it."""
     shared = min(len(ours.rows), len(theirs.rows))
     if shared and not np.array_equal(ours.rows[: ours.sampled], theirs.rows[: theirs.sampled]):
         raise InputError(
@@ -79,13 +85,12 @@ def merged(ours: Progress, theirs: Progress, before: Mapping[int, str]) -> Progr
     # Rows drawn without knowledge of the file's were not drawn from what those left, so they carry no bet.
     terms = ours.terms[new] if in_step else np.tile(NO_BET, (int(new.sum()), 1))
     rows = np.concatenate([theirs.rows, ours.rows[new]])
-    answers = {
-        row: _newer(before.get(row), ours.answers.get(row), theirs.answers.get(row)) for row in rows.tolist()
-    }
+    ended = set(before.holds if before else ()) - (set(ours.holds) & set(theirs.holds))
     return Progress(
         rows=rows,
         terms=np.concatenate([theirs.terms, terms]),
-        answers={row: answer for row, answer in answers.items() if answer is not None},
+        marks=_marks(ours.marks, theirs.marks, set(before.marks if before else ()), same),
+        holds=tuple(hold for hold in dict.fromkeys(theirs.holds + ours.holds) if hold not in ended),
         origin=ours.origin or theirs.origin,
         notices=tuple(dict.fromkeys(ours.notices + theirs.notices)),
         sampled=max(ours.sampled, theirs.sampled),
@@ -93,10 +98,13 @@ def merged(ours: Progress, theirs: Progress, before: Mapping[int, str]) -> Progr
     )
 
 
-def _newer(before: str | None, ours: str | None, theirs: str | None) -> str | None:
-    if ours == before:
-        return theirs
-    if theirs == before:
-        return ours
-    # Both changed it. A label beats a skip or a withdrawal, and the later save corrects the earlier.
-    return ours or theirs or ours
+def _marks(
+    ours: tuple[Mark, ...], theirs: tuple[Mark, ...], before: set[Mark], same: Callable[[str, str], bool]
+) -> tuple[Mark, ...]:
+    """Our changes, made again on theirs. So a label beats a skip or a withdrawal, and the later save wins."""
+    book = Book(same, theirs)
+    book.remove(before.difference(ours))
+    for mark in ours:
+        if mark not in before:
+            book.put(mark)
+    return book.marks

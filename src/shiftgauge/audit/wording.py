@@ -48,11 +48,27 @@ def described(summary: Mapping[str, Any], metric: Metric) -> str:
         )
         + (f"; the result does not cover {summary['excluded']:,} left out" if summary["excluded"] else ""),
         *([] if summary["verdict"] is None else [_verdict(summary, metric)]),
+        *team_lines(summary),
         *_judges(summary, metric),
         *(f"Warning: {notice['message']}" for notice in summary["warnings"]),
         *(["", empirical_text(summary, metric)] if summary["empirical"] else []),
     ]
     return "\n".join(lines)
+
+
+def team_lines(summary: Mapping[str, Any]) -> list[str]:
+    people = [
+        f"{each['name']} {each['labelled']:,}" + f" ({each['out']:,} out)" * bool(each["out"])
+        for each in summary["labellers"]
+    ]
+    lines, found = [f"Labels by: {', '.join(people)}"] * bool(people), summary["agreement"]
+    if found or summary["twice"]:
+        agreed = found and "{share:.0%}, on {agreed:,} of the {rows:,} labelled twice".format(**found)
+        lines.append(
+            f"Agreement: {agreed or 'no row has two labels yet'}; {summary['conflicts']:,} to settle, "
+            f"{summary['second_labels_due']:,} waiting for a second person"
+        )
+    return lines
 
 
 def empirical_text(summary: Mapping[str, Any], metric: Metric) -> str:

@@ -9,7 +9,7 @@ import shiftgauge as sg
 from shiftgauge.cli import common
 from shiftgauge.cli.common import option
 from shiftgauge.core.errors import listed
-from shiftgauge.storage.files import check_output
+from shiftgauge.storage.files import check_output, write_atomically
 from shiftgauge.storage.kinds import SHEET
 
 if TYPE_CHECKING:
@@ -22,6 +22,7 @@ app = typer.Typer(
 AuditPath = Annotated[Path, typer.Argument(metavar="AUDIT", help="What `audit start` wrote.")]
 MovedData = Annotated[Path | None, option("The rows' inputs, if the audit lacks them or they moved.")]
 ShownColumns = Annotated[str | None, option("A table's columns that the labeller sees: id,text.")]
+Labeller = Annotated[str | None, option("Who gave the labels, where their file does not say.")]
 
 
 @app.command()
@@ -60,6 +61,7 @@ def start(
     notes: Annotated[
         list[Path] | None, option("Leave out the rows in this note, which `train` wrote. Repeatable.")
     ] = None,
+    twice: Annotated[float, option("The share of rows that a second labeller gets too, such as 0.1.")] = 0,
     show: ShownColumns = None,
     classes: Annotated[str | None, option("The log's classes, where it does not name them: no,yes.")] = None,
     text_column: common.TextColumn = None,
@@ -96,7 +98,12 @@ def start(
     declared = [*(scores.values() if isinstance(scores, dict) else scores or ())]
     declared += [prediction_column] if prediction_column else []
     shared = common.given(
-        seed=seed, level=level, require=require, notes=notes, exclude=exclude and listed_rows(exclude)
+        seed=seed,
+        twice=twice,
+        level=level,
+        require=require,
+        notes=notes,
+        exclude=exclude and listed_rows(exclude),
     )
     panel = judge_tables.Judges(judges, common.several(judge_columns, str, "--judge-columns"))
     called = common.several(names, str, "--names")
@@ -174,44 +181,62 @@ def _hiding(columns: list[str]) -> str:
 @app.command()
 def draw(
     path: AuditPath,
-    output: Annotated[Path, option("The CSV sheet to write.", "-o", "--output")],
+    output: Annotated[
+        Path, option("The sheet to write (.csv), or Label Studio's tasks (.json).", "-o", "--output")
+    ],
     count: Annotated[int, typer.Option("-n", "--rows", min=1, help="How many rows the sheet has.")] = 50,
     new: Annotated[bool, option("Leave out the rows that are still out on other sheets.", "--new")] = False,
+    labeller: Annotated[str | None, option("Who the rows are for. Nobody else is then handed them.")] = None,
     data: MovedData = None,
     show: ShownColumns = None,
     as_json: common.AsJson = False,
 ) -> None:
     """Write a sheet of rows to label: first those that are still out, then new ones."""
-    from shiftgauge.audit.base import BaseAudit
+    from shiftgauge.audit.base import BaseAudit, next_rows
     from shiftgauge.audit.inputs import sheet, showing
+    from shiftgauge.labelling.studio import tasks
 
-    check_output(output, SHEET, path, data)
+    studio = output.suffix.lower() == ".json"
+    check_output(output, None if studio else SHEET, path, data)
     with BaseAudit.editing(path) as audit:
-        sheet.check_replaceable(output, audit)
+        tasks.check_replaceable(output) if studio else sheet.check_replaceable(output, audit)
         audit.origin = showing.origin_for(audit, data, common.several(show, str, "--show") or ())
-        rows, shown = sheet.next_rows(audit, count, new)
+        rows = next_rows(audit, count, labeller, new)
+        files = (
+            tasks.files_for(output, audit, rows) if studio else {output: sheet.blank(audit, rows, labeller)}
+        )
     # The draws are on disk before anyone can see them.
-    sheet.write_sheet(output, audit, rows, shown)
-    text = (
-        f"Wrote {len(rows):,} rows to {output}. Fill in {sheet.what_to_fill_in(audit)}, "
-        f"or write x under skip.\nNext: shiftgauge audit record {path} {output}"
-    )
+    for place, content in files.items():
+        write_atomically(place, content)
     fields = {**audit.summary(), "sheet": str(output), "rows": rows}
+    if studio:
+        fields["configuration"] = str(tasks.configuration_path(output))
+        advice = (
+            f"Import it into a Label Studio project whose labelling interface is {fields['configuration']}."
+        )
+    else:
+        advice = f"Fill in {sheet.what_to_fill_in(audit)}, or write x under skip."
+    back = "EXPORT.json" if studio else output
+    text = f"Wrote {len(rows):,} rows to {output}. {advice}\nNext: shiftgauge audit record {path} {back}"
     common.finish(text if rows else f"No rows are left to draw, so {output} has none.", fields, as_json)
 
 
 @app.command()
 def record(
     path: AuditPath,
-    sheets: Annotated[list[Path], typer.Argument(help="Sheets that are filled in, wholly or in part.")],
+    sheets: Annotated[
+        list[Path],
+        typer.Argument(help="Sheets that are filled in, wholly or in part, or Label Studio's exports."),
+    ],
+    labeller: Labeller = None,
     as_json: common.AsJson = False,
 ) -> None:
-    """Record the labels of filled sheets. A later call corrects an earlier label."""
-    from shiftgauge.audit.base import BaseAudit
-    from shiftgauge.audit.inputs.sheet import record_sheets
+    """Record the labels of filled sheets. A later call corrects the same person's earlier label."""
+    from shiftgauge.audit.base import BaseAudit, put_marks
+    from shiftgauge.labelling.studio.exports import marks_in
 
     with BaseAudit.editing(path) as audit:
-        record_sheets(sheets, audit)
+        put_marks(audit, {str(each): marks_in(each, audit) for each in sheets}, labeller)
     _report(audit, path, as_json)
 
 
@@ -219,6 +244,7 @@ def record(
 def record_sample(
     path: AuditPath,
     sample: Annotated[Path, typer.Argument(help="A table with the columns row and label.")],
+    labeller: Labeller = None,
     as_json: common.AsJson = False,
 ) -> None:
     """Before any draw, record a uniform random sample of your own, whose size you fixed beforehand."""
@@ -226,7 +252,55 @@ def record_sample(
     from shiftgauge.audit.inputs.sheet import record_sample_sheet
 
     with BaseAudit.editing(path) as audit:
-        record_sample_sheet(sample, audit)
+        record_sample_sheet(sample, audit, labeller)
+    _report(audit, path, as_json)
+
+
+@app.command()
+def labels(
+    path: AuditPath,
+    output: Annotated[
+        Path | None, option("Write them as a sheet, with each row's data.", "-o", "--output")
+    ] = None,
+    labeller: Annotated[str | None, option("Only this person's.")] = None,
+    conflicts: Annotated[bool, option("Only those on which labellers differ.", "--conflicts")] = False,
+    data: MovedData = None,
+    show: ShownColumns = None,
+    as_json: common.AsJson = False,
+) -> None:
+    """List every label in the order given, with who gave it and whether it counts."""
+    from shiftgauge.audit.base import BaseAudit
+    from shiftgauge.audit.inputs import sheet, showing
+    from shiftgauge.audit.team import listing
+
+    audit = BaseAudit.load(path)
+    chosen = listing.chosen(audit, labeller, conflicts)
+    if output is None:
+        common.refuse_given("without --output", data=data, show=show)
+        return common.finish(listing.as_text(audit, list(chosen)), {"labels": list(chosen.values())}, as_json)
+    check_output(output, SHEET, path, data)
+    sheet.check_replaceable(output, audit)
+    audit.origin = showing.origin_for(audit, data, common.several(show, str, "--show") or ())
+    write_atomically(output, sheet.filled(audit, list(chosen)))
+    text = f"Wrote {len(chosen):,} labels to {output}. To correct one, change it there and record that sheet."
+    return common.finish(text, {"labels": list(chosen.values()), "sheet": str(output)}, as_json)
+
+
+@app.command(context_settings={"ignore_unknown_options": True})  # A label may be a negative number.
+def settle(
+    path: AuditPath,
+    row: Annotated[int, typer.Argument(help="Its number, as on the sheet.")],
+    label: Annotated[str, typer.Argument(help="The label that stands. Two systems' grades are 4|3.")],
+    labeller: Annotated[str | None, option("Who settles it.")] = None,
+    as_json: common.AsJson = False,
+) -> None:
+    """Settle a row on which labellers differ."""
+    from shiftgauge.audit.base import BaseAudit
+
+    if label.startswith("--"):
+        raise sg.InputError(f"Expected a label, got the unknown option {label}. See audit settle --help.")
+    with BaseAudit.editing(path) as audit:
+        audit.settle([row], [label], labeller=labeller)
     _report(audit, path, as_json)
 
 
@@ -234,13 +308,28 @@ def record_sample(
 def withdraw(
     path: AuditPath,
     rows: Annotated[list[int], typer.Argument(help="Row numbers, as on the sheet.")],
+    labeller: Annotated[str | None, option("Undo only this person's.")] = None,
     as_json: common.AsJson = False,
 ) -> None:
-    """Undo the labels or skips of some rows."""
+    """Undo the labels, skips or settlements of some rows."""
     from shiftgauge.audit.base import BaseAudit
 
     with BaseAudit.editing(path) as audit:
-        audit.withdraw(rows)
+        audit.withdraw(rows, labeller=labeller)
+    _report(audit, path, as_json)
+
+
+@app.command()
+def release(
+    path: AuditPath,
+    labeller: Annotated[str, typer.Argument(help="Someone who will not finish their rows.")],
+    as_json: common.AsJson = False,
+) -> None:
+    """Let others have the rows that one labeller has out."""
+    from shiftgauge.audit.base import BaseAudit
+
+    with BaseAudit.editing(path) as audit:
+        audit.release(labeller)
     _report(audit, path, as_json)
 
 
@@ -258,6 +347,16 @@ def _report(audit: "BaseAudit", path: Path, as_json: bool) -> None:
 
 def _next_step(audit: "BaseAudit", path: Path) -> str:
     summary = audit.summary()
-    if audit.verdict in ("deploy", "reject") or not summary["pending"] + summary["drawable"]:
+    if audit.verdict in ("deploy", "reject"):
         return ""
-    return f"Next: shiftgauge audit draw {path} -o sheet.csv"
+    shown = audit.origin and (audit.origin.modality or audit.origin.columns)
+    page = f"in a browser: shiftgauge label {path}" + ("" if shown else " --data INPUTS")
+    steps = []
+    if summary["pending"] + summary["drawable"] + summary["second_labels_due"]:
+        steps += [f"Next: shiftgauge audit draw {path} -o sheet.csv", f"Or label {page}"]
+    if summary["conflicts"]:
+        steps += [
+            f"To settle: shiftgauge audit labels {path} --conflicts, then audit settle {path} ROW LABEL",
+            f"Or settle {page}",
+        ]
+    return "\n".join(steps)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from shiftgauge.core.classes import UNKNOWN, LabelReader, class_numbers
 from shiftgauge.core.errors import InputError, listed
@@ -14,7 +14,17 @@ from shiftgauge.data.paths import within
 if TYPE_CHECKING:
     from shiftgauge.data.tables import TableFile
 
-ROW, LABEL, SKIP, AUDIT = OWN_COLUMNS = ("row", "label", "skip", "audit")
+ROW, LABEL, SKIP, AUDIT, LABELLER, STATE = OWN_COLUMNS = (
+    "row",
+    "label",
+    "skip",
+    "audit",
+    "labeller",
+    "state",
+)
+SKIPPED = ""
+"""The answer for a skipped row. No label is empty."""
+UNNAMED = ""
 # A spreadsheet may show row 1234 as 1234.0 or 1,234, and in another locale as 1234,00 or 1.234.
 _ROW_NUMBER = re.compile(r"(\d{1,15}|[1-9]\d{0,2}(?:[,.'\s]\d{3}){1,4})(?:[.,]0{1,2})?")
 _EXPONENT_FORM = re.compile(r"(\d)[.,]?(\d{0,14})[eE]\+?(\d\d?)")
@@ -22,6 +32,16 @@ _SKIP_MARKS = {
     **dict.fromkeys(("x", "y", "yes", "true", "1", "skip"), True),
     **dict.fromkeys(("", "n", "no", "false", "0"), False),
 }
+
+
+class Mark(NamedTuple):
+    """One person's answer on one row."""
+
+    row: int
+    label: str
+    by: str = UNNAMED
+    settles: bool = False
+    """Whether it stands, whatever the row's other labels are."""
 
 
 @dataclass
@@ -59,25 +79,49 @@ def read_sheet(path: str | PathLike[str], classes: Sequence[str]) -> Sheet:
     return read_answers(path, ClassCells(classes))
 
 
-def read_answers(
+def read_answers(path: str | PathLike[str], reader: SheetCells) -> Sheet:
+    """One label a row: its settlement, or else the one on which all its labellers agree."""
+    marks, sheet = read_marks(path, reader), Sheet()
+    settled = {mark.row: mark.label for mark in marks if mark.settles}
+    for row, label, by, _ in marks:
+        if label and row not in settled and not reader.same(sheet.labels.setdefault(row, label), label):
+            raise InputError(
+                f"In {path}, {by or 'someone'} gives row {row} the label {label!r}, and another gives it "
+                f"{sheet.labels[row]!r}. Keep one of them."
+            )
+    sheet.labels |= settled
+    sheet.skipped += [mark.row for mark in marks if mark.row not in sheet.labels]
+    return sheet
+
+
+def read_marks(
     path: str | PathLike[str],
     reader: SheetCells,
     audit: str | None = None,
     drawn: Container[int] | None = None,
-) -> Sheet:
+) -> list[Mark]:
     """With `audit`, a name, another audit's sheet is refused. With `drawn`, so is any other row's answer."""
     table = _table(path)
-    if audit is not None and table.header.find(AUDIT):
-        _check_owner(table, table.texts([AUDIT])[AUDIT], audit)
-    columns = table.texts([ROW, *reader.columns, *[SKIP] * bool(table.header.find(SKIP))])
-    sheet, marks = Sheet(), columns.pop(SKIP, [""] * len(table))
-    for place, (mark, number, *cells) in enumerate(zip(marks, *columns.values(), strict=True)):
+    optional = [name for name in (SKIP, LABELLER, STATE, AUDIT) if table.header.find(name)]
+    columns, blank = table.texts([ROW, *reader.columns, *optional]), [""] * len(table)
+    owners, *extras = (columns.pop(name, blank) for name in (AUDIT, SKIP, LABELLER, STATE))
+    if audit is not None:
+        check_owner(table.path, owners, audit)
+    marks: list[Mark] = []
+    first: dict[tuple[int, str, bool], str] = {}
+    for place, (skip, by, state, number, *cells) in enumerate(zip(*extras, *columns.values(), strict=True)):
         try:
-            _take(sheet, number, cells, mark, drawn, reader)
+            if (found := answer_of(number, cells, _skips(skip), drawn, reader)) is None:
+                continue
+            row, label = found
+            mark = Mark(row, label, by.strip().removeprefix("'"), loose(state) == "settles" and bool(label))
+            if label and not reader.same(other := first.setdefault((row, *mark[2:]), label), label):
+                raise InputError(f"row {row} is {label!r} here and {other!r} above. Keep one of them.")
+            marks.append(mark)
         except InputError:
             with within(f"In {table.path}, {table.locate(place)}"):
                 raise
-    return sheet
+    return marks
 
 
 def _table(path: str | PathLike[str]) -> "TableFile":
@@ -91,46 +135,43 @@ def listed_rows(path: str | PathLike[str]) -> list[int]:
     """The `row` column of any table, such as an earlier audit's sheet."""
     table = _table(path)
     with within(table.path):
-        return [_row_number(cell) for cell in table.texts([ROW])[ROW]]
+        return [row_number(cell) for cell in table.texts([ROW])[ROW]]
 
 
-def _check_owner(table: "TableFile", names: Iterable[str], audit: str) -> None:
+def check_owner(where: object, names: Iterable[str], audit: str) -> None:
     others = sorted({loose(name) for name in names} - {"", audit})
     if others:
         raise InputError(
-            f"{table.path} was drawn for {listed(others)}, but this is {audit!r}, which has other rows "
+            f"{where} was drawn for {listed(others)}, but this is {audit!r}, which has other rows "
             "or settings. Record the sheet in its own audit."
         )
 
 
-def _take(
-    sheet: Sheet,
-    number: str,
-    cells: Sequence[str],
-    mark: str,
-    drawn: Container[int] | None,
-    reader: SheetCells,
-) -> None:
-    skip = _SKIP_MARKS.get(loose(mark))
-    if skip is None:
-        raise InputError(f"cannot read {mark!r} under 'skip'. Write x to skip the row, or leave it empty.")
+def _skips(cell: str) -> bool:
+    if loose(cell) not in _SKIP_MARKS:
+        raise InputError(f"cannot read {cell!r} under 'skip'. Write x to skip the row, or leave it empty.")
+    return _SKIP_MARKS[loose(cell)]
+
+
+def answer_of(
+    number: str, cells: Sequence[str], skip: bool, drawn: Container[int] | None, reader: SheetCells
+) -> tuple[int, str] | None:
+    """A line's row and its label or SKIPPED. None if it is not filled in."""
     label = " ".join(cells)
     if not label.strip() and not skip:
-        return
-    row = _row_number(number)
+        return None
+    row = row_number(number)
     if drawn is not None and row not in drawn:
         raise InputError(f"row {row} was never drawn by this audit. Remove it, or correct its number.")
-    if not label.strip():
-        sheet.skipped.append(row)
-        return
-    if skip:
+    if skip and label.strip():
         raise InputError(f"row {row} has both the label {label!r} and a skip. Clear one of them.")
-    label = reader.typed(cells)
-    if not reader.same(sheet.labels.setdefault(row, label), label):
-        raise InputError(f"row {row} is {label!r} here and {sheet.labels[row]!r} above. Keep one of them.")
+    try:
+        return row, SKIPPED if skip else reader.typed(cells)
+    except InputError as error:
+        raise InputError(f"for row {row}, {error}") from None
 
 
-def _row_number(cell: str) -> int:
+def row_number(cell: str) -> int:
     # An exponent form counts only with all its digits, since 1.23E+05 could be any of a thousand rows.
     if short := _EXPONENT_FORM.fullmatch(cell.strip()):
         number = float(f"{short[1]}.{short[2]}e{short[3]}")

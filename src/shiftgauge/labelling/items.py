@@ -3,6 +3,7 @@
 import base64
 import io
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -21,13 +22,20 @@ Item: TypeAlias = dict[str, Any]
 """Plain values for JSON. Its "kind" is a modality, or "unreadable"."""
 
 _LONGEST_SIDE = 2048
+_COMPACT_SIDE, _COMPACT_PNG = 1024, 256
 _LONGEST_TEXT = 100_000
 _MOST_CHANNELS, _MOST_POINTS = 64, 1200
 
 
 class Items:
-    def __init__(self, origin: Origin) -> None:
-        self._origin, self._path = origin, Path(origin.path)
+    """With `compact`, a large picture is a smaller JPEG, so that many fit in one file."""
+
+    def __init__(self, origin: Origin | None, compact: bool = False) -> None:
+        if origin is None:
+            raise InputError(
+                "This audit holds nothing to show a labeller. Name the same rows' inputs with --data."
+            )
+        self._origin, self._path, self._compact = origin, Path(origin.path), compact
         self._open()
 
     def _open(self) -> None:
@@ -36,7 +44,7 @@ class Items:
             showing.check_unchanged(origin, showing.place_of(origin))
             self._read = _table_reader(origin)
         elif origin.modality and not is_table(origin.path):
-            self._read = _data_reader(showing.reopened(origin))
+            self._read = _data_reader(showing.reopened(origin), self._compact)
         else:
             raise InputError(
                 f"{origin.path} holds the model's answers, but nothing to show a labeller. Name the same "
@@ -71,8 +79,9 @@ def _table_reader(origin: Origin) -> Callable[[int], Item]:
     return read
 
 
-def _data_reader(data: Dataset) -> Callable[[int], Item]:
-    shown = {"image": _image, "text": _text, "signal": _signal, "table": _array_row}[data.modality]
+def _data_reader(data: Dataset, compact: bool) -> Callable[[int], Item]:
+    image = partial(_image, compact=compact)
+    shown = {"image": image, "text": _text, "signal": _signal, "table": _array_row}[data.modality]
     files = folder_rows.files_of(data)
 
     def read(row: int) -> Item:
@@ -88,11 +97,12 @@ def _data_reader(data: Dataset) -> Callable[[int], Item]:
     return read
 
 
-def _image(pixels: NDArray[np.uint8]) -> Item:
+def _image(pixels: NDArray[np.uint8], compact: bool) -> Item:
     picture, file = Image.fromarray(pixels[..., 0] if pixels.shape[-1] == 1 else pixels), io.BytesIO()
-    picture.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
-    picture.save(file, "PNG", compress_level=1)
-    return {"kind": "image", "png": base64.b64encode(file.getvalue()).decode()}
+    form = "jpeg" if compact and max(picture.size) > _COMPACT_PNG else "png"
+    picture.thumbnail((_COMPACT_SIDE if compact else _LONGEST_SIDE,) * 2)
+    picture.save(file, form, compress_level=1, quality=90)
+    return {"kind": "image", form: base64.b64encode(file.getvalue()).decode()}
 
 
 def _text(text: str) -> Item:

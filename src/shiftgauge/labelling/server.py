@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import waitress
-from flask import Flask, Response, abort, render_template, request
+from flask import Flask, Response, abort, make_response, render_template, request
 from pydantic import ValidationError
 
 from shiftgauge.core.errors import InputError
@@ -15,6 +15,10 @@ from shiftgauge.labelling.keys import keys_for
 
 _HOST = "127.0.0.1"
 _LARGEST_REQUEST = 100_000
+_STALE = (
+    "This address is incomplete, or from before a restart. Open the new address that shiftgauge label "
+    "printed: it changes at every start."
+)
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; "
@@ -26,7 +30,7 @@ _HEADERS = {
 }
 
 
-def create_app(controller: PageController, token: str) -> Flask:
+def create_app(controller: PageController, token: str, labeller: str = "") -> Flask:
     app = Flask(__name__)
     # Another Host means that some site has pointed its own name at this machine.
     app.config.update(TRUSTED_HOSTS=[_HOST, "localhost"], MAX_CONTENT_LENGTH=_LARGEST_REQUEST)
@@ -38,7 +42,7 @@ def create_app(controller: PageController, token: str) -> Flask:
             abort(403, "Only the labelling page itself may ask for this.")
         # The token is not a cookie, which a browser would also send to every other port of this machine.
         if not secrets.compare_digest(request.args.get("token", "").encode(), token.encode()):
-            abort(403, "Open the whole address that shiftgauge label printed. It changes at every start.")
+            abort(make_response({"error": _STALE} if request.method == "POST" else _STALE, 403))
 
     @app.after_request
     def protect(response: Response) -> Response:
@@ -47,9 +51,10 @@ def create_app(controller: PageController, token: str) -> Flask:
 
     @app.get("/")
     def page() -> str:
-        pairs = zip(controller.classes, keys_for(controller.classes), strict=True)
+        form = controller.form
+        pairs = zip(form.asking.options, keys_for(form.asking.options), strict=True)
         classes = [{"name": name, "key": key} for name, key in pairs]
-        asked = {"classes": classes, "grading": controller.grading}
+        asked = {"classes": classes, "form": form, "labeller": labeller}
         return render_template("page.html", name=controller.path.name, token=token, **asked)
 
     @app.post("/act")
@@ -82,12 +87,15 @@ class Server:
         self._server.run()
 
 
-def listen(controller: PageController, port: int) -> Server:
+def listen(controller: PageController, port: int, labeller: str = "") -> Server:
     """A port of 0 is any free one."""
     token = secrets.token_urlsafe(24)
     try:
         server = waitress.create_server(
-            create_app(controller, token), host=_HOST, port=port, max_request_body_size=_LARGEST_REQUEST
+            create_app(controller, token, labeller),
+            host=_HOST,
+            port=port,
+            max_request_body_size=_LARGEST_REQUEST,
         )
     except OSError as error:
         raise InputError(f"Cannot listen on port {port}: {error.strerror}. Choose another --port.") from error

@@ -43,9 +43,16 @@ def _leaflet_from_1(content: Any) -> Any:
     return _scorecard_to_reference(_compress_arrays(content))
 
 
+def _list_answers(content: Any) -> Any:
+    """Format 1 kept one answer for each row, and neither who gave it nor when."""
+    progress = {**content["progress"]}
+    progress["marks"] = [[int(row), label] for row, label in dict(progress.pop("answers")).items()]
+    return {**content, "progress": progress}
+
+
 STEPS: dict[str, tuple[Callable[[Any], Any], ...]] = {
     "leaflet": (_leaflet_from_1,),
-    "audit": (_as_it_is,),
+    "audit": (_list_answers,),
     "audit pool": (_as_it_is,),
     "monitor": (_as_it_is,),
     "note of trained rows": (_compress_arrays,),

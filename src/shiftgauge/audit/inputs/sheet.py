@@ -3,46 +3,67 @@
 import csv
 import io
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 
-from shiftgauge.audit.base import BaseAudit, model_names, pool_in, reader_in, texts_in
-from shiftgauge.audit.checks import agreed
+from shiftgauge.audit.base import (
+    BaseAudit,
+    book_in,
+    drawn_in,
+    model_names,
+    name_in,
+    pool_in,
+    put_marks,
+    reader_in,
+)
 from shiftgauge.audit.inputs.showing import shown_columns
+from shiftgauge.audit.team.listing import columns_for
 from shiftgauge.core.errors import InputError, listed
 from shiftgauge.data import spooled
 from shiftgauge.data.columns import loose
 from shiftgauge.data.paths import within
-from shiftgauge.data.sheets import AUDIT, OWN_COLUMNS, ROW, SKIP, Sheet, listed_rows, read_answers
+from shiftgauge.data.sheets import (
+    AUDIT,
+    LABELLER,
+    OWN_COLUMNS,
+    ROW,
+    SKIP,
+    Mark,
+    listed_rows,
+    read_marks,
+)
 from shiftgauge.data.tables import TableFile
-from shiftgauge.storage.files import PathLike, write_atomically
+from shiftgauge.storage.files import PathLike
 
+_Columns = Mapping[str, Sequence[str]]
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
 _NEGATIVE_NUMBER = re.compile(r"-\d+(\.\d+)?(e[+-]?\d+)?")
 
 
-def next_rows(audit: BaseAudit, count: int, only_new: bool) -> tuple[list[int], dict[str, list[str]]]:
-    """The rows for a sheet, and the columns to show for them. Rows that are still out come first."""
-    late = audit.pending[: 0 if only_new else count]
-    rows = np.concatenate([late, audit.draw(count - len(late))])
-    return rows.tolist(), shown_columns(audit.origin, rows)
+def blank(audit: BaseAudit, rows: Sequence[int], labeller: str | None) -> bytes:
+    empty = dict.fromkeys([*reader_in(audit).columns, SKIP], [""] * len(rows))
+    return _sheet(audit, rows, empty, {LABELLER: [name_in(audit, labeller)] * len(rows)} if labeller else {})
 
 
-def write_sheet(
-    path: PathLike, audit: BaseAudit, rows: Sequence[int], shown: Mapping[str, Sequence[str]]
-) -> None:
-    """`shown` holds the columns that tell a labeller what each row is."""
-    text = io.StringIO()
+def filled(audit: BaseAudit, marks: Sequence[Mark]) -> bytes:
+    """A slip can be corrected in it, and the sheet recorded."""
+    return _sheet(audit, [mark.row for mark in marks], columns_for(audit, marks), {})
+
+
+def _sheet(audit: BaseAudit, rows: Sequence[int], before: _Columns, after: _Columns) -> bytes:
+    """What tells a labeller about each row stands between `before` and `after`."""
+    taken, shown = (*OWN_COLUMNS, *reader_in(audit).columns), shown_columns(audit.origin, np.array(rows))
+    data = {f"{name} (data)" if loose(name) in taken else name: cells for name, cells in shown.items()}
+    text, columns = io.StringIO(), {**before, **data, **after}
     writer = csv.writer(text)
-    answers = reader_in(audit).columns
-    names = [f"{name} (data)" if loose(name) in (*OWN_COLUMNS, *answers) else name for name in shown]
-    writer.writerow([ROW, *answers, SKIP, *map(_inert, names), AUDIT])
-    for row, *cells in zip(rows, *shown.values(), strict=True):
-        writer.writerow([row, *[""] * len(answers), "", *map(_inert, cells), audit.name])
+    writer.writerow([ROW, *map(_inert, columns), AUDIT])
+    for row, *cells in zip(rows, *columns.values(), strict=True):
+        writer.writerow([row, *map(_inert, cells), audit.name])
     # Without the byte order mark, Excel reads the file in a local code page.
-    write_atomically(path, text.getvalue().encode("utf-8-sig"))
+    return text.getvalue().encode("utf-8-sig")
 
 
 def what_to_fill_in(audit: BaseAudit) -> str:
@@ -59,43 +80,44 @@ def _inert(cell: str) -> str:
     return f"'{cell}" if _FORMULA.match(cell) and not _NEGATIVE_NUMBER.fullmatch(cell) else cell
 
 
-def record_sheets(paths: Sequence[PathLike], audit: BaseAudit) -> None:
-    """Sheets that come together must agree. A label in one beats a skip in another."""
-    sheets = {str(path): _answers(path, audit) for path in paths}
-    labels = agreed({name: sheet.labels for name, sheet in sheets.items()}, reader_in(audit))
-    with within(", ".join(sheets)):
-        audit.record(list(labels), list(labels.values()))
-    audit.skip([row for sheet in sheets.values() for row in sheet.skipped])
+def marks_in(path: PathLike, audit: BaseAudit) -> list[Mark]:
+    return read_marks(path, reader_in(audit), audit.name, drawn_in(audit))
 
 
-def record_sample_sheet(path: PathLike, audit: BaseAudit) -> None:
+def record_sample_sheet(path: PathLike, audit: BaseAudit, labeller: str | None = None) -> None:
     """Every row that the sheet lists is of the sample, whether or not it has a label yet."""
     path = spooled(path)
-    sheet, rows = read_answers(path, reader_in(audit), audit.name), listed_rows(path)
+    marks, rows = read_marks(path, reader_in(audit), audit.name), listed_rows(path)
+    # A row is listed once for each person who labelled it.
+    people = Counter(row for row, _ in {(mark.row, mark.by) for mark in marks})
+    rows = [row for row, count in Counter(rows).items() for _ in range(count - max(people[row] - 1, 0))]
+    labels = {mark.row: mark.label for mark in marks if mark.label}
     with within(path):
-        audit.record_sample(rows, [sheet.labels.get(row) for row in rows])
-    audit.skip(sheet.skipped)
-
-
-def _answers(path: PathLike, audit: BaseAudit) -> Sheet:
-    drawn = {*audit.labels, *audit.pending.tolist(), *audit.skipped.tolist()}
-    return read_answers(path, reader_in(audit), audit.name, drawn)
+        audit.record_sample(rows, [labels.get(row) for row in rows])
+    audit.withdraw(rows)
+    put_marks(audit, {str(path): marks}, labeller)
 
 
 def check_replaceable(path: Path, audit: BaseAudit) -> None:
     """A new sheet may replace only one of this audit's that has nothing left to record."""
     if path.suffix.lower() != ".csv":
-        raise InputError(f"Expected the sheet's name to end in .csv, got {path}.")
+        raise InputError(
+            f"Expected the sheet's name to end in .csv, or for Label Studio's tasks in .json, got {path}."
+        )
     if not path.exists() or not path.stat().st_size:
         return
     try:
         TableFile(path).header.require([AUDIT])
-        answers = _answers(path, audit)
+        marks = marks_in(path, audit)
     except InputError:
         raise InputError(f"{path} exists, and is not a sheet of this audit. Choose another name.") from None
-    known, reader = texts_in(audit), reader_in(audit)
-    recorded = (row in known and reader.same(label, known[row]) for row, label in answers.labels.items())
-    if not all(recorded) or np.isin(answers.skipped, audit.pending).any():
+    book, same = book_in(audit), reader_in(audit).same
+
+    def is_recorded(mark: Mark) -> bool:
+        known = [other for other in book.on(mark.row) if loose(mark.by) in ("", loose(other.by))]
+        return any(not mark.label or (other.label and same(mark.label, other.label)) for other in known)
+
+    if not all(map(is_recorded, marks)):
         raise InputError(
             f"{path} holds labels or skips that the audit lacks. Record it, or choose another name."
         )

@@ -33,6 +33,7 @@ class Choices {
   constructor(choose) {
     this.choose = choose;
     byId("search").oninput = () => this.list();
+    byId("none").onclick = () => choose({ name: byId("answers").dataset.none, other: true });
     this.list();
   }
 

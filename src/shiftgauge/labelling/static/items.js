@@ -27,9 +27,13 @@ function words(text, tag, blank) {
   return element(tag, { className: text.trim() ? "words" : "small", dir: "auto" }, text.trim() ? text : blank);
 }
 
+const LONG_CELL = 80, MANY_CELLS = 24;
+
+// A long cell, such as a prompt or its answer, gets the whole width under its name.
 function table(item) {
-  const line = ([name, value]) => element("tr", {}, element("th", { scope: "row" }, name), words(value, "td", "(empty)"));
-  return element("table", {}, ...item.cells.map(line));
+  const line = ([name, value]) => element("tr", { className: value.length > LONG_CELL || value.includes("\n") ? "long" : "" },
+    element("th", { scope: "row" }, name), words(value, "td", "(empty)"));
+  return element("table", { className: item.cells.length > MANY_CELLS ? "many" : "" }, ...item.cells.map(line));
 }
 
 function trace(values, channel) {

@@ -3,18 +3,19 @@
 
 const main = document.querySelector("main");
 const Answers = byId("search") ? Choices : Grades;
-const choices = new Answers(({ name, other }) => answer({ do: "label", label: name, other }));
-// Undo takes back this tab's own answers, also after a reload.
-const given = JSON.parse(sessionStorage.getItem(location.search) ?? "[]");
-let row = null, readable = false, decided = false, goOn = false, busy = false;
+const choose = ({ name, other }) => answer({ do: "label", label: name, other });
+const choices = new Answers(choose);
+// Undo takes back this tab's answers, and then those that its labeller gave before it was opened.
+let given = JSON.parse(sessionStorage.getItem(location.search) ?? "null");
+let row = null, readable = false, decided = false, goOn = false, settling = false, busy = false;
 
 async function asked(action) {
-  const body = JSON.stringify({ ...action, go_on: goOn });
+  const body = JSON.stringify({ settles: settling, ...action, go_on: goOn, labeller: labeller || null });
   const request = { method: "POST", headers: { "Content-Type": "application/json" }, body };
   const response = await fetch(`act${location.search}`, request).catch(() => null);
   const reply = await response?.json().catch(() => null);
   if (response?.ok && reply) return reply;
-  const gone = "The server does not answer. Start shiftgauge label again, and open the address that it prints.";
+  const gone = "The server does not answer. Start shiftgauge label again if it has stopped, and open the new address that it prints.";
   throw new Error(`${reply?.error ?? gone} Your earlier labels are saved.`);
 }
 
@@ -23,7 +24,7 @@ async function asked(action) {
 async function act(action) {
   if (busy) return;
   main.setAttribute("aria-busy", (busy = true));
-  if (action.do !== "look") choices.clear();
+  if (action.do !== "look" || settling || action.settles) choices.clear();
   try {
     const reply = await asked(action);
     remember(action, reply);
@@ -36,12 +37,13 @@ async function act(action) {
 }
 
 function remember(action, reply) {
+  given ??= reply.given;
   if (action.do === "undo") given.pop();
   if (reply.saved) given.push(reply.saved);
   sessionStorage.setItem(location.search, JSON.stringify(given));
   byId("undo").disabled = !given.length;
   const { saved, undone } = reply;
-  const done = saved?.label ? [`Saved: row ${saved.row} is “`, element("bdi", {}, Answers.shown(saved.label)), "”."] : [`Skipped row ${saved?.row}.`];
+  const done = saved?.label ? [`${saved.settles ? "Settled" : "Saved"}: row ${saved.row} is “`, element("bdi", {}, Answers.shown(saved.label)), "”."] : [`Skipped row ${saved?.row}.`];
   byId("saved").replaceChildren(...(saved ? done : undone ? [`Undone. Row ${action.row} is open again.`] : []));
 }
 
@@ -60,7 +62,10 @@ async function show(reply) {
   byId("item").scrollTop = 0;
   if (!readable) choices.clear();
   decided = settled(reply.status);
+  settling = reply.disputed.length > 0;
   showStatus(reply.status, Boolean(reply.item));
+  showTeam(reply.status, settling);
+  showDisputed(reply.disputed, Answers.shown, choose);
   if (reply.status.has_estimate) refreshEstimate(reply.status.bounds);
   showProblem(halted ? reply.item.text : reply.note);
   window.scrollTo(0, 0);
@@ -76,8 +81,10 @@ function answer(action) {
   if (row !== null && (readable || action.do === "skip")) act({ ...action, row });
 }
 
-const skip = () => answer({ do: "skip" });
-const undo = () => given.length && act({ do: "undo", ...given.at(-1) });
+// While settling, a skip only moves on to the next conflict.
+const skip = () => (settling ? act({ do: "look", row }) : answer({ do: "skip" }));
+const settle = () => act({ do: "look", settles: !settling });
+const undo = () => given?.length && act({ do: "undo", ...given.at(-1) });
 
 // Rows come after the verdict only to one who has seen it and asks for more.
 function carryOn(action) {
@@ -106,7 +113,7 @@ function commandFor(event) {
 }
 
 document.addEventListener("keydown", (event) => {
-  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
+  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || event.target === byId("name")) return;
   const command = commandFor(event);
   if (command) {
     event.preventDefault();
@@ -135,12 +142,19 @@ function dropDouble(event) {
 }
 
 document.addEventListener("click", dropDouble, { capture: true });
-for (const [id, command] of Object.entries({ skip, undo, revisit: () => carryOn("revisit"), "go-on": () => carryOn("look") })) {
+const buttons = { skip, undo, settle, revisit: () => carryOn("revisit"), "go-on": () => carryOn("look"), "take-over": () => carryOn("take_over") };
+for (const [id, command] of Object.entries(buttons)) {
   byId(id).onclick = (event) => {
     // Otherwise a later Enter or space would press the button again.
     if (event.detail) event.currentTarget.blur();
     command();
   };
 }
-document.addEventListener("visibilitychange", () => document.hidden || choices.typed || act({ do: "look" }));
+byId("name").onchange = async () => {
+  rename();
+  while (busy) await new Promise((resume) => setTimeout(resume, 50));
+  given = null;
+  act({ do: "look" });
+};
+document.addEventListener("visibilitychange", () => document.hidden || choices.typed || settling || act({ do: "look" }));
 act({ do: "look" });

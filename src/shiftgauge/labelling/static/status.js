@@ -36,6 +36,8 @@ function ending(status) {
   const [meets, misses] = status.higher_is_better ? ["reaches", "falls short of"] : ["stays within", "exceeds"];
   if (status.verdict === "deploy") return ["✓", "You can stop. The verdict is: deploy.", `${result}, which ${meets} ${required}.`];
   if (status.verdict === "reject") return ["✕", "You can stop. The verdict is: do not deploy.", `${result}, which ${misses} ${required}.`];
+  if (status.holders.length) return ["…", "No rows are left for you.", `The rest are out with ${status.holders.join(", ")}. ${result} so far.`];
+  if (status.conflicts) return ["?", "No rows are left, but some must be settled.", `${result} so far.`];
   if (status.verdict === "label") return ["?", "No rows are left, and the verdict is still open.", `${result}, which spans ${required}.`];
   return ["–", "You can stop. No rows are left.", `${result}.`];
 }
@@ -45,14 +47,15 @@ function showStatus(status, working) {
   const skips = status.skipped ? ` and ${counted(status.skipped, "skip")}` : "";
   byId("counts").textContent = `Guaranteed at the ${exactly(status.level)} level, from ${counted(status.labelled, "label")}${skips}. ${outlook(status)}`;
   byId("warnings").replaceChildren(...status.warnings.map((warning) => element("li", {}, warning)));
-  byId("revisit").hidden = !status.skipped;
+  byId("revisit").hidden = !status.skipped || status.needs_name;
   byId("revisit").textContent = `Look again at ${counted(status.skipped, "skipped row")}`;
 
   const [sign, title, text] = ending(status);
-  byId("ending").hidden = !settled(status) && status.rows_left > 0;
+  byId("ending").hidden = status.needs_name || (working && !settled(status));
   byId("ending").className = status.verdict ?? "";
   byId("sign").textContent = sign;
   byId("ending-title").textContent = title;
   byId("ending-text").textContent = `${text} Every label is saved, and you may close this page.`;
-  byId("go-on").hidden = working || !status.rows_left;
+  byId("go-on").hidden = working || !settled(status) || !status.rows_left;
+  byId("take-over").hidden = working || settled(status) || !status.holders.length;
 }
