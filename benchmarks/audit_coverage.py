@@ -105,7 +105,12 @@ class Scenario:
         if self.paired:
             rival = Predictions(logits=predictions.log_probabilities + _noise(self.rows))
             truth = (right.sum() - (rival.decisions == labels).sum()) / self.rows
-            return partial(PairedAudit, predictions, rival, level=LEVEL, twice=self.twice), labels, right, truth
+            return (
+                partial(PairedAudit, predictions, rival, level=LEVEL, twice=self.twice),
+                labels,
+                right,
+                truth,
+            )
         among = {"accuracy": labels >= 0, "precision:0": predictions.decisions == 0, "recall:0": labels == 0}
         truth = right[among[self.metric]].mean()
         options = {"level": LEVEL, "require": truth, "metric": self.metric, "budget": self.budget}
@@ -122,8 +127,8 @@ SCENARIOS = {
     "right answers return first": Scenario(labeller=right_first, batches=15),
     "half of the mistakes are skipped": Scenario(labeller=skips_mistakes, batches=15),
     "wrong labels steer the draws, then are corrected": Scenario(labeller=corrects, batches=8),
-    "every row is labelled twice, and mistakes are disputed": Scenario(labeller=disputes, twice=1),
-    "a fifth is labelled twice, and mistakes are disputed": Scenario(labeller=disputes, twice=0.2),
+    "every row is labelled twice, and mistakes are disputed": Scenario(labeller=disputes, twice=1, batches=5),
+    "a fifth is labelled twice, and mistakes are disputed": Scenario(labeller=disputes, twice=0.2, batches=6),
     "accuracy 0": Scenario(accuracy=0, batches=3),
     "accuracy 1": Scenario(accuracy=1, batches=3),
     "a pool of 80 labelled to its end": Scenario(rows=80, batches=8),

@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 
 import shiftgauge as sg
 from shiftgauge import metrics
-from shiftgauge.audit.inputs.sheet import check_replaceable, record_sheets, write_sheet
+from shiftgauge.audit.inputs.sheet import blank, check_replaceable
 from shiftgauge.core.classes import UNKNOWN, LabelReader, another_class, encode
 from shiftgauge.data.sheets import listed_rows
+from shiftgauge.labelling.studio.exports import record_files
 from shiftgauge.monitor.files import labels_from
 
 PETS, LONE = ["cat", "dog", "fox"], ["not spam", "spam"]
@@ -253,7 +254,7 @@ def sheets(tmp_path):
     rows = audit.draw(2).tolist()
 
     def sheet(name, labels, skip=""):
-        write_sheet(tmp_path / name, audit, rows, {})
+        (tmp_path / name).write_bytes(blank(audit, rows, None))
         pd.read_csv(tmp_path / name).assign(label=labels, skip=skip).to_csv(tmp_path / name, index=False)
         return tmp_path / name
 
@@ -265,10 +266,10 @@ def test_sheets_that_disagree_record_nothing_in_either_order(sheets):
     first, second = sheet("a.csv", ["cat", "dog"]), sheet("b.csv", ["CAT", "fox"])
     for paths in ([first, second], [second, first]):
         with pytest.raises(sg.InputError, match=f"1 of their rows: '{rows[1]}'"):
-            record_sheets(paths, audit)
+            record_files(paths, audit)
         assert not audit.labels
-    record_sheets([first, sheet("c.csv", [0, 1]), sheet("d.csv", "", "x")], audit)
-    record_sheets([second], audit)
+    record_files([first, sheet("c.csv", [0, 1]), sheet("d.csv", "", "x")], audit)
+    record_files([second], audit)
     assert list(audit.labels.values()) == ["cat", "fox"]
 
 
@@ -278,7 +279,7 @@ def test_a_sheet_is_replaced_only_once_it_is_recorded(sheets, work):
     path = sheet("a.csv", *work)
     with pytest.raises(sg.InputError, match="Record it"):
         check_replaceable(path, audit)
-    record_sheets([path], audit)
+    record_files([path], audit)
     check_replaceable(path, audit)
 
 

@@ -213,7 +213,7 @@ def test_a_hundred_awkward_classes_are_searched_and_stay_text(start, serve, open
     tab = ready(open_tab(address, width=360))
     assert tab.page.inner_text("#item") == " ".join(AWKWARD) and not tab.scrolls_sideways()
     assert tab.page.locator("[role=option]").all_text_contents() == list(HUNDRED)
-    for typed, keys in [("<SCR", []), (HUNDRED[-4][-6:-1], []), ("fox", ["Enter", "ArrowDown"])]:
+    for typed, keys in [("<SCR", []), ("rt 9", ["ArrowDown"]), ("fox", ["Enter", "ArrowDown"])]:
         tab.page.keyboard.type(typed)
         press(tab, *keys, "Enter")
     assert list(sg.Audit.load(path).labels.values()) == [AWKWARD[0], HUNDRED[-4], "fox"]

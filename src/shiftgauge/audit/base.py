@@ -21,6 +21,7 @@ from shiftgauge.audit.team.book import Book
 from shiftgauge.audit.wording import described
 from shiftgauge.core.arrays import Ints
 from shiftgauge.core.notices import Notice
+from shiftgauge.data.paths import within
 from shiftgauge.data.sheets import SKIPPED, Mark
 from shiftgauge.estimation.verdicts import Claim, Verdict, decide
 from shiftgauge.tasks import Metric
@@ -295,7 +296,9 @@ def next_rows(audit: BaseAudit, count: int, labeller: str | None, only_new: bool
 
 def put_marks(audit: BaseAudit, sources: Mapping[str, Sequence[Mark]], labeller: str | None) -> None:
     """Record several files' answers, all or none. `labeller` gave those that have no name."""
-    audit._put(checks.together(sources, labeller, audit._names(), audit._reader))
+    marks = checks.together(sources, labeller, audit._names(), audit._reader)
+    with within(", ".join(sources)):
+        audit._put(marks)
 
 
 def take_back(audit: BaseAudit, mark: Mark) -> None:

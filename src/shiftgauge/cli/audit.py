@@ -232,11 +232,11 @@ def record(
     as_json: common.AsJson = False,
 ) -> None:
     """Record the labels of filled sheets. A later call corrects the same person's earlier label."""
-    from shiftgauge.audit.base import BaseAudit, put_marks
-    from shiftgauge.labelling.studio.exports import marks_in
+    from shiftgauge.audit.base import BaseAudit
+    from shiftgauge.labelling.studio.exports import record_files
 
     with BaseAudit.editing(path) as audit:
-        put_marks(audit, {str(each): marks_in(each, audit) for each in sheets}, labeller)
+        record_files(sheets, audit, labeller)
     _report(audit, path, as_json)
 
 

@@ -2,11 +2,11 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from shiftgauge.audit.base import BaseAudit, drawn_in, reader_in
+from shiftgauge.audit.base import BaseAudit, drawn_in, put_marks, reader_in
 from shiftgauge.audit.inputs import sheet
 from shiftgauge.core import limits
 from shiftgauge.core.classes import name_of
@@ -32,7 +32,12 @@ class _Annotation(NamedTuple):
     skipped: bool = False
 
 
-def marks_in(path: Path, audit: BaseAudit) -> list[Mark]:
+def record_files(paths: Sequence[Path], audit: BaseAudit, labeller: str | None = None) -> None:
+    """Exports and sheets, all or none. `labeller` gave the labels that have no name."""
+    put_marks(audit, {str(path): _marks_in(path, audit) for path in paths}, labeller)
+
+
+def _marks_in(path: Path, audit: BaseAudit) -> list[Mark]:
     """Of an export or a sheet. Of one person's annotations of a row, the latest counts."""
     source, table = existing(spooled(path)), None
     if source.suffix.lower() == ".json":
