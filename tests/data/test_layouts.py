@@ -139,5 +139,5 @@ def test_a_leaflets_task_settles_the_reading_and_refuses_another():
     logged = open_logged(frame, None, None, 100, 0, (), task="regression")
     np.testing.assert_array_equal(logged.predictions.values, logged.selection.values(logged.labels))
     assert len(logged.predictions) == 100
-    with pytest.raises(InputError, match="Expected multilabel predictions.*got regression"):
+    with pytest.raises(InputError, match=r"Expected multilabel predictions.*got regression"):
         open_logged(logged.predictions, None, None, 100, 0, ("a", "b"), task="multilabel")

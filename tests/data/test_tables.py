@@ -270,3 +270,22 @@ def test_what_a_csv_writer_saves_comes_back(tmp_path_factory, rows, delimiter):
     data = open_data(path, columns={"x": None, "n": None, "s": "text"})
     read = everything(data).fillna("").assign(label=data.labels)
     assert list(read.itertuples(index=False, name=None))[1:] == rows
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("t.csv", '\ufeffTitle\r\n\r\na;b;c\r\n0;x;\r\n;;\r\n1;"y;z";\r\n\r\n2;;\r\n3;w;'),
+        ("t.csv", 'a,b\n0,x\n"",""\n1,y\n2,z\n3,w\n'),
+        ("t.jsonl", '{"a": 0, "b": "x"}\n\n{"a": 1}\n {"a": 2}\n{"b": "w", "a": 3}'),
+    ],
+)
+def test_a_large_files_rows_are_picked_by_line_as_a_parser_would(tmp_path, monkeypatch, name, content):
+    (tmp_path / name).write_bytes(content.encode())
+    columns, rows = TableFile(tmp_path / name).select({"a": "number", "b": "text"}), np.array([3, 1, 3])
+    parsed = columns.take(rows)
+    monkeypatch.setattr("shiftgauge.data.tables.file.is_small", lambda path: False)
+    pd.testing.assert_frame_equal(columns.take(rows), parsed)
+    assert parsed.a.tolist() == [3, 1, 3]
+    with pytest.raises(IndexError):
+        columns.take(np.array([4]))

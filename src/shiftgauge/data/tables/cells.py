@@ -71,7 +71,8 @@ def readings(query: TableQuery, asked: Mapping[int, Kind | None], like_pandas: b
     kinds = {place: kind or query.kinds.get(place) for place, kind in asked.items()}
     typed = [place for place, kind in kinds.items() if kind != "text" and _is_stored_as(query, place, kind)]
     unsettled = [place for place in kinds.keys() - typed if kinds[place] != "text"]
-    forms = _survey(query, unsettled, whole_file=like_pandas)
+    known = not like_pandas and not query.commas and all(kinds.values())
+    forms = _survey(query, [] if known else unsettled, whole_file=like_pandas)
     gaps = _with_gaps(query, typed) if like_pandas else set(typed)
     found = {place: _stored(query, place, place in gaps) for place in typed}
     numbers = [place for place in unsettled if (kinds[place] or _kind_of(forms[place])) == "number"]

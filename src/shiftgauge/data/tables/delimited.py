@@ -13,7 +13,7 @@ from pathlib import Path
 from shiftgauge.core import limits
 from shiftgauge.core.errors import InputError
 from shiftgauge.data.tables.grid import HEAD_ROWS, filled, header_row
-from shiftgauge.data.tables.lines import Lines, blocks, is_plain, opened
+from shiftgauge.data.tables.lines import ByLine, Lines, blocks, is_plain, opened
 from shiftgauge.data.tables.query import TableQuery, literal, positions, row_from_one
 
 # DuckDB's sniffer takes a row that starts with # for a comment, and its lenient mode drops letters.
@@ -34,7 +34,7 @@ def open_delimited(path: Path) -> TableQuery:
     header = header_row(head, path)
     if any("\0" in name for name in head[header]):
         raise InputError(f"{path} is not UTF-8 text. Save it as CSV in UTF-8.")
-    file = path if is_plain(path) or lines.check(head[header + 1 :]) else _tidy_copy(lines)
+    file = path if (plain := is_plain(path)) or lines.check(head[header + 1 :]) else _tidy_copy(lines)
     cells = positions(len(head[header]))
     # In a table of one column, a quoted empty cell is a row whose text is empty.
     content = cells if len(cells) == 1 else [f"nullif(ltrim({cell}), '')" for cell in cells]
@@ -50,6 +50,8 @@ def open_delimited(path: Path) -> TableQuery:
             "columns": dict.fromkeys(cells, "VARCHAR"),
         },
         semicolons=delimiter == ";",
+        commas=delimiter != "," or b'"' in next(blocks(path), b""),
+        by_line=ByLine(header + 1, f" \r{delimiter}".encode()) if plain and len(cells) > 1 else None,
         locate=partial(_line_of, lines, header, len(cells)),
     )
 

@@ -1,7 +1,9 @@
 """One class for every table file. It reads in passes, and holds only the rows that are asked for."""
 
 import hashlib
+import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -20,7 +22,7 @@ from shiftgauge.data.paths import existing
 from shiftgauge.data.streams import spooled
 from shiftgauge.data.tables.cells import Reading, as_text, mark_reading, readings
 from shiftgauge.data.tables.delimited import open_delimited
-from shiftgauge.data.tables.query import TableQuery
+from shiftgauge.data.tables.query import TableQuery, is_small, literal
 from shiftgauge.data.tables.records import open_json_lines, open_parquet, open_parts
 from shiftgauge.data.tables.workbook import open_workbook
 
@@ -139,26 +141,41 @@ class FileColumns:
     def take(self, rows: Ints, *, refuse: bool = True) -> Any:
         """These rows, in this order. Each call is one pass over the file, up to the last row wanted."""
         wanted, order = np.unique(np.asarray(rows, dtype=np.int64), return_inverse=True)
-        chosen = f"(FROM {_NUMBERED} WHERE position IN (SELECT unnest($rows::BIGINT[])) LIMIT {len(wanted)})"
-        with self.query.run(self._sql(chosen), rows=wanted.tolist()) as result:
-            frame = result.df().set_index("position").rename_axis(None).sort_index()
+        if (frame := self._by_line(wanted, refuse)) is None:
+            rest = f"WHERE position IN (SELECT unnest($rows::BIGINT[])) LIMIT {len(wanted)}"
+            with self.query.run(
+                self._sql(f"(FROM {_NUMBERED} {rest})", refuse), rows=wanted.tolist()
+            ) as result:
+                frame = result.df().set_index("position").rename_axis(None).sort_index()
         if len(frame) < len(wanted):
             raise IndexError(f"{self.table.path} has rows 0 to {len(self) - 1}.")
         return self._finished(frame, refuse).iloc[order]
 
+    def _by_line(self, rows: Ints, refuse: bool) -> Any:
+        """Parsing only the lines that are wanted is many times quicker. None where that cannot be done."""
+        query = self.query
+        if query.by_line is None or is_small(query.path) or not len(rows) or rows[0] < 0:
+            return None
+        with suppress(OSError), tempfile.TemporaryDirectory(prefix="shiftgauge-") as folder:
+            if query.by_line.copy(query.path, rows, few := Path(folder, "rows")):
+                with query.run(self._sql("cells", refuse), path=literal(few)) as result:
+                    frame = result.df()
+                return frame.set_axis(rows) if len(frame) == len(rows) else None
+        return None
+
     def chunks(self, *, refuse: bool = True) -> Iterator[Any]:
         """All the rows, in order. Without `refuse`, a cell of the wrong kind is read as missing."""
-        for chunk in _chunks(self.query, self._sql("cells"), len(self.readings)):
+        for chunk in _chunks(self.query, self._sql("cells", refuse), len(self.readings)):
             yield self._finished(chunk, refuse)
 
-    def _sql(self, rows: str) -> str:
+    def _sql(self, rows: str, refuse: bool = True) -> str:
         """The values as v<place>, and as `bad` the place of a cell in the row that could not be read."""
         each = self.readings.values()
         values = ", ".join(f"{reading.value} AS v{reading.place}" for reading in each)
         faults = " ".join(
             f"WHEN v{reading.place} IS NULL AND NOT {reading.missing} THEN {reading.place}"
             for reading in each
-            if reading.missing
+            if reading.missing and refuse
         )
         kept = [f"v{reading.place}" for reading in each] + ([] if rows == "cells" else ["position"])
         bad = f"CASE {faults} END" if faults else "NULL::INTEGER"

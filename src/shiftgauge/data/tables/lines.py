@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple, TextIO
 
 from shiftgauge.core import limits
+from shiftgauge.core.arrays import Ints
 from shiftgauge.core.errors import InputError
 from shiftgauge.data.paths import blamed_on
 
@@ -44,13 +45,42 @@ def is_plain(path: Path) -> bool:
     """Whether each line is one row or empty, and all end alike. This is far quicker than parsing them."""
     ends = set()
     for block in blocks(path):
-        marks = block.translate(None, _NOT_QUOTES).replace(b'""', b"")
-        if b'"' in marks or _LINE_OF_SPACES.search(b"\n" + block):
+        if b'"' in block and b'"' in block.translate(None, _NOT_QUOTES).replace(b'""', b""):
             return False
-        if b"\r" in block and not block.count(b"\r") == block.count(b"\r\n") == len(marks):
+        if (b" " in block or b"\t" in block) and _LINE_OF_SPACES.search(b"\n" + block):
+            return False
+        if b"\r" in block and not block.count(b"\r") == block.count(b"\r\n") == block.count(b"\n"):
             return False
         ends.add(b"\r" in block)
     return len(ends) == 1
+
+
+class ByLine(NamedTuple):
+    """A file in which each row is one line."""
+
+    above: int
+    """How many lines come before the rows."""
+    blank: bytes
+    """A line of nothing but these is no row."""
+
+    def copy(self, path: Path, rows: Ints, into: Path) -> bool:
+        """Write a file that has only these rising rows. False if it takes a parser to count the rows."""
+        above, start = self.above, 0
+        with into.open("wb") as file:
+            for block in blocks(path):
+                lines = block.split(b"\n")
+                if len(lines) <= above:
+                    return False
+                file.writelines(line + b"\n" for line in lines[:above])
+                filled = [line for line in lines[above:] if line.lstrip(self.blank)]
+                if b'"' in block and not all(line.lstrip(self.blank + b'"') for line in filled):
+                    return False
+                first, end = rows.searchsorted([start, start + len(filled)])
+                file.writelines(filled[row - start] + b"\n" for row in rows[first:end].tolist())
+                above, start = 0, start + len(filled)
+                if end == len(rows):
+                    return True
+        return False
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,12 @@
 """What every table format is reduced to: a DuckDB query whose columns are c0, c1, ..."""
 
 import glob
+import os
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +14,7 @@ import duckdb
 
 from shiftgauge.core.errors import InputError
 from shiftgauge.data.columns import Kind
-from shiftgauge.data.tables.lines import LONG_ROW
+from shiftgauge.data.tables.lines import LONG_ROW, ByLine
 
 _SETTINGS: dict[str, Any] = {
     "autoinstall_known_extensions": False,
@@ -26,6 +28,7 @@ _SESSION = (
     "SET enable_external_file_cache = false; SET disable_parquet_prefetching = true; "
     "SET enable_progress_bar = false; SET TimeZone = 'UTC'"
 )
+_SMALL_BYTES = 4_000_000
 _FIXES = {
     "Expected Number of Columns": "Give each row one cell for each column, quote cells that hold the "
     "delimiter, and remove any notes around the table.",
@@ -57,6 +60,10 @@ class TableQuery:
     kinds: Mapping[int, Kind] = field(default_factory=dict)
     """The kind of each column for which the file states one."""
     semicolons: bool = False
+    commas: bool = True
+    """Whether one of the first cells may hold a comma."""
+    by_line: ByLine | None = None
+    """Where each row is a line, so that a few rows can be had without parsing the others."""
     part: str = ""
     """Which part of the file this is, to follow its path in a message."""
     files: Sequence[Path] = ()
@@ -81,13 +88,24 @@ def database(**settings: Any) -> duckdb.DuckDBPyConnection:
     return duckdb.connect(config=_SETTINGS | settings).execute(_SESSION)
 
 
+@cache
+def _shared(process: int) -> duckdb.DuckDBPyConnection:
+    """Opening a database costs more than reading a small file. This one has no thread that a fork loses."""
+    return database(threads=1)
+
+
+def is_small(path: Path) -> bool:
+    return path.is_file() and path.stat().st_size < _SMALL_BYTES
+
+
 @contextmanager
 def connection(path: Path) -> Iterator[duckdb.DuckDBPyConnection]:
-    """A database for one query, so that tables hold no state and can cross threads and processes."""
+    """A connection for one query, so that tables hold no state and can cross threads and processes."""
     try:
-        with database() as opened:
+        with _shared(os.getpid()).cursor().execute(_SESSION) if is_small(path) else database() as opened:
             yield opened
     except (duckdb.Error, UnicodeError) as error:
+        _shared.cache_clear()  # Some errors leave a database unusable.
         raise InputError(f"Cannot read {path}: {_explained(str(error), path)}") from error
 
 

@@ -13,6 +13,7 @@ from shiftgauge.data.columns import Kind, loose
 from shiftgauge.data.folders import files_in
 from shiftgauge.data.parts import partition_of, whole_table
 from shiftgauge.data.streams import Spool
+from shiftgauge.data.tables.lines import ByLine
 from shiftgauge.data.tables.query import TableQuery, connection, literal, positions, row_from_one
 
 _PARQUET = "read_parquet($path, hive_partitioning = false)"
@@ -118,6 +119,7 @@ def open_json_lines(path: Path) -> TableQuery:
         f"FROM {_JSON.format('columns = $columns')} AS renamed({', '.join(positions(len(names)))})",
         {"path": literal(path), "columns": dict.fromkeys(names, "VARCHAR")},
         kinds={place: "text" for place, sql_type in enumerate(types) if sql_type == "VARCHAR"},
+        by_line=ByLine(0, b" \t\r"),
         locate=partial(_line_of, path),
     )
 
