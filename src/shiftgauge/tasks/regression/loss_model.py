@@ -1,4 +1,4 @@
-"""A small forest that tells, from a row's inputs and prediction, how large an error to expect.
+"""A small forest that tells, from a row's prediction and its inputs or features, how large an error to expect.
 
 scikit-learn grows it. It is kept as checked arrays, and read with NumPy alone.
 """
@@ -13,14 +13,15 @@ from shiftgauge.core.arrays import Floats, Ints
 from shiftgauge.core.predictions import inputs_of
 from shiftgauge.core.values import Values
 from shiftgauge.data import Kind
-from shiftgauge.data.inputs import header_in, names_in, numbers_in, read, spellings
+from shiftgauge.data.inputs import columns_of, header_in, names_in, numbers_in, read, spellings
 from shiftgauge.storage.arrays import Array, Shorts
 from shiftgauge.storage.records import Record
 
 LEAF = 10
 """The fewest rows in a leaf, or with a stored category."""
 _TREES, _DEPTH, _LEAVES = 40, 8, 48
-_MOST_COLUMNS, _MOST_CATEGORIES, _FEWEST_ROWS, _BLOCK = 24, 30, 100, 25_000
+_MOST_COLUMNS, _MOST_FEATURES, _MOST_CATEGORIES = 24, 512, 30
+_FEWEST_ROWS, _BLOCK = 100, 25_000
 
 
 class Coding(Record):
@@ -35,7 +36,7 @@ class Coding(Record):
     @classmethod
     def of(cls, values: Any, kind: Kind, sizes: Floats) -> Self:
         if kind == "number":
-            return cls(kind=kind, marks=marks_of(numbers_in(values)))
+            return cls(kind=kind, marks=_marks(numbers_in(values)))
         names, places = names_in(values)
         counts = np.bincount(places)
         common = [one for one in np.argsort(-counts, kind="stable") if counts[one] >= LEAF and names[one]]
@@ -45,26 +46,28 @@ class Coding(Record):
 
     def codes(self, values: Any) -> Floats:
         if self.kind == "number":
-            return ranks(numbers_in(values), self.marks)
+            return _ranks(numbers_in(values), self.marks)
         names, places = names_in(values)
         known = {name: (place + 0.5) / len(self.categories) for place, name in enumerate(self.categories)}
         return np.array([known.get(name, 0.5) if name else -0.25 for name in names])[places]
 
 
-def marks_of(numbers: Floats) -> tuple[float, ...]:
+def _marks(numbers: Floats) -> tuple[float, ...]:
     """Each is the mean of at least a leaf's rows."""
     present = np.sort(numbers[np.isfinite(numbers)])
     parts = np.array_split(present, np.clip(len(present) // LEAF, 1, 20)) if len(present) >= LEAF else []
     return tuple(sorted({float(f"{part.mean():.12g}") for part in parts}))
 
 
-def ranks(numbers: Floats, marks: tuple[float, ...]) -> Floats:
+def _ranks(numbers: Floats, marks: tuple[float, ...]) -> Floats:
     found = np.interp(numbers, marks, np.linspace(0, 1, len(marks))) if marks else np.zeros(len(numbers))
     return np.where(np.isnan(numbers), -0.25, found)
 
 
 class LossModel(Record):
     columns: dict[str, Coding]
+    features: int = 0
+    """If the columns are some of the model's features, named by their places: how many it has."""
     marks: tuple[float, ...]
     """Of the predictions, which are the first column."""
     splits: Shorts
@@ -74,17 +77,23 @@ class LossModel(Record):
     """With a last axis for left and right. A leaf is its own child."""
     sizes: Array
     """The mean size of the node's errors, over that of all errors."""
+    counts: Shorts
+    """The source's rows that end in the node."""
 
     @model_validator(mode="after")
     def _is_a_forest(self) -> Self:
         shape = self.splits.shape
-        if len(shape) != 2 or 0 in shape or self.children.shape != (*shape, 2):
+        shapes = {self.thresholds.shape, self.sizes.shape, self.counts.shape, self.children.shape[:2]}
+        if len(shape) != 2 or 0 in shape or shapes != {shape} or self.children.shape[2:] != (2,):
             raise ValueError("the loss model's arrays do not match")
-        if self.thresholds.shape != shape or self.sizes.shape != shape or not np.isfinite(self.sizes).all():
-            raise ValueError("the loss model's arrays do not match")
-        for places, count in ((self.splits, len(self.columns) + 1), (self.children, shape[1])):
-            if places.min() < 0 or places.max() >= count:
-                raise ValueError("the loss model points outside itself")
+        if not np.isfinite(self.sizes).all() or self.counts.min() < 0 or shape[1] > 2 * _LEAVES:
+            raise ValueError("the loss model's nodes are not valid")
+        features = [int(name) for name in self.columns if self.features] or [-1]
+        if max(features) >= self.features or not all(
+            places.min() >= 0 and places.max() < count
+            for places, count in ((self.splits, len(self.columns) + 1), (self.children, shape[1]))
+        ):
+            raise ValueError("the loss model points outside itself")
         return self
 
     @classmethod
@@ -92,16 +101,19 @@ class LossModel(Record):
         cls, predictions: Values, sizes: Floats, kinds: Mapping[str, Kind], seed: int
     ) -> tuple[Self, Floats] | None:
         """With what it expects of each row, from the trees that did not see that row."""
-        inputs = inputs_of(predictions)
-        if inputs is None or not kinds or len(sizes) < _FEWEST_ROWS or not sizes.any():
+        features = 0 if kinds or predictions.features is None else predictions.features.shape[1]
+        kinds = kinds or dict.fromkeys(map(str, range(min(features, _MOST_FEATURES))), "number")
+        if not kinds or len(sizes) < _FEWEST_ROWS or not sizes.any():
+            return None
+        if (table := _table(predictions, kinds, features)) is None:
             return None
         from sklearn.ensemble import ExtraTreesRegressor
 
-        sizes, marks = sizes / sizes.mean(), marks_of(predictions.values)
-        table = read(inputs, np.arange(len(sizes)), kinds)
-        codings = {name: Coding.of(table[name][0], kinds[name], sizes) for name in sorted(kinds)}
-        codes = {name: coding.codes(table[name][0]) for name, coding in codings.items()}
+        sizes, marks = sizes / sizes.mean(), _marks(predictions.values)
+        codings = {name: Coding.of(table[name], kinds[name], sizes) for name in sorted(kinds)}
+        codes = {name: coding.codes(table[name]) for name, coding in codings.items()}
         names = sorted(codes, key=lambda name: -_explained(codes[name], sizes))[:_MOST_COLUMNS]
+        matrix = np.column_stack([_ranks(predictions.values, marks), *(codes[name] for name in names)])
         forest = ExtraTreesRegressor(
             _TREES,
             max_depth=_DEPTH,
@@ -110,36 +122,57 @@ class LossModel(Record):
             bootstrap=True,
             oob_score=True,
             random_state=seed % 2**32,
-        ).fit(np.column_stack([ranks(predictions.values, marks), *(codes[name] for name in names)]), sizes)
+        ).fit(matrix, sizes)
         arrays = map(np.array, zip(*(_padded(tree.tree_) for tree in forest.estimators_), strict=True))
-        fields = dict(zip(("splits", "thresholds", "children", "sizes"), arrays, strict=True))
-        model = cls(columns={name: codings[name] for name in names}, marks=marks, **fields)
+        fields: dict[str, Any] = dict(zip(("splits", "thresholds", "children", "sizes"), arrays, strict=True))
+        counts = counted(forest.apply(matrix).T, 2 * _LEAVES)
+        columns = {name: codings[name] for name in names}
+        model = cls(columns=columns, features=features, marks=marks, counts=counts, **fields)
         return model, forest.oob_prediction_
 
-    def expected(self, predictions: Values) -> Floats | None:
-        """As a multiple of the source's mean absolute error. None if any of its columns is missing."""
-        inputs = inputs_of(predictions)
-        if inputs is None or inputs.modality != "table":
+    def leaves(self, predictions: Values) -> Ints | None:
+        """(trees, rows). None if any of its columns is missing."""
+        kinds = {name: coding.kind for name, coding in self.columns.items()}
+        if (table := _table(predictions, kinds, self.features)) is None:
             return None
-        own = spellings(header_in(inputs), self.columns, inputs.besides or ())
-        if len(own) < len(self.columns):
-            return None
-        table = read(
-            inputs, np.arange(len(predictions)), {own[name]: self.columns[name].kind for name in own}
-        )
-        codes = [coding.codes(table[own[name]][0]) for name, coding in self.columns.items()]
-        matrix = np.column_stack([ranks(predictions.values, self.marks), *codes]).astype(np.float32)
+        codes = (coding.codes(table[name]) for name, coding in self.columns.items())
+        matrix = np.stack([_ranks(predictions.values, self.marks), *codes], axis=1, dtype=np.float32)
         blocks = np.split(matrix, np.arange(_BLOCK, len(matrix), _BLOCK))
-        return np.concatenate([np.mean(list(self._by_tree(block)), axis=0) for block in blocks])
+        return np.hstack([np.array(list(self._descents(block)), dtype=np.int8) for block in blocks])
 
-    def _by_tree(self, matrix: Any) -> Iterator[Floats]:
+    def _descents(self, matrix: Any) -> Iterator[Ints]:
         starts, flat = np.arange(len(matrix)) * matrix.shape[1], matrix.ravel()
-        trees = zip(self.splits, self.thresholds, self.children.astype(np.intp), self.sizes, strict=True)
-        for splits, thresholds, children, sizes in trees:
+        trees = zip(self.splits, self.thresholds, self.children.astype(np.intp), strict=True)
+        for splits, thresholds, children in trees:
             nodes = np.zeros(len(matrix), dtype=np.intp)
             for _ in range(_DEPTH):
                 nodes = children.take(2 * nodes + (flat[starts + splits[nodes]] > thresholds[nodes]))
-            yield sizes[nodes]
+            yield nodes
+
+
+def _table(predictions: Values, kinds: Mapping[str, Kind], features: int) -> dict[str, Any] | None:
+    if features:
+        found = predictions.features
+        if found is None or found.shape[1] != features:
+            return None
+        columns = columns_of(found[:, [int(name) for name in kinds]]).values()
+        return {name: values for name, (values, _) in zip(kinds, columns, strict=True)}
+    inputs = inputs_of(predictions)
+    if inputs is None or inputs.modality != "table":
+        return None
+    own = spellings(header_in(inputs), kinds, inputs.besides or ())
+    if len(own) < len(kinds):
+        return None
+    table = read(inputs, np.arange(len(predictions)), {own[name]: kinds[name] for name in own})
+    return {name: table[own[name]][0] for name in own}
+
+
+def counted(leaves: Ints, nodes: int) -> Ints:
+    return np.array([np.bincount(tree, minlength=nodes) for tree in leaves])
+
+
+def over_trees(values: Floats, leaves: Ints) -> Floats:
+    return np.asarray(sum(tree[places] for tree, places in zip(values, leaves, strict=True)) / len(values))
 
 
 def _explained(codes: Floats, sizes: Floats) -> float:
@@ -148,7 +181,7 @@ def _explained(codes: Floats, sizes: Floats) -> float:
 
 
 def _padded(tree: Any) -> tuple[Ints, Floats, Ints, Floats]:
-    spare = 2 * _LEAVES - 1 - tree.node_count
+    spare = 2 * _LEAVES - tree.node_count
     children = np.pad(np.column_stack([tree.children_left, tree.children_right]), ((0, spare), (0, 0)))
     children = np.where(children > 0, children, np.arange(len(children))[:, None])
     splits, thresholds, sizes = (

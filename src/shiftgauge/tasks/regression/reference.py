@@ -21,7 +21,7 @@ from shiftgauge.tasks.summary import BaseReference
 QUANTILES = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
 _BANDS, _ROWS_A_BAND, _MOST_FITTED = 12, 25, 5000
 # No row is expected to be easier than this, beside the mean. A band's own mean is steadied by this many rows.
-_EASIEST, _STEADYING = 0.05, 10
+EASIEST, _STEADYING = 0.05, 10
 _HUNDREDTHS = np.arange(1, 200) / 200
 
 
@@ -83,7 +83,7 @@ class Reference(BaseReference):
             relative_sizes=Shape.of(100 * relative, _HUNDREDTHS),
             near_zero=_near_zero(predicted, truths, scales, shape),
             loss_model=model,
-            errors_left=None if left is None else Shape.of(errors[some] / (unit * left.clip(_EASIEST))),
+            errors_left=None if left is None else Shape.of(errors[some] / (unit * left.clip(EASIEST))),
             disagreement=disagreement(predictions),
         )
 
@@ -106,17 +106,22 @@ class Reference(BaseReference):
         sizes = self.relative_sizes if metric.relative else self.sizes
         return float(sizes.chances[sizes.nodes <= metric.setting * (1 + 1e-9)].sum())
 
+    @property
+    def rows(self) -> Ints:
+        """The source's, in each band."""
+        return np.array([band.rows for band in self.bands])
+
+    def places(self, predicted: Floats) -> Ints:
+        """Each prediction's band."""
+        return np.searchsorted(self.edges, predicted, side="right")
+
     def counts(self, predicted: Floats) -> Ints:
         """How many of these predictions lie in each band."""
-        return np.bincount(np.searchsorted(self.edges, predicted, side="right"), minlength=len(self.bands))
+        return np.bincount(self.places(predicted), minlength=len(self.bands))
 
     def scales(self, predicted: Floats) -> Floats:
         """The size of error that each prediction alone leads one to expect."""
         return _scales(self.bands, self.unit, predicted)
-
-    def scales_from_inputs(self, predictions: Values) -> Floats | None:
-        found = None if self.loss_model is None else self.loss_model.expected(predictions)
-        return None if found is None else self.unit * found.clip(_EASIEST)
 
 
 def disagreement(predictions: Values) -> float | None:
@@ -158,7 +163,7 @@ def _band(predicted: Floats, errors: Floats) -> Band:
 
 def _scales(bands: list[Band] | tuple[Band, ...], unit: float, predicted: Floats) -> Floats:
     sizes = [(band.rows * band.mae + _STEADYING * unit) / (band.rows + _STEADYING) for band in bands]
-    return np.asarray(np.interp(predicted, [band.prediction for band in bands], sizes).clip(_EASIEST * unit))
+    return np.asarray(np.interp(predicted, [band.prediction for band in bands], sizes).clip(EASIEST * unit))
 
 
 def _near_zero(predicted: Floats, truths: Floats, scales: Floats, shape: Shape) -> NearZero:

@@ -50,6 +50,18 @@ class Shape(Record):
         chances = np.diff(starts, append=len(values)) / len(values)
         return cls(nodes=run_means(np.sort(values), starts), chances=chances)
 
+    @property
+    def mean(self) -> float:
+        return float(self.chances @ self.nodes)
+
+    @property
+    def size(self) -> float:
+        return float(self.chances @ np.abs(self.nodes))
+
+    @property
+    def deviation(self) -> float:
+        return math.sqrt(self.chances @ (self.nodes - self.mean) ** 2)
+
     def quantiles(self, shares: Floats) -> Floats:
         return np.asarray(np.interp(shares, self.chances.cumsum() - self.chances / 2, self.nodes))
 
