@@ -1,4 +1,4 @@
-"""A small forest that tells, from a row's prediction and its inputs or features, how large an error to expect.
+"""A small forest that tells how large an error to expect, from a row's prediction and inputs or features.
 
 scikit-learn grows it. It is kept as checked arrays, and read with NumPy alone.
 """
@@ -21,7 +21,7 @@ LEAF = 10
 """The fewest rows in a leaf, or with a stored category."""
 _TREES, _DEPTH, _LEAVES = 40, 8, 48
 _MOST_COLUMNS, _MOST_FEATURES, _MOST_CATEGORIES = 24, 512, 30
-_FEWEST_ROWS, _BLOCK = 100, 25_000
+_FEWEST_ROWS, _BLOCK = 100, 125_000
 
 
 class Coding(Record):
@@ -132,13 +132,15 @@ class LossModel(Record):
 
     def leaves(self, predictions: Values) -> Ints | None:
         """(trees, rows). None if any of its columns is missing."""
-        kinds = {name: coding.kind for name, coding in self.columns.items()}
-        if (table := _table(predictions, kinds, self.features)) is None:
-            return None
-        codes = (coding.codes(table[name]) for name, coding in self.columns.items())
-        matrix = np.stack([_ranks(predictions.values, self.marks), *codes], axis=1, dtype=np.float32)
-        blocks = np.split(matrix, np.arange(_BLOCK, len(matrix), _BLOCK))
-        return np.hstack([np.array(list(self._descents(block)), dtype=np.int8) for block in blocks])
+        kinds, found = {name: coding.kind for name, coding in self.columns.items()}, []
+        for start in range(0, len(predictions), _BLOCK):
+            some = predictions.take(np.arange(start, min(start + _BLOCK, len(predictions))))
+            if (table := _table(some, kinds, self.features)) is None:
+                return None
+            codes = (coding.codes(table[name]) for name, coding in self.columns.items())
+            matrix = np.stack([_ranks(some.values, self.marks), *codes], axis=1, dtype=np.float32)
+            found.append(np.array(list(self._descents(matrix))))
+        return np.hstack(found)
 
     def _descents(self, matrix: Any) -> Iterator[Ints]:
         starts, flat = np.arange(len(matrix)) * matrix.shape[1], matrix.ravel()
@@ -147,7 +149,7 @@ class LossModel(Record):
             nodes = np.zeros(len(matrix), dtype=np.intp)
             for _ in range(_DEPTH):
                 nodes = children.take(2 * nodes + (flat[starts + splits[nodes]] > thresholds[nodes]))
-            yield nodes
+            yield nodes.astype(np.int8)
 
 
 def _table(predictions: Values, kinds: Mapping[str, Kind], features: int) -> dict[str, Any] | None:

@@ -22,6 +22,8 @@ Loss: TypeAlias = Callable[[Floats, Floats], Floats]
 _TOLERANCE = re.compile(r"within:\s*((?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)\s*(%?)")
 # In floating point, 1.1 is further than 0.1 from 1.
 _ROUNDING = 1e-14
+# Sums of squares must stay finite.
+_LARGEST = 1e100
 
 
 class Rows(Protocol):
@@ -53,6 +55,15 @@ def _metric(title: str, **fields: Any) -> Callable[[Callable[..., Floats]], Call
         return formula
 
     return add
+
+
+def checked(numbers: Floats, what: str) -> Floats:
+    if len(numbers) and abs(worst := numbers[np.abs(numbers).argmax()]) > _LARGEST:
+        raise InputError(
+            f"Expected {what} of at most {_LARGEST:g} in size, got {worst:g}. If that marks a missing value, "
+            "remove those rows."
+        )
+    return numbers
 
 
 def absolute_error(predicted: Floats, truths: Floats) -> Floats:

@@ -1,7 +1,7 @@
 """Plausible truths for the new rows. The work is in proportion to the labels, and to no other rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -16,7 +16,7 @@ from shiftgauge.tasks.regression.shape import NearZero
 _BANDS, _SIZES_A_BAND, _ROWS_A_CELL = 24, 3, 8
 # In each band, the model of the errors counts for as much as this many labels.
 _MODEL_WORTH = 4.0
-_BATCHES = 199
+_BATCHES, _JACKKNIFE = 199, 23
 
 
 class Cells(NamedTuple):
@@ -57,6 +57,9 @@ class Unlabelled(NamedTuple):
     chances: Floats
     near_zero: NearZero
 
+    def moved(self, shift: float, stretch: float) -> Self:
+        return self._replace(offsets=(self.offsets + shift) * stretch, spreads=self.spreads * stretch)
+
     def means(self, loss: Loss) -> Floats:
         """(outcomes, cells)."""
         predicted = self.cells.predicted[:, None]
@@ -81,6 +84,9 @@ class Outcomes(BaseOutcomes):
     """Of the labelled rows."""
     unlabelled: Unlabelled | None = None
     worth: float = 1.0
+    shift: float = 0.0
+    stretch: float = 1.0
+    """These two move every unlabelled row's error."""
 
     @cached_property
     def weights(self) -> Floats:  # type: ignore[override]
@@ -99,21 +105,43 @@ class Outcomes(BaseOutcomes):
     def centre(self) -> float:
         return float(np.median(self.truths if self.unlabelled is None else self.unlabelled.cells.predicted))
 
+    def expected_alone(self) -> Self:
+        """Quick to read, since it has hardly any other outcome."""
+        rest = self.unlabelled
+        assert rest is not None
+        return replace(
+            self,
+            unlabelled=rest._replace(
+                offsets=rest.offsets[:2], spreads=rest.spreads[:2], nodes=rest.nodes[:2]
+            ),
+        )
+
+    def sampling_deviation(self, metric: Metric) -> float:
+        """Of the metric on one random labelled row, by a jackknife over a few batches."""
+        count = min(len(self.truths), _JACKKNIFE)
+        kept = (np.arange(len(self.truths)) % count != batch for batch in range(count if count > 1 else 0))
+        values = [exact_values([metric], self.predicted[rows], self.truths[rows]) for rows in kept]
+        return float(np.sqrt(np.var(values or 0) * (count - 1) * len(self.truths)))
+
     def mean(self, loss: Loss) -> Floats:
         known = loss(self.predicted, self.truths)
         if self.unlabelled is None:
             return np.full(2, known.mean())
-        cells, by_cell = self.unlabelled.cells, self.unlabelled.means(loss)
+        cells, by_cell = self.unlabelled.cells, self.unlabelled.moved(self.shift, self.stretch).means(loss)
         rows, (places, bands) = np.bincount(cells.bands, cells.rows), self._among_unlabelled
         counts = np.bincount(bands, minlength=len(rows))
         yielded = counts / (counts + _MODEL_WORTH / self.worth)
         modelled = by_cell * cells.rows * (1 - yielded[cells.bands])
         stands_for = (yielded * rows)[bands] / counts[bands]
-        shown = stands_for * known[places]
+        losses = known[places]
+        if (self.shift, self.stretch) != (0, 1) and loss not in RATIOS:
+            errors = (self.predicted[places] - self.truths[places] + self.shift) * self.stretch
+            losses = loss(self.predicted[places], self.predicted[places] - errors)
+        shown = stands_for * losses
         expected = (np.bincount(cells.bands, modelled[0]) + np.bincount(bands, shown, len(rows))) / rows
         # A wild bootstrap puts back the doubt that the model gave up, and the stand-ins' own scatter.
         variances = stands_for**2 * (2 / yielded[bands] - 1) / self.worth + stands_for
-        surprises = np.sqrt(variances) * (known[places] - expected[bands])
+        surprises = np.sqrt(variances) * (losses - expected[bands])
         noise = self._multipliers @ np.bincount(places % _BATCHES, surprises, self._multipliers.shape[1])
         return np.asarray((known.sum() + modelled.sum(axis=1) + shown.sum() + noise) / self.rows)
 

@@ -13,26 +13,33 @@ from shiftgauge.tasks.regression.reference import EASIEST, Reference, disagreeme
 from shiftgauge.tasks.regression.shape import Shape
 
 Tier: TypeAlias = Literal["bare", "inputs"]
-_REPEATS = 200
-_SHARES = (np.arange(100) + 0.5) / 100
+"""Whether only the predictions were read, or also their inputs or features."""
+
+_REPEATS = 120
+_SHARES = (np.arange(99) + 0.5) / 99
+# A move of the predictions counts beyond this many standard errors.
+_BY_CHANCE = 2.5
 _ANY_SHAPE = Shape.model_validate({"nodes": [-2, -0.5, 0.5, 2], "chances": [1 / 6, 1 / 3, 1 / 3, 1 / 6]})
 
 
 class Statistics(NamedTuple):
-    """All that a belief rests on. A site keeps these as its `signals`."""
+    """All that a belief rests on. A test keeps these among its `signals`."""
 
     with_inputs: float
-    """1 if the loss model read the rows, and 0 if only their predictions were seen."""
     calm: float
     """The log of the mean absolute error, if rows that look alike still err alike."""
     novelty: float
-    """From 0 for rows that lie as the source's did, to 1 for rows that have nothing in common with them."""
+    """The share of the rows that lie where the source had far fewer, beyond what chance would give."""
     blur: float
     """The deviation of `novelty` by chance."""
     broken: float
     """The log of the mean absolute error, if the predictions have moved and the truths have not."""
     disagreement: float
-    """The log of how much further a second model is than on the source, or 0 without one."""
+    """The log of how much further off a second model is than on the source, or 0 without one."""
+    low_move: float
+    middle_move: float
+    high_move: float
+    """How far each third of the predictions has moved, in the source's deviations."""
 
     @property
     def tier(self) -> Tier:
@@ -43,76 +50,65 @@ class Statistics(NamedTuple):
 class Reading:
     reference: Reference
     predictions: Values
+    leaves: Ints | None
+    """Each row's leaf in each tree of the loss model, if that could read them."""
     sample: Bools
     rows: float
     source_rows: float
     """Both count independent rows."""
 
-    @cached_property
-    def _leaves(self) -> Ints | None:
-        model = self.reference.loss_model
-        return None if model is None else model.leaves(self.predictions)
-
     @property
-    def with_inputs(self) -> bool:
-        return self._leaves is not None
+    def tier(self) -> Tier:
+        return "bare" if self.leaves is None else "inputs"
 
     @cached_property
     def scales(self) -> Floats:
         """The size of error to expect in each row."""
-        if (model := self.reference.loss_model) is None or self._leaves is None:
+        if (model := self.reference.loss_model) is None or self.leaves is None:
             return self.reference.scales(self.predictions.values)
-        return self.reference.unit * over_trees(model.sizes, self._leaves).clip(EASIEST)
+        return self.reference.unit * over_trees(model.sizes, self.leaves).clip(EASIEST)
 
     @property
     def shape(self) -> Shape:
         """Of the errors over their scales. A model that made none leaves it open."""
-        shape = (self.with_inputs and self.reference.errors_left) or self.reference.errors
+        shape = (self.leaves is not None and self.reference.errors_left) or self.reference.errors
         return shape if shape.nodes.any() else _ANY_SHAPE
 
     @cached_property
     def _partitions(self) -> tuple[Ints, Floats, Floats]:
-        """For each tree, or for the bands: each row's cell, and the cells' shares before and now."""
-        if (model := self.reference.loss_model) is None or self._leaves is None:
-            places, counts = self.reference.places(self.predictions.values)[None], self.reference.rows[None]
+        """For each tree, or for the predictions alone: each row's cell, and the shares before and now."""
+        if (model := self.reference.loss_model) is None or self.leaves is None:
+            histogram = self.reference.histogram
+            places, counts = histogram.places(self.predictions.values)[None], np.array([histogram.counts])
         else:
-            places, counts = self._leaves, model.counts
+            places, counts = self.leaves, model.counts
         now = counted(places[:, self.sample], counts.shape[1]) / self.sample.sum()
         return places, counts / counts.sum(axis=1, keepdims=True), now
 
-    @cached_property
-    def strangeness(self) -> Floats:
-        """For each row, how much it adds to the novelty, by lying where there are more rows than before."""
+    def strangeness(self, crowding: float) -> Floats:
+        """Each row's part in the novelty, from 0 to 1."""
         places, before, now = self._partitions
-        return over_trees((now - before).clip(0) ** 2 / (now * (now + before) + 1e-12), places)
+        return over_trees((now - crowding * before).clip(0) / (now + 1e-12), places)
 
-    @cached_property
-    def moves(self) -> Floats:
-        """How far each percentile of the predictions has moved."""
-        now = Shape.of(self.predictions.values[self.sample]).quantiles(_SHARES)
-        return now - self.reference.predictions.quantiles(_SHARES)
-
-    @cached_property
-    def statistics(self) -> Statistics:
+    def statistics(self, crowding: float) -> Statistics:
+        """Rows are novel as far as their cell holds more than `crowding` times its old share."""
         _, before, now = self._partitions
         rng, shares = np.random.default_rng(0), np.resize(before, (_REPEATS, before.shape[1]))
         sizes = max(round(self.rows), 1), max(round(self.source_rows), 1)
-        by_chance = _unshared(*(rng.multinomial(size, shares) / size for size in sizes))
-        room = max(1 - by_chance.mean(), 0.1)
-        size = self.scales[self.sample].mean() * self.shape.size
-        spread = self.reference.predictions.deviation * np.sqrt(1 / self.rows + 1 / self.source_rows)
-        travelled = max(np.abs(self.moves).mean() - 2.5 * spread, 0)
+        old_now, old = (rng.multinomial(size, shares) / size for size in sizes)
+        by_chance = (old_now - crowding * old).clip(0).sum(axis=1)
+        novelty, room = (now - crowding * before).clip(0).sum(axis=1).mean(), max(1 - by_chance.mean(), 0.1)
+
+        size, source = self.scales[self.sample].mean() * self.shape.size, self.reference.predictions
+        moves = Shape.of(self.predictions.values[self.sample]).quantiles(_SHARES) - source.quantiles(_SHARES)
+        noise = source.deviation * np.sqrt(1 / self.rows + 1 / self.source_rows)
         apart = disagreement(self.predictions), self.reference.disagreement
         return Statistics(
-            with_inputs=float(self.with_inputs),
-            calm=float(np.log(size)),
-            novelty=float(max(_unshared(before, now).mean() - by_chance.mean(), 0) / room),
-            blur=float(by_chance.std() / room),
-            broken=float(np.log(size + travelled)),
-            disagreement=float(np.log(apart[0] / apart[1]).clip(-3, 3)) if apart[0] and apart[1] else 0.0,
+            float(self.leaves is not None),
+            float(np.log(size)),
+            float(max(novelty - by_chance.mean(), 0) / room),
+            float(by_chance.std() / room),
+            float(np.log(size + max(np.abs(moves).mean() - _BY_CHANCE * noise, 0))),
+            float(np.log(apart[0] / apart[1]).clip(-3, 3)) if apart[0] and apart[1] else 0.0,
+            *(moves.reshape(3, -1).mean(axis=1) / np.hypot(source.deviation, self.reference.unit)).tolist(),
         )
-
-
-def _unshared(first: Floats, second: Floats) -> Floats:
-    """Half the triangular discrimination between each two rows of shares."""
-    return np.asarray(((first - second) ** 2 / (first + second + 1e-12)).sum(axis=1) / 2)

@@ -13,16 +13,17 @@ from shiftgauge.core.values import Values
 from shiftgauge.data import Kind
 from shiftgauge.storage.records import Record
 from shiftgauge.tasks.regression.loss_model import LossModel
-from shiftgauge.tasks.regression.metrics import PLAIN, RATIOS, RegressionMetric, relative_error
+from shiftgauge.tasks.regression.metrics import PLAIN, RATIOS, RegressionMetric, checked, relative_error
 from shiftgauge.tasks.regression.outcomes import Cells, Unlabelled, exact_values
-from shiftgauge.tasks.regression.shape import HANDFUL, NearZero, Shape
+from shiftgauge.tasks.regression.shape import HANDFUL, Histogram, NearZero, Shape
 from shiftgauge.tasks.summary import BaseReference
 
 QUANTILES = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
 _BANDS, _ROWS_A_BAND, _MOST_FITTED = 12, 25, 5000
 # No row is expected to be easier than this, beside the mean. A band's own mean is steadied by this many rows.
 EASIEST, _STEADYING = 0.05, 10
-_HUNDREDTHS = np.arange(1, 200) / 200
+_CUTS = np.array([0.01, 0.025, 0.05, *np.arange(1, 10) / 10, 0.95, 0.975, 0.99])
+_FINE_CUTS = np.arange(1, 200) / 200
 
 
 class Band(Record):
@@ -46,6 +47,8 @@ class Reference(BaseReference):
     unit: float = Field(gt=0)
     """The mean absolute error, or a trace above 0 for a model that made none."""
     predictions: Shape
+    histogram: Histogram
+    """Of the predictions, with finer tails than the bands have."""
     errors: Shape
     """Each over the size that its prediction alone leads one to expect."""
     sizes: Shape
@@ -59,7 +62,7 @@ class Reference(BaseReference):
 
     @classmethod
     def of(cls, predictions: Values, truths: Floats, columns: Mapping[str, Kind], seed: int) -> Self:
-        predicted = predictions.values
+        predicted = checked(predictions.values, "predictions")
         errors = predicted - truths
         edges, bands = banded(predicted, errors)
         unit = max(float(np.abs(errors).mean()), 1e-9 * float(np.abs(truths).mean()), 1e-100)
@@ -73,14 +76,15 @@ class Reference(BaseReference):
         )
         relative = np.nan_to_num(relative_error(predicted, truths), nan=1e9).clip(max=1e9) * (errors != 0)
         return cls(
-            edges=edges.tolist(),
+            edges=edges,
             bands=bands,
             values={metric.kind: value for metric, value in values if math.isfinite(value)},
             unit=unit,
             predictions=Shape.of(predicted),
+            histogram=Histogram.of(predicted, _CUTS, 2 * HANDFUL),
             errors=shape,
-            sizes=Shape.of(np.abs(errors), _HUNDREDTHS),
-            relative_sizes=Shape.of(100 * relative, _HUNDREDTHS),
+            sizes=Shape.of(np.abs(errors), _FINE_CUTS),
+            relative_sizes=Shape.of(100 * relative, _FINE_CUTS),
             near_zero=_near_zero(predicted, truths, scales, shape),
             loss_model=model,
             errors_left=None if left is None else Shape.of(errors[some] / (unit * left.clip(EASIEST))),
@@ -106,18 +110,12 @@ class Reference(BaseReference):
         sizes = self.relative_sizes if metric.relative else self.sizes
         return float(sizes.chances[sizes.nodes <= metric.setting * (1 + 1e-9)].sum())
 
-    @property
-    def rows(self) -> Ints:
-        """The source's, in each band."""
-        return np.array([band.rows for band in self.bands])
-
-    def places(self, predicted: Floats) -> Ints:
-        """Each prediction's band."""
-        return np.searchsorted(self.edges, predicted, side="right")
-
     def counts(self, predicted: Floats) -> Ints:
         """How many of these predictions lie in each band."""
-        return np.bincount(self.places(predicted), minlength=len(self.bands))
+        return np.bincount(np.searchsorted(self.edges, predicted, side="right"), minlength=len(self.bands))
+
+    def leaves(self, predictions: Values) -> Ints | None:
+        return None if self.loss_model is None else self.loss_model.leaves(predictions)
 
     def scales(self, predicted: Floats) -> Floats:
         """The size of error that each prediction alone leads one to expect."""
@@ -129,26 +127,11 @@ def disagreement(predictions: Values) -> float | None:
     return float(np.abs(predictions.values - second.values).mean()) if isinstance(second, Values) else None
 
 
-def banded(predicted: Floats, errors: Floats) -> tuple[Floats, list[Band]]:
+def banded(predicted: Floats, errors: Floats) -> tuple[tuple[float, ...], list[Band]]:
     """The edges between the bands, and the bands."""
-    edges = _edges(predicted)
-    places = np.searchsorted(edges, predicted, side="right")
-    return edges, [_band(predicted[places == one], errors[places == one]) for one in range(len(edges) + 1)]
-
-
-def _edges(predicted: Floats) -> Floats:
-    """Each lies between two distinct predictions, and has a band's worth of rows on either side."""
-    ordered, count = np.sort(predicted), len(predicted)
-    wanted = ordered[np.arange(1, _BANDS) * count // _BANDS]
-    starts = [0]
-    for start in np.union1d(
-        np.searchsorted(ordered, wanted), np.searchsorted(ordered, wanted, "right")
-    ).tolist():
-        if min(start - starts[-1], count - start) >= _ROWS_A_BAND:
-            starts.append(start)
-    places = np.array(starts[1:], dtype=np.intp)
-    middles = (ordered[places - 1] + ordered[places]) / 2
-    return np.where(middles > ordered[places - 1], middles, ordered[places])
+    found = Histogram.of(predicted, np.arange(1, _BANDS) / _BANDS, _ROWS_A_BAND)
+    inside = (found.places(predicted) == one for one in range(len(found.counts)))
+    return found.edges, [_band(predicted[rows], errors[rows]) for rows in inside]
 
 
 def _band(predicted: Floats, errors: Floats) -> Band:
@@ -157,7 +140,7 @@ def _band(predicted: Floats, errors: Floats) -> Band:
         prediction=predicted.mean(),
         bias=errors.mean(),
         mae=np.abs(errors).mean(),
-        quantiles=Shape.of(errors, _HUNDREDTHS).quantiles(QUANTILES).tolist(),
+        quantiles=Shape.of(errors, _FINE_CUTS).quantiles(QUANTILES).tolist(),
     )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, PositiveInt, model_validator
 from scipy.special import ndtr
 
 from shiftgauge.core.arrays import Floats, Ints
@@ -62,6 +62,11 @@ class Shape(Record):
     def deviation(self) -> float:
         return math.sqrt(self.chances @ (self.nodes - self.mean) ** 2)
 
+    @property
+    def scatter(self) -> float:
+        """The deviation of a value's size, over its mean. Few rows must not make it seem small."""
+        return math.sqrt(max((self.deviation**2 + self.mean**2) / self.size**2 - 1, 0.3))
+
     def quantiles(self, shares: Floats) -> Floats:
         return np.asarray(np.interp(shares, self.chances.cumsum() - self.chances / 2, self.nodes))
 
@@ -70,6 +75,40 @@ class Shape(Record):
         at_nodes = np.abs(self.nodes[:, None] - self.nodes) @ self.chances
         inside = np.clip(-offsets, self.nodes[0], self.nodes[-1])
         return np.asarray(np.interp(inside, self.nodes, at_nodes) + np.abs(inside + offsets))
+
+
+class Histogram(Record):
+    edges: tuple[float, ...]
+    """A value on an edge is in the cell above it."""
+    counts: tuple[PositiveInt, ...]
+
+    @model_validator(mode="after")
+    def _parts_agree(self) -> Self:
+        if len(self.counts) != len(self.edges) + 1 or (np.diff(self.edges) <= 0).any():
+            raise ValueError("a histogram needs a rising edge between each two cells")
+        return self
+
+    @classmethod
+    def of(cls, values: Floats, shares: Floats, least: int) -> Self:
+        """Cut near these shares of the values, between distinct ones, into cells of at least `least`."""
+        ordered, count, starts = np.sort(values), len(values), [0]
+        wanted = ordered[(shares * count).astype(int).clip(min(least, count - 1), max(count - least, 0))]
+        for first, after in zip(
+            *(np.searchsorted(ordered, wanted, side) for side in ("left", "right")), strict=True
+        ):
+            for start in (first, after):
+                if min(start - starts[-1], count - start) >= least:
+                    starts.append(int(start))
+        places = np.array(starts[1:], dtype=np.intp)
+        middles = (ordered[places - 1] + ordered[places]) / 2
+        edges = np.where(middles > ordered[places - 1], middles, ordered[places])
+        return cls(edges=edges.tolist(), counts=np.diff(starts, append=count).tolist())
+
+    def places(self, values: Floats) -> Ints:
+        return np.searchsorted(self.edges, values, side="right")
+
+    def counted(self, values: Floats) -> Ints:
+        return np.bincount(self.places(values), minlength=len(self.counts))
 
 
 class NearZero(Record):

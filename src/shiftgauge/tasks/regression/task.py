@@ -9,8 +9,11 @@ from shiftgauge.core.arrays import Floats
 from shiftgauge.core.notices import Notice
 from shiftgauge.core.values import Values, read_numbers
 from shiftgauge.tasks.base import Metric, Task
-from shiftgauge.tasks.regression import metrics
+from shiftgauge.tasks.regression import learned, metrics
 from shiftgauge.tasks.regression.assessment import ValueAssessment
+
+from shiftgauge.tasks.regression.metrics import checked
+from shiftgauge.tasks.regression.reading import Reading
 from shiftgauge.tasks.regression.reference import Reference
 from shiftgauge.tasks.summary import StressTest
 
@@ -29,7 +32,7 @@ class Regression(Task):
         return metrics.named(name) if ":" in name else self.kinds[name]
 
     def read(self, cells: Any, predictions: Values, few: bool = False) -> tuple[Floats, list[Notice]]:
-        return read_numbers(cells), []
+        return checked(read_numbers(cells), "labels"), []
 
     def same(self, first: str, second: str, classes: Sequence[str]) -> bool:
         numbers = [read_numbers([cell], gaps=True)[0] for cell in (first, second)]
@@ -49,8 +52,14 @@ class Regression(Task):
     def summarise(
         self, reference: Reference, predictions: Values, truths: Floats, /, **fields: Any
     ) -> StressTest:
-        own = {"rows": len(truths), "value": self.measured(predictions, truths), "signals": {}}
-        return StressTest.model_validate(own | fields)
+        # Only a site's inputs are read. The other tests are many, and the loss model has seen their rows.
+        leaves = reference.leaves(predictions) if fields["kind"] == "site" else None
+        rows, errors = len(truths), checked(predictions.values, "predictions") - truths
+        everyone = np.ones(rows, dtype=bool)
+        reading = Reading(reference, predictions, leaves, everyone, rows, sum(reference.histogram.counts))
+        value, found = float(np.abs(errors).mean()), reading.statistics(learned.shipped(reading.tier).crowding)
+        signals = found._asdict() | {"lean": errors.mean() / (value or 1)}
+        return StressTest.model_validate({"rows": rows, "value": value, "signals": signals} | fields)
 
     def scores(self, predictions: Values, followed: tuple[int, ...]) -> Floats:
         return predictions.values[:, None]
