@@ -131,9 +131,13 @@ class Case:
 
     @cached_property
     def leaflet(self):
-        """Fitted with both models. Without the second one's predictions it is the first one's leaflet."""
+        """Fitted with both models. Without the second one's predictions it is the first one's leaflet.
+
+        Its stress tests start with the default's, for one model or two: see `readings.under_default_budget`.
+        """
         return self.cached_leaflet(
-            "pair", lambda: sg.fit(self.models[0], *self.rows(self.source), second_model=self.models[1])
+            "pair",
+            lambda: sg.fit(self.models[0], *self.rows(self.source), second_model=self.models[1], budget=120),
         )
 
     @cached_property

@@ -14,7 +14,7 @@ import pandas as pd
 
 from benchmarks import learn, peers
 from benchmarks.cases import ROOT
-from benchmarks.readings import TITLES, assess, cases, readings
+from benchmarks.readings import TITLES, assess, cases, readings, under_default_budget
 from benchmarks.tables import by_family, show, with_error
 from shiftgauge.tasks.classification.estimator import linear, thesis
 
@@ -133,6 +133,7 @@ def main(benchmark, everything, methods):
 
 
 if __name__ == "__main__":
+    everything = under_default_budget(readings())
     for name in _MARGINS:
-        main(name, readings(), "--methods" in sys.argv)
+        main(name, everything, "--methods" in sys.argv)
     print("\nChosen:", dict(Counter(found["chosen"] for family, found in learn.stored().items() if family)))

@@ -4,13 +4,13 @@
     python -m benchmarks.pipeline_speed --resnet cuda    a ResNet-50 at 224 pixels on that device
     python -m benchmarks.pipeline_speed --tasks          what a cluster sends and receives for the photo model
 
-The bare passes get ready-made tensors, and are run in the fastest of several arrangements.
+The bare passes get ready-made tensors, in the fastest of several batch sizes. Times are the processor's,
+but a GPU's are the clock's. To measure another checkout, put its `src` on PYTHONPATH.
 """
 
 import argparse
 import pickle
 import time
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from unittest import mock
@@ -23,50 +23,54 @@ from benchmarks.cases import ROOT
 from benchmarks.shift_speed import photographs
 from benchmarks.tables import show
 from shiftgauge.inference.executors import Executor, cores
-from shiftgauge.inference.predictor import Predictor
 from shiftgauge.models.base import Hardware
 from shiftgauge.models.onnx import OnnxModel
 from shiftgauge.models.preprocessing import Preprocessing
+from shiftgauge.models.pytorch import TorchModel
 from shiftgauge.stress import scheduling
 
 MODEL, SOURCE = ROOT / "pacs" / "photo-a.onnx", ROOT / "pacs" / "photo.npz"
 TARGETS = ("art_painting", "cartoon", "sketch")
-_BARE_ROWS = 2048
+_BARE_ROWS = 1024
 
 
 @contextmanager
 def counted():
-    """Yields a list that receives the rows of each call of any model."""
-    sizes, call = [], Predictor._call
-    with mock.patch.object(Predictor, "_call", lambda self, b: sizes.append(len(b)) or call(self, b)):
+    """Yields a list that receives the rows of each call of an ONNX file or a module."""
+    sizes = []
+
+    def counting(adapter):
+        call = adapter.__call__
+        return mock.patch.object(adapter, "__call__", lambda self, b: sizes.append(len(b)) or call(self, b))
+
+    with counting(OnnxModel), counting(TorchModel):
         yield sizes
 
 
-def timed(work):
-    start = time.perf_counter()
+def timed(work, clock=time.process_time):
+    start = clock()
     result = work()
-    return result, time.perf_counter() - start
+    return result, clock() - start
 
 
 def bare_onnx_rate():
     """Rows a second."""
     images = np.resize(np.load(SOURCE)["x"], (_BARE_ROWS, 64, 64, 3)).transpose(0, 3, 1, 2)
-    images, rates = np.ascontiguousarray(images, dtype=np.float32) / 255, []
-    for callers, size in ((1, 32), (cores(), 8), (cores(), 32)):
-        session = OnnxModel(MODEL, "image", Preprocessing(), Hardware(threads=cores() // callers))._session
-        feeds = [{"input": batch} for batch in np.split(images, _BARE_ROWS // size)]
-        session.run(None, feeds[0])
-        with ThreadPoolExecutor(callers) as pool:
-            _, seconds = timed(lambda s=session, f=feeds, p=pool: list(p.map(s.run, [None] * len(f), f)))
-        rates.append(_BARE_ROWS / seconds)
-    return max(rates)
+    images = np.ascontiguousarray(images, dtype=np.float32) / 255
+    session = OnnxModel(MODEL, "image", Preprocessing(), Hardware(threads=1))._session
+
+    def passes(size):
+        return [session.run(None, {"input": batch}) for batch in np.split(images, _BARE_ROWS // size)]
+
+    session.run(None, {"input": images[:32]})
+    return _BARE_ROWS / min(timed(partial(passes, size))[1] for size in (8, 32))
 
 
-def against_bare(work, bare_rate):
+def against_bare(work, bare_rate, clock=time.process_time):
     """The bare rate is taken before and after, so that a slow spell of the machine falls on both sides."""
     before = bare_rate()
     with counted() as sizes:
-        result, seconds = timed(work)
+        result, seconds = timed(work, clock)
     bare = sum(sizes) / np.mean([before, bare_rate()])
     cells = {
         "Passes": f"{sum(sizes):,}",
@@ -78,13 +82,11 @@ def against_bare(work, bare_rate):
 
 
 def photo_model():
-
+    sg.fit(MODEL, SOURCE, budget=5, max_rows=100).estimate(MODEL, SOURCE, max_rows=100)  # The imports.
     leaflet, fit = against_bare(lambda: sg.fit(MODEL, SOURCE), bare_onnx_rate)
-    rows, targets = {"Fit": fit}, [np.load(MODEL.with_name(f"{name}.npz"))["x"] for name in TARGETS]
-    for images in (targets[0], np.concatenate(targets)):
-        estimate = partial(leaflet.estimate, MODEL, images)
-        rows[f"Estimate on {len(images):,} images"] = against_bare(estimate, bare_onnx_rate)[1]
-    show(f"The photo model on {cores()} cores", rows)
+    images = np.concatenate([np.load(MODEL.with_name(f"{name}.npz"))["x"] for name in TARGETS])
+    _, estimate = against_bare(partial(leaflet.estimate, MODEL, images), bare_onnx_rate)
+    show(f"The photo model on {cores()} cores", {"Fit": fit, f"Estimate on {len(images):,} images": estimate})
 
 
 class ResNet50(torch.nn.Module):
@@ -102,15 +104,21 @@ class ResNet50(torch.nn.Module):
 
 def resnet(device, rows, budget):
     network, images = ResNet50().eval().to(device), photographs(rows, 224)
-    batch, calls = torch.rand(min(rows, 128), 3, 224, 224, device=device), max(1, rows // 64)
+    batch, calls = (
+        torch.rand(min(rows, 32 if device == "cpu" else 128), 3, 224, 224, device=device),
+        max(1, rows // 64),
+    )
+    clock = time.process_time if device == "cpu" else time.perf_counter
 
     @torch.no_grad()
     def bare_rate():
         network(batch).cpu()
-        return calls * len(batch) / timed(lambda: [network(batch) for _ in range(calls)][-1].cpu())[1]
+        return calls * len(batch) / timed(lambda: [network(batch) for _ in range(calls)][-1].cpu(), clock)[1]
 
     labels = np.arange(rows) % 10
-    _, fit = against_bare(lambda: sg.fit(network, images, labels, device=device, budget=budget), bare_rate)
+    _, fit = against_bare(
+        lambda: sg.fit(network, images, labels, device=device, budget=budget), bare_rate, clock
+    )
     fit["Throughput"] = f"{1 / float(fit['Ratio']):.0%}"
     show(f"ResNet-50 at 224 pixels on {device}", {"Fit": fit})
 

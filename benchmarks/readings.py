@@ -16,9 +16,10 @@ from benchmarks import everyday
 from benchmarks.cases import CACHE
 from shiftgauge.core.sampling import with_shares
 from shiftgauge.leaflet.leaflet import contents_of
-from shiftgauge.stress.budget import FEWEST_TESTS
+from shiftgauge.stress.budget import FEWEST_TESTS, budget_of
 from shiftgauge.tasks.classification.estimator.assessment import ClassAssessment
-from shiftgauge.tasks.classification.estimator.explanations import Explanations
+from shiftgauge.tasks.classification.estimator.evidence import Evidence
+from shiftgauge.tasks.classification.estimator.explanations import Explanations, explanations_of
 
 TITLES = {
     "scores": "Logged scores",
@@ -101,6 +102,34 @@ def readings_of(case):
 
 def readings(families=None):
     return pd.concat(map(readings_of, cases(families)), ignore_index=True)
+
+
+def under_default_budget(table):
+    """With the corrections that a default fit's stress tests give, in place of those of all 120."""
+    table = table.copy()
+    for case in cases():
+        own = table[(table.family == case.family) & (table.source == case.source)]
+        contents = contents_of(case.leaflet)
+        for tier in ("model", "pair"):
+            tests = default_tests(contents.tests, tier == "pair")
+            for place, row in own[own.tier == tier].iterrows():
+                found = {name: row[f"signal {name}"] for name in contents.source.signals}
+                signals = {name: value for name, value in found.items() if not np.isnan(value)}
+                sizes = len(contents.classes), row.source_rows, row.rows
+                known = row.source_accuracy, contents.source.signals, tests, signals, *sizes, True, row.skill
+                table.loc[place, "correction"] = explanations_of(Evidence(*known)).correction
+    return table
+
+
+def default_tests(tests, second_model):
+    """Each shift's test is followed by its twin in other class shares."""
+    shifts = len({name for test in tests for name, _ in test.steps})
+    count = budget_of("default").for_model(shifts, second_model).tests
+    kept = (
+        (test, {name: value for name, value in test.signals.items() if name != "invariance"})
+        for test in tests[: 2 * count]
+    )
+    return [test.model_copy(update={"signals": signals}) for test, signals in kept]
 
 
 def explanations_in(table):

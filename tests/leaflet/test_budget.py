@@ -4,15 +4,18 @@ import itertools
 import signal
 import subprocess
 import sys
+from unittest import mock
 
 import numpy as np
 import pytest
 import torch
 
 import shiftgauge as sg
+from benchmarks.readings import default_tests
 from shiftgauge.inference import blocks
 from shiftgauge.shifts import registry
 from shiftgauge.stress import scheduling
+from shiftgauge.tasks.classification.signals import SIGNALS
 from tests.models.samples import linear, rows_of, weights_for
 from tests.simulation import codes, stripe_model, stripes
 
@@ -44,10 +47,20 @@ def test_a_test_takes_the_rows_that_its_precision_needs():
     assert max(test.rows for test in tests) > 600
 
 
+def test_the_default_is_the_start_of_120_tests_in_under_half_their_passes():
+    lean, full = Interrupted(), Interrupted()
+    # The other signals would take all the time.
+    with mock.patch.dict(SIGNALS, {name: SIGNALS[name] for name in ("ac", "invariance")}, clear=True):
+        default, longer = sg.fit(lean, X[:60], Y[:60]), sg.fit(full, X[:60], Y[:60], budget=120)
+    assert lean.rows <= full.rows / 2
+    assert list(default._contents.tests) == default_tests(longer._contents.tests, second_model=False)
+    assert {test.steps[0][0] for test in shift_tests(default)} == set(sg.shifts.names("signal"))
+
+
 def test_a_time_limit_stops_the_fit_and_says_so(monkeypatch):
     clock = itertools.count()
     monkeypatch.setattr(scheduling, "time", type("Clock", (), {"monotonic": lambda: next(clock)}))
-    limited = sg.fit(MODEL, X, Y, time_limit=7.5)
+    limited = sg.fit(MODEL, X, Y, budget=120, time_limit=7.5)
     assert "time_limit_reached" in codes(limited.estimate(MODEL, X))
     assert shift_tests(limited) == shift_tests(sg.fit(MODEL, X, Y, budget=8))
 

@@ -20,6 +20,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import shiftgauge as sg
+from shiftgauge import training
 from shiftgauge.leaflet.leaflet import contents_of
 from tests.models import samples
 
@@ -96,7 +97,7 @@ TAGGERS = {
     "chain": lambda y: ClassifierChain(LogisticRegression(), order=[2, 0, 1]).fit(X, y),
     "forest": lambda y: RandomForestClassifier(4, random_state=0).fit(X, y),
     "margins": lambda y: RidgeClassifier().fit(X, y),
-    "network": lambda y: MLPClassifier(4, solver="lbfgs", tol=1, random_state=0).fit(X, y),
+    "network": lambda y: MLPClassifier(4, solver="lbfgs", tol=0.05, random_state=0).fit(X, y),
     "xgboost": lambda y: xgboost.XGBClassifier(n_estimators=3, n_jobs=1).fit(X, y),
     "xgboost.train": lambda y: xgboost_native(y, "binary:logistic"),
     "catboost": lambda y: catboost.CatBoostClassifier(loss_function="MultiLogloss", **CAT).fit(X, y),
@@ -264,7 +265,7 @@ def test_advice_and_training_are_for_classifiers(model, y):
     with pytest.raises(sg.InputError, match="only classifiers"):
         sg.advise(model, X, y, X)
     with pytest.raises(sg.InputError, match="only classifiers"):
-        sg.train(torch.nn.Linear(5, 3), X, y)
+        training.train(X, y)
 
 
 def test_the_command_takes_the_task_and_thresholds(tmp_path, capsys):

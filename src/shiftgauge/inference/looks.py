@@ -36,14 +36,21 @@ def _size(values: Floats) -> Floats:
     )
 
 
+def _planes(images: Batch) -> Floats:
+    """With the channels first, since a mean over a short last axis is slow."""
+    return np.ascontiguousarray(images.transpose(0, 3, 1, 2), dtype=np.float32)
+
+
 def _images(images: Batch) -> Floats:
     """Tone and colour from all over the image, and texture from neighbouring pixels in its middle."""
     height, width = images.shape[1:3]
-    coarse = images[:, :: -(-height // _SIDE), :: -(-width // _SIDE)].astype(np.float32) / 255
     top, left = max(height - _SIDE, 0) // 2, max(width - _SIDE, 0) // 2
-    middle = images[:, top : top + _SIDE, left : left + _SIDE].mean(axis=3, dtype=np.float32) / 255
-    grey = coarse.mean(axis=3)
-    colour, contrast = coarse - grey[..., None], grey.std(axis=(1, 2)) + _FAINT
+    coarse = _planes(images[:, :: -(-height // _SIDE), :: -(-width // _SIDE)]) / 255
+    middle, grey = (
+        _planes(images[:, top : top + _SIDE, left : left + _SIDE]).mean(axis=1) / 255,
+        coarse.mean(axis=1),
+    )
+    colour, contrast = coarse - grey[:, None], grey.std(axis=(1, 2)) + _FAINT
     down, across = np.diff(middle, axis=1), np.diff(middle, axis=2)
     slopes = _size(down) + _FAINT, _size(across) + _FAINT
     bends = _size(np.diff(down, axis=1)) + _size(np.diff(across, axis=2)) + _FAINT
@@ -55,7 +62,7 @@ def _images(images: Batch) -> Floats:
             _size(grey[:, [0, -1]]),
             _size(grey[..., [0, -1]]),
         ),
-        *(_size(colour), colour[..., 0].mean(axis=(1, 2)), colour[..., -1].mean(axis=(1, 2))),
+        *(_size(colour), colour[:, 0].mean(axis=(1, 2)), colour[:, -1].mean(axis=(1, 2))),
         *(np.log(contrast), np.log(sum(slopes) / contrast), np.log(slopes[0] / slopes[1])),
         *(
             np.log(bends / sum(slopes)),

@@ -60,12 +60,12 @@ class ModelRunner:
 
         return on_device(batch, device)
 
-    def observe(self, batch: Batch, rows: Ints) -> Observed:
+    def observe(self, batch: Batch, rows: Ints, views: bool = True) -> Observed:
         batch = self.loaded(batch)
         return Observed(
             self.first.outputs(batch),
             None if self.second is None else self.second.outputs(batch),
-            self._view(batch, rows) if self.mild_shifts else None,
+            self._view(batch, rows) if views and self.mild_shifts else None,
         )
 
     def predictions(self, observed: Observed, skip_bad: bool = False) -> Predictions:

@@ -22,8 +22,10 @@ class LeafletContents(SourceSummary):
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:
-        # A site may have come as a bare log.
-        stressed = [test for test in self.tests if test.kind != "site"]
-        if any(test.signals.keys() != self.source.signals.keys() for test in stressed):
+        # A site may have come as a bare log, and the shifts may all go without a costly signal.
+        known = frozenset(self.source.signals)
+        shifted = {frozenset(test.signals) for test in self.tests if test.kind in ("shift", "crossed")}
+        groups = {frozenset(test.signals) for test in self.tests if test.kind == "group"}
+        if len(shifted) > 1 or any(names - known for names in shifted) or groups - {known}:
             raise ValueError("the stress tests do not all have the source's signals")
         return self

@@ -99,7 +99,8 @@ def fit(
         label_column: The table's column of labels; in a file, `label` by default.
         text_column: The table's column of texts to classify.
         skip_bad: Skip and count unreadable images and rows with NaN scores, instead of refusing them.
-        budget: The number of stress tests, or "quick" (60 small ones), "default" (120) or "thorough" (400).
+        budget: The number of stress tests, or "quick" (60 small ones), "thorough" (400) or "default"
+            (100, or 80 with a second model).
         precision: The standard error that each stress test's accuracy may have. It sets the test's rows.
         time_limit: Seconds after which no more stress tests are run, once five are done.
         checkpoint: A file that keeps the finished tests, so that the same call resumes. It goes at the end.
@@ -137,7 +138,9 @@ def fit(
             there = run.open(x_site, y_site, modality=data.modality, columns=column_kinds(described))
             site_tests.append(source.site(name, *run_site(name, there, runner, executor, run, seed)))
         setup = Setup.of(runner, data.modality, described, options.preprocessing, text_column, options.output)
+        shifts = suited(shifts, runner.first.head)
+        allowed = allowed.for_model(len(shifts), second_model is not None)
         tester = StressTester.of(ran, source.reference, allowed, seed)
         schedule = scheduling.StressSchedule(runner, tester, executor, deadline, progress)
-        tests, failed, stopped = schedule.run(suited(shifts, runner.first.head), checkpoint)
+        tests, failed, stopped = schedule.run(shifts, checkpoint)
     return Leaflet(source.contents(tests + site_tests, setup, skipped | failed, stopped))

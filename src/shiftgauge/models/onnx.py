@@ -79,6 +79,8 @@ class OnnxModel:
         node = self._inputs[0]
         if self._modality == "image":
             batch = self._preprocessing.pixels(batch, *self.image_shape)
+            if not self._channels_last:  # As bytes they are moved faster, and the floats keep that layout.
+                batch = np.ascontiguousarray(batch.transpose(0, 3, 1, 2)).transpose(0, 2, 3, 1)
             batch = batch if self._takes_pixels else self._preprocessing.floats(batch)
             batch = batch if self._channels_last else batch.transpose(0, 3, 1, 2)
         return {node.name: conformed(batch, node, self._modality)}

@@ -10,6 +10,7 @@ from shiftgauge.inference.selection import most_rows as most_rows
 FEWEST_TESTS = 5
 _MOST_TESTS = 2000
 _ROWS_PER_CLASS = 4
+_LEAN_TESTS = 100, 80  # With one model, and with two.
 _FINEST_PRECISION, _COARSEST_PRECISION = 0.001, 0.1
 
 
@@ -20,6 +21,12 @@ class Budget:
     """Rows that each test starts with. The signals need these, whatever the accuracy."""
     precision: float
     """A test takes more rows until the standard error of its accuracy is at most this."""
+    lean: bool = False
+    """Whether a model gets fewer tests than a log, and no views in them, which would double its passes."""
+
+    def for_model(self, shifts: int, second_model: bool) -> "Budget":
+        """Each shift is still tried."""
+        return replace(self, tests=max(_LEAN_TESTS[second_model], shifts)) if self.lean else self
 
     def first_rows(self, classes: int) -> int:
         """A class needs a few rows for its share to mean anything."""
@@ -34,7 +41,7 @@ class Budget:
 
 _NAMED = {
     "quick": Budget(60, 96, 1 / 24),
-    "default": Budget(120, 256, 1 / 32),
+    "default": Budget(120, 256, 1 / 32, lean=True),
     "thorough": Budget(400, 384, 1 / 64),
 }
 
@@ -58,4 +65,4 @@ def _counted(tests: object) -> Budget:
             f"Expected the budget to be {listed(_NAMED)}, or a number of stress tests from {FEWEST_TESTS} "
             f"to {_MOST_TESTS:,}, got {tests!r}."
         )
-    return replace(_NAMED["default"], tests=int(tests))
+    return replace(_NAMED["default"], tests=int(tests), lean=False)

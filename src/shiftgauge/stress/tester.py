@@ -94,6 +94,6 @@ class StressTester:
             batch = runner.loaded(self.sample.take(block))
             shifted = driver.run(recipe, batch, seed, block)
             looks = looks or change_in_looks(recipe[0][0].modality, batch, shifted)
-            parts.append(runner.observe(shifted, block))
+            parts.append(runner.observe(shifted, block, views=not self.budget.lean))
             origins.append(block[driver.picked(recipe, batch, seed, block)])
         return joined_observations(parts), np.concatenate(origins), looks

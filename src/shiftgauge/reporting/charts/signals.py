@@ -51,7 +51,8 @@ def signal_charts(contents: LeafletContents, estimate: Estimate | None) -> dict[
     """By the signal's name, those that follow the metric most closely first."""
     tests = sorted((test for test in contents.tests if test.kind != "crossed"), key=lambda test: test.value)
     # The noise levels describe the size of a sample, and say nothing of the metric.
-    names = [name for name in contents.source.signals if not name.endswith("_noise")] if tests else []
+    names = [name for name in contents.source.signals if not name.endswith("_noise")]
+    names = [name for name in names if any(name in test.signals for test in tests if test.kind == "shift")]
     names.sort(key=lambda name: -_closeness(name, tests))
     return {name: _chart(name, tests, contents, estimate) for name in names}
 
@@ -61,6 +62,7 @@ def title_of(name: str) -> str:
 
 
 def _points(name: str, tests: Sequence[StressTest]) -> tuple[Floats, Floats]:
+    tests = [test for test in tests if name in test.signals]
     return _scaled(name, [test.signals[name] for test in tests]), np.array([test.value for test in tests])
 
 

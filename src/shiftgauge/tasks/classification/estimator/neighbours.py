@@ -28,7 +28,9 @@ _BEYOND_NEIGHBOURS = 1.5
 
 
 def _coordinates(evidence: Evidence) -> list[str]:
-    return [name for name in evidence.signals if name not in _NOT_COORDINATES]
+    """A stress test may go without a signal that would cost it another pass through the model."""
+    tested = next(iter(evidence.of_kind("shift")), evidence).signals
+    return [name for name in evidence.signals if name in tested and name not in _NOT_COORDINATES]
 
 
 def standardised(evidence: Evidence, tests: Sequence[StressTest]) -> tuple[Floats, Floats]:
@@ -60,7 +62,8 @@ class Placement(NamedTuple):
 
 def place(evidence: Evidence) -> Placement:
     tests = evidence.of_kind("shift", "crossed", "site")
-    tests = [test for test in tests if test.signals.keys() >= evidence.signals.keys()]
+    names = set(_coordinates(evidence))
+    tests = [test for test in tests if test.signals.keys() >= names]
     known, new = standardised(evidence, tests)
     distances = np.linalg.norm(known - new, axis=1)
     among = cdist(known, known) + np.diag(np.full(len(known), np.inf))
