@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -91,13 +93,13 @@ def test_a_shift_of_images_is_named_only_if_they_look_like_it():
     result = leaflet.estimate(simulation.stripe_model, flat, require=0.999)
     assert found(result)[0] == ("contrast", "shift")
     assert "`advise`" in result.causes[0].message
-    assert "Most resembles      contrast" in str(result)
+    assert re.search("Most resembles +contrast", result.text(verbose=True))
     barred = new.copy()
     barred[:, :, ::2] = np.linspace(0, 255, 12)[:, None, None]
     for other in (new, barred):
         result = leaflet.estimate(simulation.stripe_model, other)
         assert "shift" not in {cause.kind for cause in result.causes}
-        assert "Most resembles" not in str(result)
+        assert "Most resembles" not in result.text(verbose=True)
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ from shiftgauge.core.errors import InputError, require_extra
 
 if TYPE_CHECKING:
     from shiftgauge.data.logged import Log
+    from shiftgauge.leaflet.leaflet import Leaflet
 
 BAD_INPUT = 2
 _STATUS = {"reject": 3, "label": 4}
@@ -28,11 +29,12 @@ LeafletPath = Annotated[Path, typer.Argument(metavar="LEAFLET", help="What `fit`
 Model = Annotated[str | None, option(MODEL_HELP)]
 SecondModel = Annotated[str | None, option("The same task learned from another seed.")]
 PredictionsPath = Annotated[
-    Path | None, option("A table of logged scores, in place of a model and its data.")
+    Path | None, option("A table of logged outputs, in place of a model and its data.")
 ]
-Require = Annotated[float | None, option("The least acceptable value, such as 0.85. It gives a verdict.")]
+Require = Annotated[float | None, option("The worst acceptable value, such as 0.85. It gives a verdict.")]
 Level = Annotated[float, option("The interval's two-sided level.")]
 Metric = Annotated[str, option("What --require is about.")]
+AnyMetric = Annotated[str | None, option("What --require is about, if not the accuracy, mae or micro_f1.")]
 AsJson = Annotated[bool, option("Print one JSON object.", "--json")]
 Groups = Annotated[str | None, option("The column that says which rows belong together.", metavar="COLUMN")]
 LabelColumn = Annotated[str | None, option("The column of labels, if not `label`.", metavar="COLUMN")]
@@ -55,6 +57,7 @@ Device = Annotated[str | None, option("Where to run a network, such as cuda.")]
 Workers = Annotated[int | None, option("Threads that shift rows and run the model.")]
 Scheduler = Annotated[str | None, option("A Dask scheduler, whose cluster does the work.", metavar="ADDRESS")]
 Seed = Annotated[int, typer.Option(help="Fixes every random choice.", min=0)]
+Verbose = Annotated[bool, option("Also print the statistics and the stress tests' names.", "--verbose")]
 Quiet = Annotated[bool, option("Show no progress.", "--quiet")]
 
 _Value = TypeVar("_Value")
@@ -120,6 +123,11 @@ def read_log(path: Path, score_columns: str | None, groups: str | None = None, *
     columns = list_or_mapping(score_columns, str, "--score-columns")
     options = {"max_rows": MAX_LOGGED_ROWS, "extras": [groups] if groups else [], **given(**options)}
     return read_predictions(path, score_columns=columns, **options)
+
+
+def like(leaflet: "Leaflet") -> dict[str, Any]:
+    """The options that read a log as this leaflet's kind."""
+    return {"task": leaflet.task, "classes": leaflet.classes}
 
 
 def refuse_given(reason: str, **options: Any) -> None:

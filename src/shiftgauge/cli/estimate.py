@@ -32,7 +32,7 @@ def estimate(
     audit: Audit = None,
     require: common.Require = None,
     level: common.Level = 0.9,
-    metric: common.Metric = "accuracy",
+    metric: common.AnyMetric = None,
     costs: Annotated[
         Path | None, option("A table of costs: a row for each true class, a column for each decided one.")
     ] = None,
@@ -71,10 +71,11 @@ def estimate(
     workers: common.Workers = None,
     scheduler: common.Scheduler = None,
     quiet: common.Quiet = False,
+    verbose: common.Verbose = False,
     as_json: common.AsJson = False,
 ) -> None:
-    """Estimate the accuracy on new data, with few labels or none, with an interval and a verdict."""
-    from shiftgauge.estimation.result import tradeoff_text
+    """Estimate how good the model is on new data, with few labels or none, with an interval and a verdict."""
+    from shiftgauge.estimation.printing import tradeoff_text
     from shiftgauge.estimation.verdicts import gravest
 
     if gate_segments and (by is None or require is None):
@@ -101,7 +102,8 @@ def estimate(
             common.refuse_given("with --predictions", scheduler=scheduler, **for_model)
             whole = by or labels or audit or weights
             for_log |= whole_log(labels, by, groups, weights) if whole else {"max_rows": max_rows}
-            log = common.read_log(predictions, score_columns, groups, skip_bad=skip_bad, **for_log)
+            for_log |= {"skip_bad": skip_bad, **common.like(leaflet)}
+            log = common.read_log(predictions, score_columns, groups, **for_log)
             result = leaflet.estimate_predictions(log, **shared)
         elif predictions is None and new_data is not None and model is not None:
             common.refuse_given("with a model", score_columns=score_columns, **for_log)
@@ -126,7 +128,7 @@ def estimate(
             "--tradeoff needs a classifier's probabilities, and with over two classes the one to flag. "
             "Name it, as in --metric recall:CLASS, or leave --tradeoff out."
         )
-    text = f"{result}\n{tradeoff_text(result)}" if tradeoff else result
+    text = result.text(verbose) + (f"\n{tradeoff_text(result)}" if tradeoff else "")
     common.finish(text, result.to_dict(), as_json, gravest([result.verdict, *gating]))
 
 

@@ -1,5 +1,6 @@
 """shiftgauge fit"""
 
+import shlex
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
@@ -67,6 +68,7 @@ def fit(
     scheduler: common.Scheduler = None,
     seed: common.Seed = 0,
     quiet: common.Quiet = False,
+    verbose: common.Verbose = False,
     as_json: common.AsJson = False,
 ) -> None:
     """Stress-test a model on labelled data, and write its leaflet.
@@ -118,5 +120,8 @@ def fit(
             )
     leaflet.save(output)
     fields = {"leaflet": str(output), "classes": leaflet.classes, "source_accuracy": leaflet.source_accuracy}
-    warnings = [asdict(notice) for notice in leaflet.warnings]
-    common.finish(f"{leaflet}\nWrote {output}", {**fields, "warnings": warnings}, as_json)
+    fields |= {"task": leaflet.task, "source_value": leaflet.source_value}
+    fields["warnings"] = [asdict(notice) for notice in leaflet.warnings]
+    new = ["--predictions", "NEW"] if predictions else ["NEW", "--model", str(model)]
+    then = shlex.join(["shiftgauge", "estimate", str(output), *new, "--require", "VALUE"])
+    common.finish(f"{leaflet.text(verbose)}\nWrote {output}. Next: {then}", fields, as_json)

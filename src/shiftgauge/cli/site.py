@@ -43,7 +43,9 @@ def add_site(
     with common.clean_output():
         if predictions is not None and data is None:
             common.refuse_given("with --predictions", **for_model)
-            rows = common.read_log(predictions, score_columns, **for_log, **whole_log(labels))
+            rows = common.read_log(
+                predictions, score_columns, **for_log | whole_log(labels) | common.like(leaflet)
+            )
         elif predictions is None and data is not None and model is not None:
             common.refuse_given("with a model", score_columns=score_columns, **for_log)
             rows, for_model["progress"] = data, not quiet

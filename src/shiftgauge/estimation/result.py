@@ -10,12 +10,11 @@ from shiftgauge.core.arrays import Floats
 from shiftgauge.core.notebook import ShownInNotebooks
 from shiftgauge.core.notices import Notice
 from shiftgauge.core.predictions import TaskName
-from shiftgauge.estimation.verdicts import Kind, Verdict, worded
+from shiftgauge.estimation.printing import text_of
+from shiftgauge.estimation.verdicts import Kind, Verdict
 from shiftgauge.tasks.assessment import Assessment, OperatingPoint
-from shiftgauge.tasks.base import Metric, general_metric, task_named
+from shiftgauge.tasks.base import Metric, general_metric
 from shiftgauge.tasks.belief import Interval
-
-_SEGMENTS_SHOWN, _CAUSES_SHOWN = 20, 3
 
 OfClassifier: TypeAlias = float | Any
 """None for another task."""
@@ -103,32 +102,12 @@ class Tradeoff:
         return cls(point.threshold, point.current, **found)
 
 
-def tradeoff_text(result: "Estimate") -> str:
-    """The table that `--tradeoff` prints."""
-
-    def cell(found: MetricEstimate, kind: str) -> str:
-        if kind == "flagged" or found.interval is None:
-            return "none" if found.value is None else f"{found.value:.{1 + (found.value < 0.01)}%}"
-        return found.text(kind) if kind == "cost" else "{:.0%} ({:.0%} to {:.0%})".format(*found.interval)
-
-    kinds = ["flagged", "precision", "recall", "f1", *["cost"] * ("cost" in result.metrics)]
-    table = [["Threshold", *map(str.capitalize, kinds)]] + [
-        [f"{row.threshold:.7g}{' *' * row.current}", *(cell(getattr(row, kind), kind) for kind in kinds)]
-        for row in result.tradeoff
-    ]
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    lines = ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in table]
-    current = "; * is the one scored above" * any(row.current for row in result.tradeoff)
-    title = f"flagging {result.flagged_class!r}, with {result.level * 100:g}% intervals{current}"
-    return "\n".join([f"Trade-off           {title}", *lines])
-
-
 @dataclass(frozen=True)
 class NextStep:
     """Something that would help to close an open verdict, or to mend a "reject"."""
 
     code: str
-    """docs/estimate.md and docs/causes.md list them."""
+    """Such as "labels", "class_shares" or "mend_feed"."""
     message: str
     width: float
     """About how wide the interval would then be."""
@@ -219,78 +198,9 @@ class Estimate(ShownInNotebooks):
         plain: dict[str, Any] = json.loads(json.dumps(asdict(self)))
         return plain
 
+    def text(self, verbose: bool = False) -> str:
+        """What `print` shows. `verbose` adds the statistics and the nearest stress tests."""
+        return text_of(self, verbose)
+
     def __str__(self) -> str:
-        further = dict.fromkeys(name for name in (self.metric, "cost") if name in self.metrics)
-        further.pop(task_named(self.task).headline.name, None)
-        lines = [
-            *self._value_lines(),
-            *(f"{name:<19} {self.metrics[name].text(name)}" for name in further),
-            *self._cause_lines(),
-        ]
-        if self.missing_signals:
-            lines.append(f"Signals left out    {', '.join(self.missing_signals)}")
-        if self.verdict is not None:
-            lines.append(f"Verdict             {worded(self.verdict, self.reservations)}: {self._reason()}")
-        lines += [f"  - {sentence}" for sentence in self.reservations]
-        for step in self.next_steps:
-            lines += [f"  - {step.message}", *([f"    {step.command}"] if step.command else [])]
-        lines += self._segment_lines()
-        return "\n".join(lines + [f"Warning: {notice.message}" for notice in self.warnings])
-
-    def _value_lines(self) -> list[str]:
-        metric = task_named(self.task).headline
-        value = f"{metric.shown(self.value)} on {self.rows:,} rows"
-        value += f" ({metric.shown(self.source_value)} on the labelled data)"
-        if self.exact:
-            return [f"{metric.heading:<19} {value}", "Labels used         all of them, so the value is exact"]
-        return [
-            f"Estimated {metric.title:<9} {value}",
-            f"{self.level * 100:g}% interval".ljust(20)
-            + f"{metric.shown(self.low)} to {metric.shown(self.high)} (empirical)",
-            *([f"Labels used         {self.labels_used:,}"] if self.labels_used else []),
-        ]
-
-    def _cause_lines(self) -> list[str]:
-        shown = self.causes[:_CAUSES_SHOWN]
-        lines = [f"{'Likely causes' * (not place):<19} {one.message}" for place, one in enumerate(shown)]
-        if others := [repr(one.name) for one in self.causes[_CAUSES_SHOWN:]]:
-            lines.append(f"{'':<19} Also moved: {', '.join(others)}.")
-        if any(one.kind == "shift" for one in self.causes):
-            lines.append(f"Most resembles      {self.resembles[0]}")
-        return lines
-
-    def _reason(self) -> str:
-        assert self.require is not None and self.verdict is not None
-        metric = general_metric(self.metric)
-        reason = _REASONS[self.verdict][not metric.higher_is_better].format(_BASES[self.basis or "empirical"])
-        if self.verdict == "label":
-            reason = f"{'with these' if self.labels_used else 'without'} labels, {reason}"
-        about = "" if self.metric == "accuracy" else f"for {self.metric}, "
-        return f"{about}{reason} {metric.shown(self.require)}"
-
-    def _segment_lines(self) -> list[str]:
-        if not self.segments:
-            return []
-        listed = self.segments[:_SEGMENTS_SHOWN]
-        width = max(len(segment.name) for segment in listed)
-        lines = [f"Segments            worst {self.metric} first"]
-        for segment in listed:
-            verdict = f"{segment.verdict:<6}  " if segment.verdict else ""
-            found = segment.metrics[self.metric].text(self.metric)
-            lines.append(f"  {segment.name:<{width}}  {segment.rows:>7,} rows  {verdict}{found}")
-        if hidden := len(self.segments) - len(listed):
-            lines.append(f"  and {hidden:,} more, which `segments` (--json) lists")
-        return lines
-
-
-_BASES = {
-    "exact": "the exact value",
-    "guaranteed": "the audit's guaranteed interval",
-    "empirical": "the whole interval",
-}
-# Where higher is better, and where lower is.
-_REASONS = {
-    "deploy": ("{} reaches", "{} is at most"),
-    "reject": ("{} is below", "{} is above"),
-    "label": ("cannot tell whether it reaches", "cannot tell whether it stays within"),
-}
+        return self.text()

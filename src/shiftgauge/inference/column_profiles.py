@@ -98,7 +98,7 @@ def _column_notices(name: str, profile: ColumnProfile, values: Any) -> Iterator[
         yield Notice(
             "new_categories",
             f"{holding(new)} {listed(new)}, which the fit {'' if all_stored else 'seldom or '}never saw. "
-            f"The labelled data has {listed(known, 3)}.",
+            f"The labelled data has {listed(known, 3)}. The model may be wrong on such rows.",
         )
     elif odd := _oddly_written(profile, new, texts.total()):
         yield Notice(

@@ -124,7 +124,10 @@ def _with_names(
 
 def _unchecked(what: str, asked: bool) -> Notice:
     cause = ", which gave no telling answers to its synthetic test inputs" if asked else ""
-    return Notice("model_unchecked", f"The {what} was not checked against the leaflet's{cause}.")
+    return Notice(
+        "model_unchecked",
+        f"The {what} was not checked against the leaflet's{cause}. If it is another, the estimate is wrong.",
+    )
 
 
 def _checked(predictor: Predictor, fingerprint: Fingerprint, probes: Batch, what: str) -> Predictor:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from shiftgauge.core.errors import InputError
+from shiftgauge.core.predictions import TaskName
 from shiftgauge.core.progress import steps
 from shiftgauge.inference.logs import MAX_LOGGED_ROWS, open_logged
 from shiftgauge.leaflet.leaflet import Leaflet
@@ -21,6 +22,7 @@ def fit_predictions(
     logged: Any,
     y: Any = None,
     *,
+    task: TaskName | None = None,
     method: Method = "default",
     distance: Distance | None = None,
     groups: Any = None,
@@ -36,6 +38,7 @@ def fit_predictions(
     Args:
         logged: `Predictions`, a predictions table (a path or a data frame), or what `read_predictions` gave.
         y: The labels, unless the table has them.
+        task: "classification", "regression" or "multilabel", where a table leaves doubt.
         inputs: The log's columns that the model reads, which an estimate may then name as causes. By
             default, all that look like no id, time, label or score.
         sites: Other labelled sites or periods by name, each as `(predictions, y)` or as a table.
@@ -50,15 +53,15 @@ def fit_predictions(
     ('0', '1')
     """
     choices, allowed = Choices(method, distance, seed), budget_of(budget)
-    log = open_logged(logged, y, groups, max_rows, seed)
-    task = task_named(log.predictions.task)
-    names = None if log.predictions.named else task.names_in(log.labels, len(log.predictions.classes))
+    log = open_logged(logged, y, groups, max_rows, seed, task=task)
+    kind = task_named(log.predictions.task)
+    names = None if log.predictions.named else kind.names_in(log.labels, len(log.predictions.classes))
     predictions = log.predictions.aligned(names or log.predictions.classes)
-    cells = task.cells(log.labels, predictions.classes)
+    cells = kind.cells(log.labels, predictions.classes)
     check_count(cells, log.selection.given)
     given = log.selection.values(cells)
-    predictions = task.named(predictions, given)
-    labels, notices = task.read_source(given, predictions, not log.predictions.named)
+    predictions = kind.named(predictions, given)
+    labels, notices = kind.read_source(given, predictions, not log.predictions.named)
     notices += [*log.label_notices, *log.selection.notices]
     source = LabelledSource(
         predictions, labels, log.selection.groups(log.groups), choices, notices, inputs, groups
@@ -68,18 +71,15 @@ def fit_predictions(
     classes = max(len(predictions.classes), 1)
     rows = allowed.most_rows(classes)
     count = min(allowed.tests, max(FEWEST_TESTS, _MOST_SCORES_TESTED // (rows * classes)))
-    rounds = steps(
-        task.logged_tests(source.reference, predictions, labels, count, rows, seed),
-        count,
-        "Stress test",
-        progress,
-    )
-    return Leaflet(source.contents([*(test for tests in rounds for test in tests), *site_tests], None, {}))
+    rounds = kind.logged_tests(source.reference, predictions, labels, count, rows, seed)
+    shown = () if rounds is None else steps(rounds, count, "Stress test", progress)
+    return Leaflet(source.contents([*(test for tests in shown for test in tests), *site_tests], None, {}))
 
 
 def _site(source: LabelledSource, name: str, site: Any, max_rows: int) -> StressTest:
     logged, y = site if isinstance(site, tuple) else (site, None)
-    log = open_logged(logged, y, None, max_rows, source.choices.seed, source.predictions.classes)
+    classes, task = source.predictions.classes, source.task.name
+    log = open_logged(logged, y, None, max_rows, source.choices.seed, classes, task=task)
     cells = source.task.cells(log.labels, source.predictions.classes)
     if cells is None or len(cells) != log.selection.given:
         raise InputError(f"The site {name!r} needs a label for each of its {log.selection.given:,} rows.")

@@ -11,6 +11,7 @@ from shiftgauge.core.notebook import ShownInNotebooks
 from shiftgauge.core.notices import Notice
 from shiftgauge.core.predictions import Predictions, TaskName
 from shiftgauge.estimation.estimating import answer
+from shiftgauge.estimation.printing import laid_out
 from shiftgauge.estimation.question import Question
 from shiftgauge.estimation.result import Estimate, OfClassifier
 from shiftgauge.inference.logs import MAX_LOGGED_ROWS, Logged, open_logged
@@ -240,6 +241,7 @@ class Leaflet(ShownInNotebooks):
             given.rows,
             given.column,
             segments,
+            task=self.task,
             weights=weights,
         )
 
@@ -297,23 +299,24 @@ class Leaflet(ShownInNotebooks):
         )
         return f"Leaflet({classes}source {metric.title} {metric.shown(self.source_value)})"
 
-    def __str__(self) -> str:
+    def text(self, verbose: bool = False) -> str:
+        """What `print` shows. `verbose` adds the stress tests that hurt most, and the statistics."""
         contents, metric = self._contents, self._contents.task.headline
         tests = [test for test in contents.tests if test.kind == "shift"]
         tests.sort(key=lambda test: metric.goodness(test.value))
         worst = [f"{test.name} ({metric.shown(test.value)})" for test in tests if len(test.steps) == 1][:3]
-        ends = " to ".join(metric.shown(test.value) for test in tests[:1] + tests[-1:])
         lines = {
-            metric.heading: f"{metric.shown(self.source_value)} on {contents.source.rows:,} labelled rows"
-            + f" of {len(self.classes)} classes" * bool(self.classes),
-            "Stress tests": tests and f"{len(tests)}, from {ends}",
-            "Worst shifts": "; ".join(worst),
+            metric.heading: f"{metric.shown(self.source_value)} on {contents.source.rows:,} labelled rows",
+            "Stress tests": f"{len(tests)}, the worst at {metric.shown(tests[0].value)}" if tests else "",
             "Sites": listed([test.name for test in contents.tests if test.kind == "site"]),
             **contents.reference.facts(self.classes),
         }
-        width = max(map(len, lines)) + 1
-        shown = [f"{title:<{width}} {text}" for title, text in lines.items() if text]
-        return "\n".join(shown + [f"Warning: {notice.message}" for notice in self.warnings])
+        if verbose:
+            lines |= {"Worst shifts": "; ".join(worst), "Statistics": ", ".join(contents.source.signals)}
+        return laid_out([line for line in lines.items() if line[1]], self.warnings, verbose)
+
+    def __str__(self) -> str:
+        return self.text()
 
 
 def load(path: PathLike) -> Leaflet:

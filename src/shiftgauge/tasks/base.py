@@ -192,9 +192,9 @@ class Task(ABC):
 
     def logged_tests(
         self, reference: Any, predictions: Any, truths: Any, count: int, rows: int, seed: int, /
-    ) -> Iterator[list["StressTest"]]:
+    ) -> Iterator[list["StressTest"]] | None:
         """`count` rounds of stress tests with no model to run, if the task has any use for them."""
-        return iter(())
+        return None
 
     def mirroring_order(self, predictions: Any, truths: Any, /) -> Ints:
         """The rows in an order in which evenly spaced ones mirror the whole."""

@@ -71,7 +71,8 @@ class ClassHead(Head):
             if count * (rows + 1) / 2 - ranks[chosen].sum() > _SURE * error or (opposed and count < rows):
                 message = (
                     f"The model's scores run against its own decisions: the rows that it calls "
-                    f"{predictions.classes[place]!r} score lower for that class than the other rows do."
+                    f"{predictions.classes[place]!r} score lower for that class than the other rows do. "
+                    "Check the order of the classes, or the estimate will be wrong."
                 )
                 return [Notice("scores_against_decisions", message)]
         return []

@@ -108,7 +108,12 @@ def _notices(labels: Ints, source: Predictions) -> list[Notice]:
     counts = np.bincount(labels[labels != UNKNOWN], minlength=len(source.classes))
     if not counts.all():
         absent = listed(source.classes[number] for number in np.flatnonzero(counts == 0))
-        notices.append(Notice("class_absent", f"No labelled row has the class {absent}, so it is untested."))
+        notices.append(
+            Notice(
+                "class_absent",
+                f"No labelled row has the class {absent}, so misses of it are unknown.",
+            )
+        )
     if len(labels) < _FEW_ROWS:
         message = (
             f"Only {len(labels)} labelled rows were given, so intervals are wide. 500 or more is better."

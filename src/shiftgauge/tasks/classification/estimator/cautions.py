@@ -27,8 +27,8 @@ def data_notices(assessment: "ClassAssessment") -> Iterator[Notice]:
     if lopsided or assessment.is_stuck:
         yield Notice(
             "stuck_model",
-            f"The model answers {classes[decided.argmax()]!r} for {decided.max():.0%} of the rows. "
-            "If the new data really is nearly all that class, say so with class_shares= (--class-shares).",
+            f"The model answers {classes[decided.argmax()]!r} for {decided.max():.0%} of the rows, "
+            "so it may be broken. If they really are that class, give class_shares= (--class-shares).",
         )
     elif unseen.size:
         names = listed(classes[number] for number in unseen)
@@ -41,7 +41,7 @@ def data_notices(assessment: "ClassAssessment") -> Iterator[Notice]:
     if assessment.placement.outside:
         yield Notice(
             "outside_stress_tests",
-            "The new data lies outside everything that the stress test saw, so trust the estimate less.",
+            "The new data is unlike anything that the fit tried, so the interval may miss. Label a few rows.",
         )
     healthy = reading.mixture.misfit < 2 * reading.mixture.noise
     if reading.shares_known and signals["share_change"] > _CONFLICTING_SHARES and healthy:
@@ -73,7 +73,9 @@ def method_notices(assessment: "ClassAssessment") -> Iterator[Notice]:
         return
     if lost := [name for name in contents.source.signals if name not in assessment.evidence.signals]:
         yield Notice(
-            "signals_left_out", f"The leaflet could use {listed(lost, 12)}, but their inputs were not given."
+            "signals_left_out",
+            f"The fit had a model, features or a second model that these rows lack, so {listed(lost, 12)} "
+            "were not measured. The estimate holds without them.",
         )
     if contents.method != "default":
         yield Notice(

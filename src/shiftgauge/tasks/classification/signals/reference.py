@@ -9,6 +9,7 @@ from scipy.special import expit
 from shiftgauge.core.answers import Answers
 from shiftgauge.core.arrays import Bools, Floats, Ints
 from shiftgauge.core.classes import NO_ANSWER, UNKNOWN, at_decisions
+from shiftgauge.core.errors import listed
 from shiftgauge.core.predictions import Predictions
 from shiftgauge.storage.arrays import Array
 from shiftgauge.tasks.classification.deciding import Rule
@@ -64,7 +65,7 @@ class Reference(BaseReference):
 
     def facts(self, classes: tuple[str, ...]) -> dict[str, str]:
         threshold = f"{classes[1]!r} from {expit(self.deciding.log_odds):.4g}"
-        return {"Threshold": threshold} if self.deciding.kind == "threshold" else {}
+        return {"Classes": listed(classes), "Threshold": threshold * (self.deciding.kind == "threshold")}
 
     def check_classes(self, count: int) -> None:
         if len(self.class_counts) != count or count < 2:
