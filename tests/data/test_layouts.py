@@ -106,6 +106,7 @@ def test_what_was_a_classifiers_log_stays_one(read):
         ("prediction,label\n1.5,2.5\n2.5,inf\n", None, "line 3, column 'label' is infinite"),
         ("prediction,label\n1.5,2.5\nNaN,1\n", None, "line 3, column 'prediction' is empty"),
         ('prediction,label\n1.5,"1,234"\n', "regression", "cannot read '1,234'"),
+        ("prediction\n" + "1.5\n" * 10 + "15\n", None, "line 12 holds the sum"),
         ("prediction,target,actual\n1.5,2.5,3.5\n", None, "label_column"),
         ("p_a,p_b\n0.5,0.5\n", "regression", "prediction_column"),
         ("p_a,p_b,label\n0.9,0.9,a\n", None, 'task="multilabel"'),

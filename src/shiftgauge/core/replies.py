@@ -81,7 +81,7 @@ def _from_record(record: dict[str, Any]) -> Reply:
 def _failure(record: dict[str, Any]) -> str:
     if error := record.get("error"):
         return str(error.get("message", error) if isinstance(error, Mapping) else error)[:100]
-    if record.get("status_code", 200) != 200:
+    if name_of(record.get("status_code", 200)) != "200":
         return f"status {record['status_code']}"
     if record.get("done") is False:
         return "this is one piece of a streamed answer"

@@ -12,10 +12,11 @@ from shiftgauge.core.values import is_number
 from shiftgauge.data.columns import Header
 from shiftgauge.data.layouts.base import Layout, Outputs, Table
 from shiftgauge.data.log_columns import LABELS, Naming, label_column, usual_column
-from shiftgauge.data.log_rows import NUMBERS, Arrays, Locate, Needs, Scan
+from shiftgauge.data.log_rows import NUMBERS, ROWS, Arrays, Locate, Needs, Scan
 
 _PREDICTED = ("prediction", "y_pred", "predicted", "predicted_value", "pred", "y_hat", "yhat", "forecast")
 _TRUTHS = ("truths", "")
+_FEWEST_SUMMED = 9
 _MOST_GRADES = 20
 """Whole numbers that take no more values than this may be classes."""
 
@@ -74,6 +75,10 @@ class ValueLayout(Layout):
         parts = dict(zip(("scores", "second_scores"), models.T, strict=False), views=views, features=features)
         arrays = {name: np.ascontiguousarray(part) for name, part in parts.items() if part.size}
         truths = kept.get(_TRUTHS)
+        if _ends_in_total(models[:, 0]):
+            raise InputError(
+                f"{scan.at(kept[ROWS][-1])} holds the sum of the predictions above it. Remove that row of totals."
+            )
         labels = None if truths is None or np.isnan(truths).all() else truths
         return Outputs(restored(self.task, (), arrays, decided=False), labels)
 
@@ -96,6 +101,13 @@ class ValueLayout(Layout):
         if 0 < len(truths) <= _MOST_GRADES:
             return f"{self.where} has whole-number labels, which may be amounts or classes. {advice}"
         return None
+
+
+def _ends_in_total(values: NDArray[Any]) -> bool:
+    """A spreadsheet's total would pass for one vast prediction."""
+    others = values[:-1]
+    vast = len(others) >= _FEWEST_SUMMED and abs(values[-1]) > 2 * np.abs(others).max()
+    return bool(vast and np.isclose(values[-1], others.sum(), rtol=1e-4))
 
 
 def _values(predictions: Predictions) -> NDArray[Any]:
