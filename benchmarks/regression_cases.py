@@ -74,5 +74,7 @@ class RegressionCase:
 
 def cases(other_kinds=False):
     listed = [RegressionCase(**case) for case in _loaders()["listed"](ROOT, "regression")]
-    others = [replace(one, model=kind, listed=False) for one in listed for kind in _KINDS if kind != one.model]
+    others = [
+        replace(one, model=kind, listed=False) for one in listed for kind in _KINDS if kind != one.model
+    ]
     return listed + others * other_kinds

@@ -4,16 +4,16 @@ import ast
 import re
 from collections import Counter
 from pathlib import Path
+from typing import get_args
 from unittest import mock
 
 import numpy as np
 import pytest
 
 import shiftgauge as sg
-from shiftgauge.estimation.verdicts import Claim, decide
+from shiftgauge.core.predictions import TaskName
 from shiftgauge.shifts.registry import shifts_of
 from shiftgauge.shifts.signal import sensor
-from shiftgauge.tasks import base
 from shiftgauge.tasks.classification import metrics
 from shiftgauge.tasks.classification.signals import SIGNALS, confidence
 from tests.simulation import logged
@@ -92,7 +92,7 @@ def test_the_pages_signal_reaches_new_leaflets_and_spares_old_ones():
     predictions, y = logged(np.random.default_rng(0), 500)
     old = sg.fit_predictions(predictions, y, budget=5)
     with mock.patch.dict(SIGNALS):
-        example("Add a signal", confidence)
+        example("Add a statistic", confidence)
         assert (
             0
             < sg.fit_predictions(predictions, y, budget=5).estimate_predictions(predictions).signals["margin"]
@@ -101,8 +101,20 @@ def test_the_pages_signal_reaches_new_leaflets_and_spares_old_ones():
         assert "margin" not in old.estimate_predictions(predictions).signals
 
 
-def test_the_pages_task_gets_verdicts():
-    mae = example("Add a task", base)["Regression"]().metric("mae", ())
-    assert mae.compute(np.array([[-1.0, 3.0]])).tolist() == [2.0]
-    verdicts = [decide(mae, [Claim(1.0, 3.0, "empirical")], most).verdict for most in (0.5, 2, 4)]
-    assert verdicts == ["reject", "label", "deploy"]
+def test_only_tasks_and_charts_know_which_task_they_have():
+    names = set(get_args(TaskName))
+    blind = [module for module in MODULES if module.parts[0] != "tasks" and "charts" not in module.parts]
+    imported = [
+        f"{module}: {node.module}"
+        for module, node in nodes(ast.ImportFrom)
+        if module in blind and module.parts[0] not in ("advice", "training", "applications")
+        if re.match(rf"shiftgauge\.tasks\.({'|'.join(names)})", node.module)
+    ]
+    compared = [
+        f"{module}: {ast.unparse(node)}"
+        for module, node in nodes(ast.Compare)
+        if module in blind
+        and names
+        & {getattr(part, "value", None) for part in ast.walk(node) if isinstance(part, ast.Constant)}
+    ]
+    assert imported + compared == []

@@ -11,7 +11,6 @@ from shiftgauge.core.values import Values, read_numbers
 from shiftgauge.tasks.base import Metric, Task
 from shiftgauge.tasks.regression import learned, metrics
 from shiftgauge.tasks.regression.assessment import ValueAssessment
-
 from shiftgauge.tasks.regression.metrics import checked
 from shiftgauge.tasks.regression.reading import Reading
 from shiftgauge.tasks.regression.reference import Reference
@@ -57,7 +56,10 @@ class Regression(Task):
         rows, errors = len(truths), checked(predictions.values, "predictions") - truths
         everyone = np.ones(rows, dtype=bool)
         reading = Reading(reference, predictions, leaves, everyone, rows, sum(reference.histogram.counts))
-        value, found = float(np.abs(errors).mean()), reading.statistics(learned.shipped(reading.tier).crowding)
+        value, found = (
+            float(np.abs(errors).mean()),
+            reading.statistics(learned.shipped(reading.tier).crowding),
+        )
         signals = found._asdict() | {"lean": errors.mean() / (value or 1)}
         return StressTest.model_validate({"rows": rows, "value": value, "signals": signals} | fields)
 
