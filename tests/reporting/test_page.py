@@ -56,13 +56,14 @@ def page(request, tmp_path_factory):
 def test_the_page_is_whole_offline_and_keeps_names_as_text(page, open_tab):
     tab = open_tab(page.as_uri())
     sections = tab.page.eval_on_selector_all("section[id]", "all => all.map((section) => section.id)")
-    assert " ".join(sections) == (
+    assert " ".join(sections).replace(" tradeoff", "") == (
         "verdict leaflet segments comparison history advice shifts signals confidence classes examples record"
     )
     assert tab.page.title() == AWKWARD[0] and tab.page.locator("script, a").count() == 0
     assert tab.page.locator("#examples td[dir]").all_inner_texts() == list(AWKWARD)
     assert AWKWARD[1] in tab.page.locator("#history dd").all_text_contents()
     assert AWKWARD[1] in tab.page.inner_text("#leaflet")
+    assert "The error here is 100% less the accuracy." in tab.page.inner_text("#shifts")
     assert tab.requests_outside(page.as_uri()) == [] and tab.errors == []
 
 

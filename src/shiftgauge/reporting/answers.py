@@ -36,7 +36,7 @@ def _tested_on(contents: LeafletContents, source: Source) -> Iterator[str]:
     tests = counted(shifted, "stress test")
     if shifted and contents.setup:
         yield f"{tests}. Each is a copy of that data, changed on purpose; such a change is called a shift."
-    elif shifted:
+    elif shifted and source.scored:
         yield f"{tests}. Each is a copy of the model's logged outputs, disturbed on purpose."
     if sites := sum(test.kind in ("site", "group") for test in contents.tests):
         yield f"{counted(sites, 'labelled site or group', 'labelled sites or groups')}, scored separately."

@@ -94,7 +94,7 @@ def _audited(findings: Findings) -> Iterator[Statement]:
 
 def _estimated(findings: Findings) -> Iterator[Statement]:
     if estimate := findings.estimate:
-        asked = findings.metric(estimate.metric)
+        asked, rows = findings.metric(estimate.metric), words.counted(estimate.rows, f"new {findings.noun}")
         for metric in dict.fromkeys([asked, *findings.requirements, findings.task.headline]):
             listed = estimate.metrics.get(estimate.metric if metric == asked else metric.name)
             if listed and (found := listed.interval):
@@ -107,7 +107,7 @@ def _estimated(findings: Findings) -> Iterator[Statement]:
                     value=found.value,
                     level=estimate.level,
                     rows=estimate.rows,
-                    where=words.counted(estimate.rows, f"new {findings.noun}"),
+                    where=", ".join(filter(None, [rows, findings.flagging])),
                     labels=estimate.labels_used,
                 )
                 if metric == asked and not (findings.audit and findings.audit["measure"] == metric):

@@ -1,6 +1,5 @@
 """Confusion matrices by class name, cut down to what a page can show."""
 
-import math
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -50,7 +49,7 @@ class Confusion:
         counts = dict.fromkeys(self.totals, 0.0)
         for (_, decided), rows in self.cells.items():
             counts[decided] += rows
-        return counts if math.isclose(sum(counts.values()), sum(self.totals.values()), rel_tol=0.01) else {}
+        return counts if len(self.cells) == len(counts) ** 2 else {}
 
     def shown_classes(self) -> list[str]:
         """All of a few classes, or else those in the commonest mistakes, in the model's order."""

@@ -129,4 +129,10 @@ def report(
         opened(baseline, opening.baseline_of),
         opened(advice, opening.advice_of),
     )
+    if findings.flagging and (findings.audit or findings.history or findings.comparison):
+        raise InputError(
+            f"The estimate is for {findings.flagging}, and an audit, monitor or comparison is for the "
+            "model's own decisions, so they cannot share a verdict. Report them apart, or estimate without "
+            "threshold= (--threshold): the page still shows the other thresholds."
+        )
     return Report(findings, opened(examples, examples_of), str(title))

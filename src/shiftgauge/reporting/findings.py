@@ -15,7 +15,7 @@ from shiftgauge.monitor import History
 from shiftgauge.reporting.monitors.falls import Fall, falls_of
 from shiftgauge.reporting.monitors.figures import metric_of
 from shiftgauge.reporting.source import Source
-from shiftgauge.reporting.words import noun_for
+from shiftgauge.reporting.words import noun_for, quoted
 from shiftgauge.tasks import Metric, Task, task_named
 
 
@@ -82,6 +82,21 @@ class Findings:
         asked = self.metric(self.estimate.metric).about if self.estimate else None
         names = self.source.listed(asked) if self.source else []
         return {name: [self.metric(f"{kind}:{name}") for kind in ("precision", "recall")] for name in names}
+
+    @cached_property
+    def tradeoff(self) -> dict[str, Metric]:
+        """The columns of the estimate's table over thresholds, if it has several to choose from."""
+        rows = self.estimate.tradeoff if self.estimate else ()
+        kinds = ("flagged", "precision", "recall", "f1", "cost") if rows[1:] else ()
+        return {kind: self.task.general(kind) for kind in kinds if getattr(rows[0], kind) is not None}
+
+    @property
+    def flagging(self) -> str | None:
+        """The estimate's decisions in words, if they are not the model's own."""
+        if self.estimate is None or self.estimate.threshold is None:
+            return None
+        name = quoted(str(self.estimate.flagged_class))
+        return f"flagging {name} from a probability of {self.estimate.threshold:.7g}"
 
     @cached_property
     def watched(self) -> Metric:

@@ -119,7 +119,8 @@ def _steps(findings: Findings, claims: Sequence[Statement], decision: Decision) 
     elif decision.basis is None:
         yield "Gather rows on which it has one, or set a requirement for another measure."
     elif decision.verdict == "deploy":
-        yield "Deploy it on data like this, and keep watching for change."
+        how = f"{findings.flagging}, " if findings.flagging else ""
+        yield f"Deploy it on data like this, {how}and keep watching for change."
         if unsure:
             yield "If a mistake would be costly, first confirm it with an audit, which labels a few rows."
     elif decision.verdict == "reject":

@@ -29,8 +29,10 @@ def markdown(template: str, **values: Any) -> str:
 
 def _bounded(value: Any) -> Any:
     """No name or message can make a page large."""
-    plain = isinstance(value, str) and not isinstance(value, Markup)
-    return words.clipped(value[: 2 * _LONGEST_TEXT], _LONGEST_TEXT) if plain else value
+    if not isinstance(value, str) or isinstance(value, Markup):
+        return value
+    line = words.clipped(value[: 2 * _LONGEST_TEXT], _LONGEST_TEXT)
+    return " " * value.startswith(" ") + line + " " * value.endswith(" ")
 
 
 def breakable(text: str) -> Markup:
@@ -56,7 +58,7 @@ def _environment(finalize: Callable[[Any], Any]) -> Environment:
         keep_trailing_newline=True,
     )
     filters = (
-        *(wording.bias_text, wording.judge_text, wording.saving_text),
+        *(wording.bias_text, wording.judge_text, wording.saving_text, words.agreement_text),
         *(words.capitalised, words.clipped, words.counted, words.exact_percent, words.metric_words),
         *(words.made_with, words.ranged, words.percent, words.quoted, words.required, words.series),
         *(words.rough, words.shortened, words.shift_words, words.spaced, breakable),

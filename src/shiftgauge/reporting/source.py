@@ -17,8 +17,8 @@ class Source:
     """By class or tag."""
     card: Any
     """The calibration and the mistakes of a choice among classes."""
-    scored: bool
-    """False if the model gave bare answers, and so has no confidence to speak of."""
+    scoring: str
+    """A model that answers in words has "rough" scores, or "none"."""
     bands: Sequence[Any]
     """The errors of a number, by the size of the prediction."""
     values: Mapping[str, float]
@@ -30,10 +30,14 @@ class Source:
         return cls(
             dict(zip(contents.classes, reference.tallies, strict=True)),
             getattr(reference, "scorecard", None),
-            getattr(reference, "scoring", None) != "none",
+            getattr(reference, "scoring", "scores"),
             getattr(reference, "bands", ()),
             {**getattr(reference, "values", {}), contents.task.headline.name: contents.source.value},
         )
+
+    @property
+    def scored(self) -> bool:
+        return self.scoring != "none"
 
     @property
     def calibration(self) -> Any:

@@ -11,6 +11,7 @@ from shiftgauge import metrics
 from shiftgauge.core.arrays import Floats
 from shiftgauge.core.errors import InputError
 from shiftgauge.leaflet.contents import LeafletContents
+from shiftgauge.reporting.source import Source
 from shiftgauge.shifts.registry import SEVERITIES
 from shiftgauge.tasks import Metric
 
@@ -40,7 +41,8 @@ class ShiftTable:
     @classmethod
     def of(cls, contents: LeafletContents) -> Self:
         runs: dict[str, dict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
-        for test in contents.tests:
+        # Disturbing the scores of bare answers tests nothing.
+        for test in contents.tests if contents.setup or Source.of(contents).scored else ():
             if test.kind == "shift" and len(test.steps) == 1:
                 [(shift, severity)] = test.steps
                 runs[shift][severity].append(test.value)

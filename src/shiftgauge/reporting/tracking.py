@@ -33,7 +33,7 @@ def _log(findings: Findings, view: Mapping[str, Any], files: Mapping[str, str], 
     with mlflow.start_run() if run_id is None else nullcontext():
         run_id = run_id or str(mlflow.active_run().info.run_id)
         client = mlflow.MlflowClient()
-        for name, value in _numbers(findings, view):
+        for name, value in numbers_of(findings, view):
             client.log_metric(run_id, f"shiftgauge.{name}", value)
         for name, text in tags_of(findings, view):
             client.set_tag(run_id, f"shiftgauge.{name}", clipped(text, _LONGEST_TAG))
@@ -42,10 +42,12 @@ def _log(findings: Findings, view: Mapping[str, Any], files: Mapping[str, str], 
     return run_id
 
 
-def _numbers(findings: Findings, view: Mapping[str, Any]) -> Iterator[tuple[str, float]]:
+def numbers_of(findings: Findings, view: Mapping[str, Any]) -> Iterator[tuple[str, float]]:
     """No key holds a class's name, since MLflow allows few characters in one."""
     if audit := findings.audit:
         yield from ((f"audit.{name}", audit[name]) for name in ("low", "high", "labelled"))
+        if audit["agreement"]:
+            yield "audit.agreement", audit["agreement"]["share"]
     if findings.contents is None:
         return
     own = findings.task.headline.name
@@ -80,5 +82,7 @@ def tags_of(findings: Findings, view: Mapping[str, Any]) -> Iterator[tuple[str, 
     yield "warnings", " ".join(view["headline"].warnings)
     if findings.estimate:
         yield "estimate.metric", findings.estimate.metric
+    if findings.contents:
+        yield "task", findings.contents.task_name
     if findings.audit:
         yield "audit.metric", findings.audit["metric"]

@@ -53,6 +53,7 @@ def view_of(findings: Findings) -> dict[str, Any]:
     table, source = ShiftTable.of(contents), Source.of(contents)
     return view | {
         "source": source,
+        "answers_drawn": bool(findings.estimate and Confusion.expected(findings.estimate).answers),
         "card": source.calibration,
         "outputs": findings.outputs,
         "table": table,

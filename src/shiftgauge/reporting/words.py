@@ -1,7 +1,8 @@
 """Names and numbers as a reader would say them."""
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from shiftgauge.estimation.result import MetricEstimate
 from shiftgauge.tasks import Metric
@@ -80,7 +81,9 @@ def required(value: float, metric: Metric) -> str:
 
 def rough(value: float, metric: Metric) -> str:
     """With few digits, for a value from few rows."""
-    return f"{value:.0%}" if metric.is_share else metric.shown(float(f"{value:.3g}"))
+    if metric.is_share:
+        return f"{value * 100:.2g}%" if 0 < value < 0.01 else f"{value:.0%}"
+    return metric.shown(float(f"{value:.3g}"))
 
 
 def ranged(found: MetricEstimate, metric: Metric) -> str:
@@ -89,6 +92,17 @@ def ranged(found: MetricEstimate, metric: Metric) -> str:
         return f"no value. {found.undefined}"
     value, low, high = map(metric.shown, found.interval)
     return value if found.low == found.high else f"{value} ({low} to {high})"
+
+
+def agreement_text(audit: Mapping[str, Any]) -> str:
+    if not (found := audit["agreement"]):
+        return "No row has labels from two people, so nothing here shows how reliable the labels are."
+    rows, conflicts = counted(found["rows"], "row"), audit["conflicts"]
+    unsettled = f" {counted(conflicts, 'conflict is', 'conflicts are')} not yet settled." * bool(conflicts)
+    return (
+        f"They agree on {found['agreed']:,} of the {rows} labelled twice, or {found['share']:.0%}.{unsettled} "
+        "The guarantee is about the labels as given, and does not allow for a labeller's mistakes."
+    )
 
 
 def made_with(labels: int) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from matplotlib.figure import Figure
 
 from shiftgauge.leaflet.contents import LeafletContents
-from shiftgauge.reporting.charts import behaviour, classes, errors, intervals, signals
+from shiftgauge.reporting.charts import behaviour, classes, errors, intervals, signals, thresholds
 from shiftgauge.reporting.charts.canvas import styled
 from shiftgauge.reporting.claims import Statement
 from shiftgauge.reporting.confusion import Confusion
@@ -37,7 +37,9 @@ def _of_results(findings: Findings, claims: Sequence[Statement]) -> Iterator[tup
         for claim in claims:
             if findings.source and (value := findings.source.value_of(claim.metric)) is not None:
                 on_source[claim.metric] = value
-        yield "verdict", intervals.verdict_chart(claims, on_source)
+        yield "verdict", intervals.verdict_chart(claims, {} if findings.flagging else on_source)
+    if findings.estimate and findings.tradeoff:
+        yield from thresholds.tradeoff_charts(findings.estimate, findings.tradeoff)
     if findings.comparison:
         yield "comparison", intervals.comparison_chart(findings.comparison, findings)
     if findings.history and estimated(findings.history):
@@ -50,9 +52,9 @@ def _of_leaflet(
     estimate = findings.estimate
     if (table := ShiftTable.of(contents)).rows:
         yield "severity", behaviour.severity_chart(table)
-    for name, figure in signals.signal_charts(contents, estimate).items() if source.scored else ():
-        yield f"signal_{name}", figure
-    if contents.source.entropy_counts and source.scored:
+    if contents.task_name == "classification" and source.scored:
+        for name, figure in signals.signal_charts(contents, estimate).items():
+            yield f"signal_{name}", figure
         yield "entropy", behaviour.entropy_chart(contents, estimate)
     if source.calibration:
         yield "reliability", behaviour.reliability_chart(source.calibration.reliability)

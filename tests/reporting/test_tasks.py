@@ -1,0 +1,137 @@
+"""Reports on regressions, taggers, bare answers, other thresholds and teams."""
+
+import html
+import re
+from functools import cache
+
+import numpy as np
+import pytest
+
+import shiftgauge as sg
+from shiftgauge.reporting import tracking
+from shiftgauge.reporting.charts.thresholds import tradeoff_charts
+from tests.reporting.samples import (
+    PETS,
+    TAGS,
+    audit_of,
+    estimate_of,
+    houses,
+    leaflet_of,
+    price_leaflet,
+    price_of,
+    scored,
+    tag_leaflet,
+    tagged,
+)
+from tests.reporting.test_page import MISPLACED
+
+PARTS = np.resize(["north", "south"], 300)
+
+
+@pytest.fixture(autouse=True)
+def few_charts(monkeypatch):
+    monkeypatch.setattr("shiftgauge.reporting.charts.signals.signal_charts", lambda *_: {})
+
+
+def words_of(page):
+    return " ".join(html.unescape(re.sub(r"<style.*?</style>|<[^>]*>", " ", page, flags=re.DOTALL)).split())
+
+
+def rows_of(tab, section):
+    return [" ".join(row.split()) for row in tab.page.locator(f"#{section} tbody tr").all_inner_texts()]
+
+
+def opened(report, open_tab):
+    """Nothing may be out of place on a phone or on paper."""
+    tab = open_tab("about:blank")
+    tab.page.set_content(report.html)
+    for media, width in [("screen", 360), ("print", 690)]:
+        tab.page.emulate_media(media=media)
+        tab.page.set_viewport_size({"width": width, "height": 900})
+        assert tab.page.evaluate(MISPLACED) == [] and not tab.scrolls_sideways()
+    return tab
+
+
+@cache
+def price_estimate(metric="mae", require=None):
+    x, y = houses(300, 1, larger=1.5)
+    labels = dict(enumerate(y[:40]))
+    return price_leaflet().estimate(
+        price_of, x, labels=labels, metric=metric, require=require, segments=PARTS
+    )
+
+
+@pytest.mark.parametrize(
+    ("metric", "require", "title"),
+    [
+        ("mae", 10_000, "Do not deploy: the mean absolute error probably exceeds the limit of 10,000."),
+        ("bias", 40_000, "Deploy: the bias probably stays within the limit of ±40,000."),
+        ("r2", 0.3, "Deploy: the R² probably reaches the required 0.3."),
+        ("within:10%", 0.95, "Do not deploy: the share within 10% probably falls short of the required 95%."),
+    ],
+)
+def test_each_metric_of_a_regression_has_its_own_units_and_direction(metric, require, title):
+    assert (
+        f"**{title}**"
+        in sg.report(price_leaflet(), estimate=price_estimate(metric, require).to_dict()).markdown
+    )
+
+
+def test_a_regression_breaks_where_its_error_grows():
+    report = sg.report(price_leaflet(), estimate=price_estimate(), baseline=price_leaflet())
+    table, clean = report._view["table"], price_leaflet().source_value
+    assert min(one.value for one in table.breaking) > 1.5 * clean > 1.1 * clean
+    assert max(one.value for one in table.holding) <= 1.1 * clean
+    assert table.worst[0].value == table.worst_error > table.mean_error > clean
+    numbers = dict(tracking.numbers_of(report._findings, report._view))
+    assert numbers["estimate.mae"] == price_estimate().value and numbers["stress.relative_error"] == 1
+
+
+def test_a_result_of_another_task_is_refused():
+    for name, result in [("estimate", price_estimate()), ("baseline", tag_leaflet())]:
+        with pytest.raises(sg.InputError, match=f"Expected the {name} to be for classification"):
+            sg.report(leaflet_of(), **{name: result})
+
+
+def test_bare_answers_have_no_confidence_to_report():
+    predictions, truth = scored(PETS, 300, 0)
+    answers = sg.Predictions(decisions=np.array(PETS)[predictions.decisions], classes=PETS)
+    leaflet = sg.fit_predictions(answers, truth, budget=5)
+    report = sg.report(leaflet, estimate=leaflet.estimate_predictions(answers))
+    assert "bare answers" in report.markdown and "Brier" not in report.markdown
+    assert " ".join(re.findall(r'<section id="(\w+)"', report.html)) == "verdict leaflet classes record"
+
+
+def test_the_tradeoff_is_a_table_and_a_chart_and_the_verdict_names_its_threshold(open_tab):
+    estimate = estimate_of(threshold=0.2, costs=[[0, 1500], [20_000, 0]], require=0.6)
+    report = sg.report(leaflet_of(), estimate=estimate)
+    rows = rows_of(opened(report, open_tab), "tradeoff")
+    assert [float(row.split()[0]) for row in rows] == [row.threshold for row in estimate.tradeoff]
+    [current] = [row for row in rows if "as scored" in row]
+    recall = estimate.metrics["recall"]
+    assert (
+        current.startswith("0.2 ")
+        and f"{recall.value:.0%} {recall.low * 100:.0f}–{recall.high:.0%}" in current
+    )
+    drawn = tradeoff_charts(estimate, report._findings.tradeoff)
+    assert list(next(drawn)[1].axes[0].lines[1].get_ydata()) == [
+        row.recall.value for row in estimate.tradeoff
+    ]
+    assert "Deploy it on data like this, flagging “dog” from a probability of 0.2," in report.markdown
+    assert "| 0.2, as scored |" in report.markdown
+    with pytest.raises(sg.InputError, match="cannot share a verdict"):
+        sg.report(leaflet_of(), estimate=estimate, audit=audit_of())
+
+
+def test_the_report_says_who_labelled_and_how_well_they_agree():
+    predictions, truth = scored(PETS, 600, 1)
+    audit = sg.Audit(predictions)
+    rows = audit.draw(20, labeller="Ana")
+    audit.record(rows, truth[rows], labeller="Ana")
+    assert "No row has labels from two people" in sg.report(leaflet_of(), audit=audit).markdown
+    audit.record(
+        rows[:4], [*truth[rows[:3]], "dog" if truth[rows[3]] == "cat" else "cat"], labeller="<b>Bo</b>"
+    )
+    report = sg.report(leaflet_of(), audit=audit)
+    agreed = "They agree on 3 of the 4 rows labelled twice, or 75%. 1 conflict is not yet settled."
+    assert agreed in report.markdown and f"<b>Bo</b> 4 Ana 20 {agreed}" in words_of(report.html)
