@@ -96,3 +96,13 @@ def test_losing_a_worker_in_the_middle_changes_nothing(client, tmp_path):
 
     assert fitted_bytes(fatal, tmp_path, client=client) == fitted_bytes(linear(WEIGHTS), tmp_path)
     assert died.exists()
+
+
+@pytest.mark.parametrize(
+    ("width", "y", "options"),
+    [(1, flat(X[:60])[:, 0], {}), (3, flat(X[:60])[:, :3] > 0, {"thresholds": [0.3, 0.5, 0.7]})],
+)
+def test_a_cluster_gives_the_same_leaflet_for_numbers_and_tags(width, y, options, client, tmp_path):
+    for name, executor in (("here", {}), ("there", {"client": client})):
+        sg.fit(linear(WEIGHTS[:, :width]), X[:60], y, budget=5, **options, **executor).save(tmp_path / name)
+    assert (tmp_path / "here").read_bytes() == (tmp_path / "there").read_bytes()

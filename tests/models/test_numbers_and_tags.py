@@ -191,6 +191,7 @@ def test_every_form_of_tags_gives_one_leaflet(tmp_path):
     np.savez(tmp_path / "a.npz", x=X, y=MARKS, classes=TAGS)
     table = pd.DataFrame(X, columns=list("abcde"))
     table.assign(label=["|".join(tags) for tags in LISTS]).to_csv(tmp_path / "a.csv", index=False)
+    table.join(FRAME).to_csv(tmp_path / "b.csv", index=False)
 
     def on_file(batch):
         return by_pairs(np.asarray(batch))
@@ -200,11 +201,15 @@ def test_every_form_of_tags_gives_one_leaflet(tmp_path):
         fit(by_pairs, X, LISTS, classes=TAGS),
         fit(by_pairs, tmp_path / "a.npz"),
         fit(on_file, tmp_path / "a.csv", classes=TAGS, task="multilabel"),
+        fit(on_file, tmp_path / "b.csv", label_column="sport, art,news"),
         fit(lambda batch: by_pairs(batch)[1:] + by_pairs(batch)[:1], X, LISTS),
     ]
-    assert [leaflet.classes for leaflet in leaflets] == [tuple(TAGS)] * 4 + [tuple(sorted(TAGS))]
+    assert [leaflet.classes for leaflet in leaflets] == [tuple(TAGS)] * 5 + [tuple(sorted(TAGS))]
     [site] = [test.value for test in contents_of(leaflets[0]).tests if test.kind == "site"]
-    assert [leaflet.source_value for leaflet in leaflets] == pytest.approx([site] * 5)
+    assert [leaflet.source_value for leaflet in leaflets] == pytest.approx([site] * 6)
+    assert leaflets[4].estimate(on_file, tmp_path / "b.csv", labels="sport,art,news").value == pytest.approx(
+        site
+    )
 
 
 def test_a_regressions_stress_tests_keep_the_true_number():
@@ -231,6 +236,7 @@ def test_a_regressions_stress_tests_keep_the_true_number():
         (Ridge().fit(X, NOISE), NOISE, {}, "For several targets"),
         (number, NOISE, {"task": "regression"}, "one of them at a time"),
         (number, np.where(np.arange(80) == 7, np.nan, NUMBERS), {}, "row 7"),
+        (lambda batch: np.where(batch[:, 0] > 1, np.nan, 1), NUMBERS, {}, "skip_bad=True"),
         (number, NUMBERS, {"thresholds": 0.3}, "no use for thresholds="),
         (margins, MARKS[:, 0], {"thresholds": 0.3}, "no use for thresholds="),
         (margins, FRAME, {"thresholds": {"food": 0.3}}, "Use the tags' names"),

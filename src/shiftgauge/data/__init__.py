@@ -14,7 +14,7 @@ from shiftgauge.core.checks import one_of
 from shiftgauge.core.errors import InputError, listed
 from shiftgauge.data.array_files import open_npy, open_npz
 from shiftgauge.data.columns import Columns, Kind, Wanted
-from shiftgauge.data.dataset import Dataset
+from shiftgauge.data.dataset import Dataset, labels_in
 from shiftgauge.data.folders import files_in, holds_table, open_folder
 from shiftgauge.data.frames import column_kinds, split_frame
 from shiftgauge.data.memory import HeldRows, as_batch, is_frame, take
@@ -92,9 +92,9 @@ def is_table(source: str | PathLike[str]) -> bool:
 
 
 def _in_memory(x: Any, wanted: Wanted) -> Dataset:
-    x, labels, extras = split_frame(x, wanted) if is_frame(x) else (x, None, {})
+    x, labels, extras = split_frame(x, wanted) if is_frame(x) else (x, {}, {})
     modality, batch = as_batch(x, wanted.modality)
-    return Dataset(modality, HeldRows(batch), labels, extras=extras)
+    return Dataset(modality, HeldRows(batch), **labels_in(labels), extras=extras)
 
 
 def _on_disk(path: Path, wanted: Wanted, skip_bad: bool) -> Dataset:

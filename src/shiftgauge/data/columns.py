@@ -57,12 +57,14 @@ class Wanted(NamedTuple):
     columns: Columns | None
     extras: Sequence[str]
 
-    def set_apart(self, header: Header, usual_label: str | None = None) -> tuple[str | None, set[str]]:
-        """The column of labels, if there is just one, and all the columns that the model must not see."""
+    def set_apart(self, header: Header, usual_label: str | None = None) -> tuple[list[str], set[str]]:
+        """The column of labels or, for "news,sport", one for each tag. Then all that is no input."""
         inputs = header.require([self.text_column] if self.text_column else self.columns or ())
         label = self.label_column or usual_label
         labels = [name for name in header.matches(label) if name not in inputs] if label else []
-        return labels[0] if len(labels) == 1 else None, {*labels, *header.require(self.extras)}
+        parts = label.split(",") if label and "," in label and not labels else []
+        tags = header.require(parts) if all(map(header.matches, parts)) else []
+        return labels if len(labels) == 1 else tags, {*labels, *tags, *header.require(self.extras)}
 
 
 def only_text_column(kinds: Mapping[str, Kind], where: object) -> str:

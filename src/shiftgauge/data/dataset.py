@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shiftgauge.core.arrays import Batch, Ints, Modality
+from shiftgauge.core.classes import name_of
 
 
 class Rows(Protocol):
@@ -31,6 +32,21 @@ class ChangedRows:
 
     def take(self, rows: Ints) -> Batch:
         return self.change(self.source.take(rows))
+
+
+def labels_in(columns: Mapping[str, NDArray[Any]]) -> dict[str, Any]:
+    """A `Dataset`'s labels and classes from one column of labels, or a column of 0 and 1 for each tag."""
+    if len(columns) < 2:
+        return {"labels": next(iter(columns.values()), None)}
+    from shiftgauge.core.tags import read_marks
+
+    tags, cells = np.array(list(columns), dtype=object), np.column_stack(list(columns.values()))
+    filled = np.array([any(name_of(cell).strip() for cell in row) for row in cells.tolist()])
+    marks = read_marks(np.where(filled[:, None], cells.astype(object), 0), list(columns), "labels")
+    labels = np.full(len(cells), "", dtype=object)
+    for row in np.flatnonzero(filled):
+        labels[row] = tuple(tags[marks[row]])
+    return {"labels": labels, "classes": tuple(tags)}
 
 
 @dataclass(frozen=True)

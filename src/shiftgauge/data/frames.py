@@ -51,10 +51,10 @@ def values_of(frame: Any, name: str) -> NDArray[Any]:
     return np.asarray(selected(frame, [name]).to_numpy())[:, 0]
 
 
-def split_frame(frame: Any, wanted: Wanted) -> tuple[Any, NDArray[Any] | None, dict[str, NDArray[Any]]]:
-    """The model's inputs, the labels and the extras."""
+def split_frame(frame: Any, wanted: Wanted) -> tuple[Any, dict[str, NDArray[Any]], dict[str, NDArray[Any]]]:
+    """The model's inputs, the columns of labels and the extras."""
     header = header_of(frame)
-    label, apart = wanted.set_apart(header)
+    labels, apart = wanted.set_apart(header)
     others = [name for name in header.names if name not in apart]
     if wanted.modality == "text":
         name = wanted.text_column or only_text_column(column_kinds(selected(frame, others)), _WHERE)
@@ -66,4 +66,4 @@ def split_frame(frame: Any, wanted: Wanted) -> tuple[Any, NDArray[Any] | None, d
         if changes := {old: new for old, new in zip(inputs.columns, names, strict=True) if str(old) != new}:
             inputs = inputs.rename(columns=changes) if hasattr(inputs, "iloc") else inputs.rename(changes)
     extras = {name: values_of(frame, *header.require([name])) for name in wanted.extras}
-    return inputs, values_of(frame, label) if label else None, extras
+    return inputs, {name: values_of(frame, name) for name in labels}, extras

@@ -7,7 +7,7 @@ import numpy as np
 from shiftgauge.core.arrays import Batch, Modality
 from shiftgauge.core.errors import InputError
 from shiftgauge.data.columns import Wanted, only_text_column
-from shiftgauge.data.dataset import ChangedRows, Dataset, Rows
+from shiftgauge.data.dataset import ChangedRows, Dataset, Rows, labels_in
 from shiftgauge.data.memory import HeldRows
 from shiftgauge.data.tables import FileColumns, TableFile
 
@@ -22,9 +22,9 @@ def open_table(path: Path, wanted: Wanted) -> Dataset:
         raise InputError(f"Expected {wanted.modality}s, but {path} is a table. Pass an .npz or .npy file.")
     if len(table) == 0:
         raise InputError(f"{path} has a header but no rows. Pass at least one.")
-    label, apart = wanted.set_apart(table.header, "label")
+    labels, apart = wanted.set_apart(table.header, "label")
     modality, inputs = _inputs(table, [name for name in table.columns if name not in apart], wanted)
-    texts = table.texts([*filter(None, [label]), *wanted.extras])
+    texts = table.texts([*labels, *wanted.extras])
     rows: Rows = ChangedRows(inputs, _as_texts) if modality == "text" else inputs
     size = sum(file.stat().st_size for file in table.files)
     if size <= _HELD_BYTES and len(table) * len(inputs.readings) <= _HELD_CELLS:
@@ -32,7 +32,7 @@ def open_table(path: Path, wanted: Wanted) -> Dataset:
     else:
         inputs.check()
     extras = {name: texts[name] for name in wanted.extras}
-    return Dataset(modality, rows, texts[label] if label else None, extras=extras)
+    return Dataset(modality, rows, **labels_in({name: texts[name] for name in labels}), extras=extras)
 
 
 def _inputs(table: TableFile, others: list[str], wanted: Wanted) -> tuple[Modality, FileColumns]:

@@ -11,7 +11,7 @@ from shiftgauge.core.arrays import Batch, Ints, is_tensor, on_host
 from shiftgauge.core.classes import UNKNOWN, class_names, class_numbers, distinct_names, numbered
 from shiftgauge.core.errors import InputError, listed
 from shiftgauge.core.predictions import Predictions
-from shiftgauge.core.scores import ScoreKind
+from shiftgauge.core.scores import ScoreKind, refuse_non_finite
 from shiftgauge.data.memory import take
 from shiftgauge.data.pictures import by_size
 from shiftgauge.models.base import Model, Outputs
@@ -67,6 +67,8 @@ class Predictor:
         return joined(parts)
 
     def predictions(self, outputs: Outputs, **extras: Any) -> Predictions:
+        if not extras.get("skip_bad"):
+            refuse_non_finite(outputs.scores, "model's outputs")
         classes = self.model.classes or self.classes
         given = self.head.arguments(outputs.scores, self.kind, classes, self.thresholds)
         decisions = self.answers(outputs, outputs) if self._decides(outputs) else None

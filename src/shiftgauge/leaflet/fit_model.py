@@ -96,7 +96,8 @@ def fit(
         resize: The height and width that images get after the shift.
         mean: With `std`, normalises images after they are scaled to [0, 1].
         std: See `mean`.
-        label_column: The table's column of labels; in a file, `label` by default.
+        label_column: The table's column of labels; in a file, `label` by default. For a column of 0 and 1
+            for each tag, their names, as in "news,sport".
         text_column: The table's column of texts to classify.
         skip_bad: Skip and count unreadable images and rows with NaN scores, instead of refusing them.
         budget: The number of stress tests, or "quick" (60 small ones), "thorough" (400) or "default"

@@ -39,6 +39,10 @@ class ValueHead(Head):
                 "targets, fit a leaflet for each, on a function that returns that one column."
             )
 
+    def label_names(self, labels: Any) -> list[str]:
+        read_numbers(labels)  # Before any sampling, so that a refusal has the user's own row number.
+        return []
+
     def arguments(
         self, scores: Floats, kind: ScoreKind, classes: Names, thresholds: Thresholds
     ) -> dict[str, Any]:
