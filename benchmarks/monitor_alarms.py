@@ -14,8 +14,8 @@ from scipy.optimize import brentq
 
 import shiftgauge as sg
 from shiftgauge.leaflet.leaflet import contents_of
-from shiftgauge.monitor.closing import reasons_for
-from shiftgauge.monitor.significance import SPANS, Baseline, cell_counts, risk_of
+from shiftgauge.monitor.alarms import SPANS, risk_of
+from shiftgauge.monitor.watchers.classes.significance import Baseline, cell_counts
 
 WINDOWS, RATE, TOLERANCE = 100, 0.05, 0.02
 RULE = "|---|---|---|---|---|"
@@ -71,7 +71,7 @@ def scores_reject(world, source_rows, rows, moving, seed, steady=False):
     for number in range(WINDOWS):
         logits, _ = world.logits(rows, rng, world.shares(rng, moving))
         streak = (*streak, cell_counts(contents, logits))[-max(SPANS) :]
-        if reasons_for(baseline, streak, TOLERANCE, risk_of(number, RATE), steady):
+        if baseline.reasons(streak, TOLERANCE, risk_of(number, RATE), steady):
             return True
     return False
 

@@ -22,8 +22,8 @@ from benchmarks import everyday
 from benchmarks.learn import left_out_coefficients
 from benchmarks.readings import quick_leaflet
 from benchmarks.tables import by_family, show
-from shiftgauge.monitor.estimates import recalibration
-from shiftgauge.monitor.estimates.recalibration import Habits, Lesson
+from shiftgauge.monitor.watchers.classes import recalibration
+from shiftgauge.monitor.watchers.classes.recalibration import Habits, Lesson
 
 CANDIDATES = [Habits(*values) for values in product((0.008, 0.015, 0.03), (0, 2, 6), (0.1, 0.2), (0.8, 1.1))]
 SEVERE = ("electricity", "gas")

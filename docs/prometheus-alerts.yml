@@ -27,6 +27,20 @@ groups:
         annotations:
           summary: "{{ $labels.monitor }} misses its requirement."
 
+      - alert: ShiftgaugeFlagsStopped
+        expr: shiftgauge_window_warning{code="flags_stopped"} == 1
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.monitor }} gives a rare class to far fewer rows than it did."
+
+      - alert: ShiftgaugeBrokenFeed
+        expr: shiftgauge_cause_broken == 1
+        labels:
+          severity: warning
+        annotations:
+          summary: "The column {{ $labels.name }} of {{ $labels.monitor }} looks broken."
+
       - alert: ShiftgaugeNoEstimate
         expr: shiftgauge_window_status{status=~"no data|too small"} == 1
         labels:

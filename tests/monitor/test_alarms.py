@@ -7,7 +7,8 @@ from sklearn.linear_model import LogisticRegression
 
 import shiftgauge as sg
 from benchmarks import monitor_alarms as simulation
-from shiftgauge.monitor.significance import Baseline, cell_counts, risk_of
+from shiftgauge.monitor.alarms import risk_of
+from shiftgauge.monitor.watchers.classes.significance import Baseline, cell_counts
 from shiftgauge.tasks.classification.estimator.assessment import ClassAssessment
 
 

@@ -10,7 +10,7 @@ import shiftgauge as sg
 from benchmarks.monitor_alarms import World
 from shiftgauge.cli import main
 from shiftgauge.monitor import History
-from shiftgauge.monitor.estimates.recalibration import LESSONS
+from shiftgauge.monitor.watchers.classes.recalibration import LESSONS
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
@@ -177,7 +177,7 @@ def test_labels_of_flagged_rows_are_not_taken_for_the_window(chargebacks):
     for window, true in zip(monitor.history.windows, truths, strict=True):
         assert window.low < true <= window.high and abs(window.accuracy - true) < 0.02
         assert (window.verdict, window.reservations) == ("deploy", ())
-        assert not window.labelled or window.realised < 0.6 < true <= window.realised_high
+        assert not window.labelled or (window.realised is None and true <= window.realised_high)
         assert ("labels_one_sided" in codes(window)) == bool(chargebacks and window.labelled)
     assert window.earlier_labels > 500
 
@@ -236,7 +236,7 @@ def test_cells_are_forgotten_once_no_estimate_can_need_them(plain, world):
         monitor.add_predictions(predictions, labels=labels)
         monitor.add_predictions(drifted(world, 50, 1)[0])
     assert short.history.windows == long.history.windows
-    assert sum(bool(window.finding.scored) for window in short._state.closed) == LESSONS + 2
+    assert sum(bool(window.finding.scored) for window in short._state.closed) == LESSONS + 3
 
 
 def test_an_alarm_qualifies_a_deploy_until_later_labels_clear_it(plain, world):

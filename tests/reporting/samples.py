@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 import shiftgauge as sg
+from shiftgauge.estimation.result import MetricEstimate
 from tests.simulation import draw
 
 AWKWARD = (
@@ -108,10 +109,17 @@ def history_with(values):
         fields = {"number": number, "name": start[:10], "start": start, "end": end}
         if text == "-":
             fields |= {"status": "no data", "rows": 0, "accuracy": None, "low": None, "high": None}
+            fields |= {"metrics": {}}
         else:
             value = float(text.rstrip("!")) / 100
             fields |= {"accuracy": value, "low": value - 0.03, "high": value + 0.03}
-            fields |= {"status": "alarm", "reasons": ("confidence",)} if "!" in text else {}
+            fields |= {"metrics": {"accuracy": MetricEstimate(value, value - 0.03, value + 0.03)}}
+            alarm = {
+                "status": "alarm",
+                "reasons": ("confidence",),
+                "message": f"Alarm in {start[:10]}: a fall.",
+            }
+            fields |= alarm if "!" in text else {}
         windows.append(history.windows[0].model_copy(update=fields))
     return history.model_copy(update={"windows": tuple(windows)})
 

@@ -6,8 +6,12 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+import shiftgauge as sg
+from benchmarks.monitor_fraud import fitted, week
+from tests.monitor.test_ledger import amounts
 from tests.reporting.samples import PETS, daily, labels_at, scored
 
 RULES = Path(__file__).parents[2] / "docs" / "prometheus-alerts.yml"
@@ -20,6 +24,19 @@ def exported(monitor, folder):
     monitor.write_prometheus(folder / "model.prom", "fraud")
     lines = (folder / "model.prom").read_text(encoding="utf-8").splitlines()
     return dict(line.rsplit(" ", 1) for line in lines if not line.startswith("#"))
+
+
+def stopped_flagging():
+    rng = np.random.default_rng(0)
+    monitor = sg.Monitor(fitted(rng))
+    monitor.add_predictions(week(rng, offset=12)[0])
+    return monitor
+
+
+def broken_feed():
+    monitor = sg.Monitor(sg.fit_predictions(*amounts(1500, 0), inputs=["amount", "noise"], budget=5))
+    monitor.add_predictions(amounts(1000, 2, factor=100)[0])
+    return monitor
 
 
 @pytest.fixture(scope="module")
@@ -39,6 +56,14 @@ def stories(tmp_path_factory):
         "LateRows": late,
     }
     found = {alert: [first, second, exported(monitor, folder)] for alert, monitor in thirds.items()}
+    calm = found[None][2]
+    for alert, monitor in (("FlagsStopped", stopped_flagging()), ("BrokenFeed", broken_feed())):
+        added = {
+            name: value
+            for name, value in exported(monitor, folder).items()
+            if re.search("_warning|_broken", name)
+        }
+        found[alert] = [first, second, calm | added]
     return found | {"Quiet": [first] * 3, "Gone": [first, second, {}]}
 
 

@@ -20,7 +20,7 @@ RELEASED, ADDED = (Path(__file__).with_name(name) for name in ("released.txt", "
 MODULES = ("", ".shifts", ".metrics", ".theory", ".training")
 APPLICATIONS = (".applications.echograms", ".applications.handwriting")
 # Their keys are the user's classes, or are listed as values.
-BY_NAME = ("class_shares", "confusion", "signals", "missing_signals")
+BY_NAME = ("class_shares", "confusion", "signals", "missing_signals", "realised_metrics", "source_metrics")
 
 
 def parameters(name, function):
@@ -109,8 +109,12 @@ def lines(path):
     return set(path.read_text().splitlines())
 
 
+# A limit whose default is now higher, so that labels find their rows after a month.
+RAISED_DEFAULTS = {"parameter sg.Monitor(keep_rows=200000)"}
+
+
 def test_everything_that_was_released_is_still_there():
-    assert lines(RELEASED) - surface() == set()
+    assert lines(RELEASED) - surface() == RAISED_DEFAULTS
 
 
 def test_everything_that_was_added_is_listed():

@@ -11,7 +11,6 @@ import shiftgauge as sg
 from shiftgauge.audit.state import Settings
 from shiftgauge.core.notices import Notice
 from shiftgauge.leaflet.contents import LeafletContents
-from shiftgauge.monitor.storage import source_of
 from shiftgauge.storage import formats, records
 from shiftgauge.storage.arrays import Array, Longs
 from shiftgauge.storage.records import Record
@@ -53,6 +52,14 @@ def assert_holds(new, old):
             new = new | {"answers": {str(row): label for row, label, *_ in new["marks"]}}
         if "signals" in old:
             new = new | {"accuracy": new["value"]}
+        if "digest" in old and "accuracy" in old:
+            new = new | {"accuracy": new["value"]}
+        if "risk" in old:  # A window's verdict follows from these.
+            ends = dict(zip(("accuracy", "low", "high"), new["metrics"]["accuracy"], strict=True))
+            new = new | ends | {"verdict": old["verdict"]}
+        if "marks" in old:  # The ledger has a page for each window.
+            rows = sum(page["ids"]["shape"][0] for page in new["pages"].values())
+            new = {name: {"shape": [rows]} for name in old}
         for name, value in old.items():
             assert_holds(new[name], value)
     elif isinstance(old, list):
@@ -143,12 +150,15 @@ def test_a_monitors_tie_outlasts_a_migration_and_new_fields(name, released, tmp_
 
         return Grown(**dict(record) | changes)
 
+    def digest(contents):
+        return sg.Monitor(sg.Leaflet(contents))._state.source.digest
+
     sg.load(FIXTURES / f"{name}-format-1.leaflet").save(tmp_path / "migrated")
     contents = sg.load(tmp_path / "migrated")._contents
-    assert source_of(contents).digest == released
+    assert digest(contents) == released
     reference = grown(Reference, contents.reference, profile=grown(Profile, contents.reference.profile))
     tests = [grown(StressTest, test) for test in contents.tests]
-    assert source_of(grown(LeafletContents, contents, reference=reference, tests=tests)).digest == released
+    assert digest(grown(LeafletContents, contents, reference=reference, tests=tests)) == released
 
 
 def changed(leaflet, **changes):

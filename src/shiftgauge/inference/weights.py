@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from shiftgauge.core.arrays import Floats
+from shiftgauge.core.arrays import Floats, Ints
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.values import read_numbers
 from shiftgauge.inference.selection import Selection, named_or_given
@@ -37,12 +37,18 @@ def _read(values: Any, whole: Selection) -> Floats:
         raise InputError(
             f"Expected a weight for each of the {whole.given:,} rows, or a column's name, got {got}."
         )
-    weights = read_numbers(whole.values(values), "weights", rows=whole.numbers)
-    for place in np.flatnonzero((weights < 0) | (weights > _HEAVIEST)):
-        raise InputError(
-            f"Expected a weight from 0 to {_HEAVIEST:g} in row {whole.numbers[place]} (counting from 0), got "
-            f"{weights[place]:g}. For a refund, give its size or 0."
-        )
+    weights = read_weights(whole.values(values), whole.numbers)
     if not weights.any():
         raise InputError("Expected some weight above 0, got none. Check the column.")
+    return weights
+
+
+def read_weights(cells: Any, rows: Ints) -> Floats:
+    """`rows` has the cells' row numbers, for messages."""
+    weights = read_numbers(cells, "weights", rows=rows)
+    for place in np.flatnonzero((weights < 0) | (weights > _HEAVIEST)):
+        raise InputError(
+            f"Expected a weight from 0 to {_HEAVIEST:g} in row {rows[place]} (counting from 0), got "
+            f"{weights[place]:g}. For a refund, give its size or 0."
+        )
     return weights

@@ -1,7 +1,7 @@
 """A batch as users hand it over, turned into pieces of bounded size."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,12 +12,16 @@ from shiftgauge.core.arrays import Batch, Ints
 from shiftgauge.core.classes import distinct_names
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.notices import Notice
-from shiftgauge.core.predictions import Predictions
+from shiftgauge.core.predictions import Predictions, inputs_of, refuse_other_task, with_inputs
+from shiftgauge.data.columns import Kind
 from shiftgauge.data.log_rows import ROWS
 from shiftgauge.data.logged import Log, LogReader
+from shiftgauge.data.tables import TableFile
 from shiftgauge.inference.new_data import Run, open_new, run_model
 from shiftgauge.inference.running import setup_of
 from shiftgauge.leaflet.contents import LeafletContents
+
+_LONGEST_PIECE = 2**15
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,7 @@ class Beside:
     times: Any
     ids: Any
     labels: Any
+    weights: Any
 
     @property
     def columns(self) -> list[str]:
@@ -54,7 +59,7 @@ class Beside:
             )
 
         found = {name: values(name, given) for name, given in vars(self).items()}
-        return Beside(found["times"], found["ids"], labels if self.labels is None else found["labels"])
+        return Beside(**found | ({"labels": labels} if self.labels is None else {}))
 
 
 @dataclass(frozen=True)
@@ -88,12 +93,18 @@ def texts_of(values: Any, what: str) -> list[str]:
 
 def id_texts(values: Any) -> list[str]:
     """Pandas writes the id 12 as 12.0 once its column has had a gap."""
-    names = [name.strip() for name in texts_of(values, "ids")]
+    cells = values.tolist() if hasattr(values, "tolist") else values
+    plain = isinstance(cells, list) and set(map(type, cells)) <= {str, int}
+    names = list(map(str.strip, map(str, cells) if plain else texts_of(values, "ids")))
+    if ".0\n" not in "\n".join([*names, ""]):
+        return names
     return [re.sub(r"^(\d+)\.0$", r"\1", name) if name.endswith(".0") else name for name in names]
 
 
-def logged_pieces(logged: Any, classes: Sequence[str], beside: Beside, **reading: Any) -> Iterator[Piece]:
+def logged_pieces(logged: Any, contents: LeafletContents, beside: Beside, **reading: Any) -> Iterator[Piece]:
+    classes = contents.classes
     if isinstance(logged, Predictions):
+        refuse_other_task(logged, contents.task_name)
         given = len(logged) + logged.skipped
         rows = np.arange(given) if logged.kept is None else np.flatnonzero(logged.kept)
         beside.check_length(given)
@@ -103,12 +114,13 @@ def logged_pieces(logged: Any, classes: Sequence[str], beside: Beside, **reading
             raise InputError(
                 "This log is a sample, and a monitor counts every row. Read it without max_rows."
             )
+        refuse_other_task(logged.predictions, contents.task_name)
         log, given = logged.aligned(classes), logged.total_rows + logged.skipped
         beside.check_length(given)
         values = beside.of(log.rows, log.extras, log.labels)
         yield Piece(log.predictions, log.rows, given, values, label_notices=log.warnings)
     else:
-        yield from _table_pieces(logged, classes, beside, **reading)
+        yield from _table_pieces(logged, classes, beside, task=contents.task_name, **reading)
 
 
 def _table_pieces(
@@ -116,18 +128,53 @@ def _table_pieces(
 ) -> Iterator[Piece]:
     """`read_predictions`, a chunk at a time."""
     label_column = beside.labels if isinstance(beside.labels, str) else None
-    reader = LogReader(_zones_kept(source), beside.columns, skip_bad, label_column=label_column, **naming)
+    reader = LogReader(
+        _zones_kept(source), beside.columns, skip_bad, label_column=label_column, classes=classes, **naming
+    )
     scan, table = reader.scan, reader.table
+    along = _Along(source) if isinstance(source, TableFile) else None
     for chunk in reader.chunks():
         kept = scan.run([chunk], None, 0)
         if not len(rows := kept[ROWS]):
             continue
         log = reader.log(kept).aligned(classes)
         values = beside.of(rows, log.extras, log.labels)
-        yield Piece(log.predictions, rows, scan.usable + scan.skipped, values, table.at, None, log.warnings)
+        predictions, inputs = log.predictions, inputs_of(log.predictions)
+        if along and inputs:
+            predictions = with_inputs(predictions, inputs._replace(table=along))
+        yield Piece(predictions, rows, scan.usable + scan.skipped, values, table.at, None, log.warnings)
     if scan.skipped and not scan.usable:
         raise InputError(f"{table.header.where} has no usable rows among {scan.skipped:,}. Check its scores.")
     beside.check_length(scan.usable + scan.skipped)
+
+
+class _Along:
+    """A file's input columns, read in one pass beside its scores. The file itself takes a pass each time."""
+
+    def __init__(self, table: TableFile) -> None:
+        self.header, self._table = table.header, table
+        self._passes: dict[tuple[Any, ...], _Pass] = {}
+
+    def select(self, kinds: Mapping[str, Kind | None], like_pandas: bool) -> "_Pass":
+        if (key := tuple(kinds.items())) not in self._passes:
+            chunks = self._table.select(kinds, like_pandas=like_pandas).chunks(refuse=False)
+            self._passes[key] = _Pass(chunks, self._table.path)
+        return self._passes[key]
+
+
+class _Pass:
+    def __init__(self, chunks: Iterator[Any], path: object) -> None:
+        self._chunks, self._path = chunks, path
+        self._held: list[Any] = []
+
+    def take(self, rows: Ints, refuse: bool) -> Any:
+        while not self._held or self._held[-1].index[-1] < rows.max():
+            if (chunk := next(self._chunks, None)) is None:
+                raise InputError(f"{self._path} changed while it was read. Send it again.")
+            self._held = [one for one in (*self._held, chunk) if one.index[-1] >= rows.min() - _LONGEST_PIECE]
+            self._held = self._held or [chunk]
+        near = [one for one in self._held if one.index[-1] >= rows.min() and one.index[0] <= rows.max()]
+        return pd.concat(near).loc[rows]
 
 
 def model_piece(

@@ -5,96 +5,27 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, Literal, Self, TypeAlias
+from typing import Any, Self
 
+from shiftgauge.core.errors import InputError, listed
 from shiftgauge.core.notebook import ShownInNotebooks
 from shiftgauge.core.notices import Notice
-from shiftgauge.estimation.verdicts import Claim, Verdict, decide, worded
+from shiftgauge.core.predictions import TaskName
+from shiftgauge.estimation.question import claims_of
+from shiftgauge.estimation.verdicts import Claim, decide, worded
 from shiftgauge.monitor import storage
-from shiftgauge.monitor.changes import Change
 from shiftgauge.monitor.closing import name_for
-from shiftgauge.monitor.estimates.recalibration import LESSONS
-from shiftgauge.monitor.estimates.revising import beside_labels, realised_ends, revised
-from shiftgauge.monitor.periods import start_of
 from shiftgauge.monitor.settings import Settings
-from shiftgauge.monitor.significance import Reason, least_fall
-from shiftgauge.monitor.state import Closed, Finding, Revision, State
+from shiftgauge.monitor.shortfalls import REACH
+from shiftgauge.monitor.state import Closed, State
+from shiftgauge.monitor.windows import Window, from_labels, reasons_at, window_of, words_of
 from shiftgauge.storage.files import PathLike
 from shiftgauge.storage.records import Record
-from shiftgauge.tasks import CLASSIFICATION
-from shiftgauge.tasks.belief import Interval
+from shiftgauge.tasks.base import Metric, general_metric, task_named
 
-Status: TypeAlias = Literal["alarm", "no alarm", "no data", "too small", "open"]
-
-_WORDS: dict[Reason, str] = {
-    "confidence": "the model is less confident than any class shares explain",
-    "scores": "the scores are unlike any mix of the source's classes",
-    "class_shares": "the rows have moved to classes that the model finds harder",
-    "decisions": "the model gives the classes in other shares than on the source",
-    "labels": "the labels show a fall",
-}
-_METRIC = CLASSIFICATION.headline
-_WINDOWS_SHOWN, _CHANGES_SHOWN = 24, 6
-_ONE_SIDED = Notice(
-    "labels_one_sided",
-    "The labels of some decisions are all mistakes, or all of one class. If rows get a label for that "
-    "reason, they say little of the others, so they are set aside. Give the other rows' labels too.",
-)
-
-
-class Window(Record):
-    number: int
-    name: str
-    start: str | None
-    end: str | None
-    """For windows by time, in ISO 8601. The end is not included."""
-    status: Status
-    rows: int
-    late_rows: int
-    """Rows that came after the window had closed. They are not among `rows`."""
-    accuracy: float | None = None
-    low: float | None = None
-    high: float | None = None
-    """The estimate and its empirical interval, from the scores and from all the labels so far."""
-    verdict: Verdict | None = None
-    reservations: tuple[str, ...] = ()
-    """Sentences that qualify a "deploy"."""
-    labelled: int
-    earlier_labels: int = 0
-    """How many labels of earlier windows have recalibrated the estimate."""
-    realised: float | None = None
-    """The accuracy on the rows that have a label so far."""
-    realised_low: float | None = None
-    realised_high: float | None = None
-    """Where those labels alone put the accuracy of the whole window."""
-    reasons: tuple[Reason, ...] = ()
-    """Why there is an alarm."""
-    moved: tuple[Change, ...] = ()
-    warnings: tuple[Notice, ...] = ()
-
-    @property
-    def alarm(self) -> bool:
-        return self.status == "alarm"
-
-    @property
-    def exact(self) -> bool:
-        """Whether every row has a label."""
-        return self.labelled == self.rows > 0
-
-    @property
-    def message(self) -> str | None:
-        if not self.alarm:
-            return None
-        moved = f" What moved: {', '.join(map(str, self.moved[:_CHANGES_SHOWN]))}." if self.moved else ""
-        return f"Alarm in {self.name}: {'; '.join(_WORDS[reason] for reason in self.reasons)}.{moved}"
-
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            **self.model_dump(mode="json"),
-            "alarm": self.alarm,
-            "exact": self.exact,
-            "message": self.message,
-        }
+_WINDOWS_SHOWN = 24
+_LABELS_STAND = 24
+"""For this many labelled windows, unless later labels clear them."""
 
 
 @dataclass(frozen=True)
@@ -113,8 +44,13 @@ class Update:
 
 
 class History(Record, ShownInNotebooks):
+    task: TaskName
     classes: tuple[str, ...]
-    source_accuracy: float
+    metric: str
+    """What the verdicts and the alarms are about."""
+    source_accuracy: float | None
+    source_metrics: dict[str, float]
+    """On the leaflet's labelled rows, by full name: the headline metric, and those of the alarms."""
     settings: Settings
     late_rows: int
     """All the rows that came too late, including those from before the first window."""
@@ -122,12 +58,19 @@ class History(Record, ShownInNotebooks):
 
     @classmethod
     def of(cls, state: State) -> Self:
+        """The state's estimates must be up to date."""
+        source = state.source
+        values = {state.task.headline.full_name: source.value}
+        values |= {name: found.value for name, found in source.measured.items()}
         return cls(
-            classes=state.source.classes,
-            source_accuracy=state.source.accuracy,
+            task=source.task,
+            classes=source.classes,
+            metric=state.metric().name,
+            source_accuracy=values.get("accuracy"),
+            source_metrics=values,
             settings=state.settings,
             late_rows=sum(tally.late for tally in state.tallies.values()),
-            windows=windows_at(revised(state)),
+            windows=windows_at(state),
         )
 
     @classmethod
@@ -142,7 +85,7 @@ class History(Record, ShownInNotebooks):
     @property
     def alarming(self) -> bool:
         """Whether the latest estimated window has an alarm. A window with no data does not clear one."""
-        estimated = [window for window in self.windows if window.accuracy is not None]
+        estimated = [window for window in self.windows if window.metrics]
         return bool(estimated) and estimated[-1].alarm
 
     def to_dict(self) -> dict[str, Any]:
@@ -151,8 +94,9 @@ class History(Record, ShownInNotebooks):
 
     def __str__(self) -> str:
         shown, settings = self.windows[-_WINDOWS_SHOWN:], self.settings
+        metric = metric_of(self)
         heading = (
-            f"Source {_METRIC.title} {_METRIC.shown(self.source_accuracy)}. "
+            f"Source {words_of(metric)} {metric.shown(self.source_metrics[metric.full_name])}. "
             f"Alarms in {len(self.alarms):,} of {len(self.windows):,} windows "
             f"(false-alarm rate {100 * settings.false_alarm_rate:g}% over the whole run)."
         )
@@ -172,31 +116,35 @@ class History(Record, ShownInNotebooks):
             for sentence in window.reservations
             if sentence not in messages
         ]
-        warnings = [f"Warning in {window.name}: {notice}" for window in shown for notice in window.warnings]
-        return "\n".join([heading, *table, *messages, *reservations, *warnings[-3:]])
+        latest = {
+            notice.code: f"Warning in {window.name}: {notice}"
+            for window in shown
+            for notice in window.warnings
+        }
+        return "\n".join([heading, *table, *messages, *reservations, *list(latest.values())[-3:]])
+
+
+def metric_of(history: History) -> Metric:
+    return task_named(history.task).metric(history.metric, history.classes)
 
 
 def _cells(window: Window) -> list[str]:
-    estimated = window.accuracy is not None
+    found = window.metrics[window.metric].interval if window.metrics else None
+    value, low, high = map(general_metric(window.metric).shown, found) if found else "---"
     return [
         window.name,
         f"{window.rows:,}" + (f" (+{window.late_rows:,} late)" if window.late_rows else ""),
-        _span(window.accuracy),
-        "exact" if estimated and window.exact else _span(window.low, window.high),
+        "no value" if window.metrics and not found else value,
+        "-" if not found else "exact" if is_exact(window) else f"{low} to {high}",
         from_labels(window) if window.labelled else "-",
         window.status + (f"; {worded(window.verdict, window.reservations)}" if window.verdict else ""),
     ]
 
 
-def _span(*ends: float | None) -> str:
-    return " to ".join(_METRIC.shown(end) for end in ends if end is not None) or "-"
-
-
-def from_labels(window: Window) -> str:
-    realised, ends = _span(window.realised), _span(window.realised_low, window.realised_high)
-    if window.exact:
-        return f"{realised} of all {window.rows:,} rows"
-    return f"{realised} of {window.labelled:,} label{'s' * (window.labelled > 1)} ({ends})"
+def is_exact(window: Window) -> bool:
+    """Whether the labels settle the watched metric, as those of all flagged rows do a precision."""
+    found = window.realised_metrics.get(window.metric)
+    return window.exact or (found is not None and found.low == found.high)
 
 
 def _aligned(lines: Sequence[Sequence[str]]) -> list[str]:
@@ -219,27 +167,46 @@ def _every_window(state: State) -> list[Closed]:
     ]
 
 
+def key_of(state: State, window: str | int | None) -> int:
+    """Of the window with this name or number, or else of the latest that has rows."""
+    every = _every_window(state)
+    if window is None:
+        keys = [one.key for one in every if one.rows]
+    else:
+        keys = [one.key for one in every if one.name == str(window)]
+        keys = keys or [one.key for place, one in enumerate(every) if str(place) == str(window)]
+    if not keys:
+        named = "with rows" if window is None else repr(window)
+        latest = f"The latest are {listed(one.name for one in every[-3:])}" if every else "Add a batch first"
+        raise InputError(f"The monitor has no window {named}. {latest}.")
+    return keys[-1]
+
+
 def windows_at(state: State, places: Iterable[int] | None = None) -> tuple[Window, ...]:
     """With their verdicts. The state's estimates must be up to date."""
-    every, require = _every_window(state), state.settings.require
+    every, require, metric = _every_window(state), state.settings.require, state.metric()
     labelled = [place for place, window in enumerate(state.closed) if state.tally(window.key).labelled]
 
     @cache
     def plain(place: int) -> Window:
-        return _window_of(state, place, every[place])
+        return window_of(state, place, every[place])
 
     def objections(window: Window) -> Iterator[str]:
         yield from filter(None, [window.message])
         end = bisect_right(labelled, window.number)
-        bad = _standing(list(map(plain, labelled[max(end - LESSONS, 0) : end])), require)
-        if bad and not (bad is window and "labels" in window.reasons):
-            yield _objection(bad)
+        bad = _standing(list(map(plain, labelled[max(end - _LABELS_STAND, 0) : end])), metric, require)
+        if bad and not (bad is window and window.fallen):
+            yield _objection(bad, metric)
+        if not is_exact(window) and (
+            broken := [one.name for one in window.causes if one.broken and one.share != 0]
+        ):
+            yield f"The feed of {listed(broken)} looks broken, so the scores may mislead."
 
     def judged(window: Window) -> Window:
-        if require is None or window.low is None or window.high is None:
+        if require is None or not window.metrics:
             return window
-        claim = Claim(window.low, window.high, "exact" if window.exact else "empirical")
-        decision = decide(_METRIC, [claim], require, objections=objections(window))
+        claims = claims_of(window.metrics[window.metric], is_exact(window))
+        decision = decide(metric, claims, require, objections=objections(window))
         return window.model_copy(update={"verdict": decision.verdict, "reservations": decision.reservations})
 
     return tuple(judged(plain(place)) for place in (range(len(every)) if places is None else places))
@@ -247,77 +214,49 @@ def windows_at(state: State, places: Iterable[int] | None = None) -> tuple[Windo
 
 def bad_labels(history: History, require: float | None) -> Iterator[str]:
     """A sentence on labels that raise an alarm or miss the requirement, if any still stand."""
-    if bad := _standing([window for window in history.windows if window.labelled][-LESSONS:], require):
-        yield _objection(bad)
+    labelled, metric = [window for window in history.windows if window.labelled], metric_of(history)
+    if bad := _standing(labelled[-_LABELS_STAND:], metric, require):
+        yield _objection(bad, metric)
 
 
-def _standing(labelled: Sequence[Window], require: float | None) -> Window | None:
+def _standing(labelled: Sequence[Window], watched: Metric, require: float | None) -> Window | None:
     """Labels come late, so bad ones stand until a later window with labels is clearly better."""
-    reached = -math.inf
+    reached: dict[str, float] = {}
     for window in reversed(labelled):
-        value, low, high = window.realised, window.realised_low, window.realised_high
-        assert value is not None and low is not None and high is not None
-        if (
-            "labels" not in window.reasons
-            and decide(_METRIC, [Claim(low, high)], require).verdict != "reject"
-        ):
-            reached = max(reached, _METRIC.goodness(low if window.low is None else window.low))
-        elif reached <= _METRIC.goodness(value if window.accuracy is None else window.accuracy):
-            return window
+        found = {
+            name: ends
+            for name, one in (window.metrics or window.realised_metrics).items()
+            if (ends := one.interval)
+        }
+        faults = window.fallen or ((watched.full_name,) if _misses(window, watched, require) else ())
+        for name in faults:
+            value = general_metric(name).goodness(found[name].value) if name in found else math.inf
+            if reached.get(name, -math.inf) <= value:
+                return window
+        for name, ends in () if faults else found.items():
+            worst = general_metric(name).worst_and_best(ends.low, ends.high)[0]
+            reached[name] = max(reached.get(name, -math.inf), worst)
     return None
 
 
-def _objection(window: Window) -> str:
-    fault = "raise an alarm" if "labels" in window.reasons else "miss the requirement"
-    return f"The labels of {window.name!r} {fault}: the {_METRIC.title} is {from_labels(window)}."
-
-
-def _window_of(state: State, place: int, window: Closed) -> Window:
-    settings, tally = state.settings, state.tally(window.key)
-    found: dict[str, Any] = {"status": "too small" if window.rows else "no data"}
-    if place >= len(state.closed):
-        found = {"status": "open"}
-    elif window.finding:
-        found = _estimated(state, window, window.finding)
-    if tally.labelled:
-        low, high = realised_ends(tally, window.rows, settings.level)
-        found |= {"realised": tally.right / tally.labelled, "realised_low": low, "realised_high": high}
-    return Window(
-        number=place,
-        name=window.name,
-        start=start_of(window.key, settings) if settings.by_time else None,
-        end=start_of(window.key + 1, settings) if settings.by_time else None,
-        rows=window.rows,
-        late_rows=tally.late,
-        labelled=tally.labelled,
-        **found,
+def _misses(window: Window, metric: Metric, require: float | None) -> bool:
+    claims = (
+        claims_of(window.realised_metrics[window.metric], False)
+        if window.metric in window.realised_metrics
+        else []
     )
+    if metric.kind == "accuracy" and window.realised_low is not None and window.realised_high is not None:
+        claims = [Claim(window.realised_low, window.realised_high)]
+    return decide(metric, claims, require).verdict == "reject"
 
 
-def _estimated(state: State, window: Closed, finding: Finding) -> dict[str, Any]:
-    believed, reasons = Interval(finding.accuracy, finding.low, finding.high), _reasons(state, window)
-    revision = finding.revision or Revision(
-        accuracy=beside_labels(believed, state.tally(window.key), window.rows, state.settings.level)
-    )
-    return {
-        **dict(zip(("accuracy", "low", "high"), revision.accuracy, strict=True)),
-        "earlier_labels": revision.earlier_labels,
-        "status": "alarm" if reasons else "no alarm",
-        "reasons": reasons,
-        "moved": finding.moved,
-        "warnings": finding.warnings + (_ONE_SIDED,) * bool(revision.set_aside),
-    }
-
-
-def _reasons(state: State, window: Closed) -> tuple[Reason, ...]:
-    """Rows without a label count as right, so neither the labels' order nor looking often can mislead."""
-    source, tally = state.source, state.tally(window.key)
-    if window.finding is None or not tally.labelled:
-        return window.finding.reasons if window.finding else ()
-    at_best = 1 - (tally.labelled - tally.right) / window.rows
-    rows = window.rows * source.independent_rows / source.rows
-    fall = least_fall(source.accuracy, source.independent_rows, at_best, rows, window.finding.risk)
-    return window.finding.reasons + (("labels",) if fall > state.settings.tolerance else ())
+def _objection(window: Window, watched: Metric) -> str:
+    fault = "raise an alarm" if window.fallen else "miss the requirement"
+    name = next(iter(window.fallen), watched.full_name)
+    if name not in window.realised_metrics:
+        return f"The labels of {window.name!r} {fault}, even if all its other rows are right."
+    words = words_of(watched) if name == watched.full_name else general_metric(name).title
+    return f"The labels of {window.name!r} {fault}: the {words} is {from_labels(window, name)}."
 
 
 def changed_places(before: State, after: State) -> list[int]:
@@ -326,8 +265,8 @@ def changed_places(before: State, after: State) -> list[int]:
     touched = [key - start for key, tally in after.tallies.items() if tally is not before.tallies.get(key)]
     turned = [
         place
-        for place in sorted(touched)
+        for place in sorted({first + later for first in touched for later in range(REACH)})
         if 0 <= place < len(before.closed)
-        and bool(_reasons(before, before.closed[place])) != bool(_reasons(after, after.closed[place]))
+        and bool(reasons_at(before, place)) != bool(reasons_at(after, place))
     ]
     return [*turned, *range(len(before.closed), len(after.closed))]

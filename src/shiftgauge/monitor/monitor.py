@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
+from shiftgauge.core.arrays import Ints
+from shiftgauge.core.checks import whole
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.notices import Notice
 from shiftgauge.core.scores import ScoreKind
@@ -16,30 +18,38 @@ from shiftgauge.leaflet.leaflet import Leaflet, contents_of
 from shiftgauge.monitor import exports, labelling, storage
 from shiftgauge.monitor.batches import Beside, Piece, logged_pieces, model_piece
 from shiftgauge.monitor.closing import close_before
-from shiftgauge.monitor.estimates.revising import revised
 from shiftgauge.monitor.feeding import Feed
-from shiftgauge.monitor.history import History, Update, changed_places, windows_at
+from shiftgauge.monitor.history import History, Update, changed_places, key_of, windows_at
 from shiftgauge.monitor.periods import leaps_into_the_future, period_numbers
-from shiftgauge.monitor.settings import Settings
+from shiftgauge.monitor.settings import TOLERANCE
 from shiftgauge.monitor.state import State
 from shiftgauge.monitor.times import read_times
+from shiftgauge.monitor.watchers.choosing import started, watcher_of
 from shiftgauge.storage.files import PathLike, write_atomically
+from shiftgauge.tasks.base import HEADLINE
 
 
 class Monitor:
-    """Estimates the accuracy window by window, and raises an alarm when it falls. See docs/monitor.md.
+    """Estimates a metric window by window, and raises an alarm when it falls. See docs/monitor.md.
 
     Args:
+        metric: Any that `Leaflet.estimate` takes. `require`, `tolerance` and the alarms are about it.
+        costs: As in `Leaflet.estimate`, for the metric "cost"; likewise `fixed_costs`.
+        mean_weight: Say this if each batch will have `weights`. The estimates and verdicts use those. The
+            leaflet's rows have none, so the source's cost and the alarms price every row at this mean.
         window: A number of rows; "hour", "day", "week", "month", "quarter" or "year"; or "batch".
         level: The two-sided level of each window's empirical interval.
-        require: The least acceptable accuracy. It gives each window a verdict, and no alarm.
+        require: The worst acceptable value. It gives each window a verdict, and no alarm.
         false_alarm_rate: The chance of any false alarm over the whole run, however long.
-        tolerance: A fall from the source's accuracy that deserves no alarm. 0.02 is two points.
+        tolerance: A fall from the source's value that deserves no alarm. For a share 0.02 is two points.
+            Any other metric takes its own units, and by default a twentieth of the source's value.
         min_rows: A smaller window gets no estimate.
         timezone: Where days begin, and how times without an offset are read.
         grace: How many periods before the newest one stay open for late rows.
         keep_rows: How many of the latest rows can still be given a label.
         steady_shares: The true class shares stay as in the source, so lopsided decisions are mistakes.
+        random_labels: Which rows get a label, and how soon, has nothing to do with their truth. Then a
+            sample of labels can raise an alarm. Otherwise the unlabelled rows count as right.
 
     >>> import numpy as np, shiftgauge as sg
     >>> rng = np.random.default_rng(0)
@@ -56,20 +66,30 @@ class Monitor:
         self,
         leaflet: Leaflet,
         *,
+        metric: str | None = HEADLINE,
+        costs: Any = None,
+        fixed_costs: Any = None,
+        mean_weight: float | None = None,
         window: int | str = "batch",
         level: float = 0.9,
         require: float | None = None,
         false_alarm_rate: float = 0.05,
-        tolerance: float = 0.02,
+        tolerance: float = TOLERANCE,
         min_rows: int = 20,
         timezone: str = "UTC",
         grace: int = 0,
-        keep_rows: int = 200_000,
+        keep_rows: int = 2_000_000,
         steady_shares: bool = False,
+        random_labels: bool = False,
     ) -> None:
         if not isinstance(leaflet, Leaflet):
             raise InputError(f"Expected a leaflet, got {type(leaflet).__name__}. Open a file with sg.load.")
-        settings = Settings.checked(
+        self._watcher = watcher = started(
+            contents_of(leaflet),
+            metric,
+            costs,
+            fixed_costs,
+            mean_weight=mean_weight,
             window=window,
             level=level,
             require=require,
@@ -80,16 +100,16 @@ class Monitor:
             grace=grace,
             keep_rows=keep_rows,
             steady_shares=steady_shares,
+            random_labels=random_labels,
         )
-        self._leaflet = leaflet
-        self._state = State(source=storage.source_of(contents_of(leaflet)), settings=settings)
+        self._state = State(source=storage.source_of(watcher), settings=watcher.settings)
         self._versions: dict[Path, str | None] = {}
         self._stored: tuple[Path, State] | None = None
         self._awaited: int | None = None
 
     @property
     def history(self) -> History:
-        self._state = revised(self._state)
+        self._state = self._watcher.revised(self._state)
         return History.of(self._state)
 
     def add_predictions(
@@ -99,6 +119,7 @@ class Monitor:
         times: Any = None,
         ids: Any = None,
         labels: Any = None,
+        weights: Any = None,
         batch_id: str | int | None = None,
         time_format: str | None = None,
         score_columns: ScoreColumns | None = None,
@@ -109,7 +130,7 @@ class Monitor:
         """Count a batch: `Predictions`, a predictions table, or what `read_predictions` gave.
 
         Args:
-            times: One for each row, or the name of a column; likewise `ids` and `labels`.
+            times: One for each row, or the name of a column; likewise `ids`, `labels` and `weights`.
             ids: They let labels find their rows, and a row that is sent twice count once.
             labels: Those that are known already. A table's `label` column is read by default.
             batch_id: Tells a new batch from one that is sent again. Without it, the content does.
@@ -117,13 +138,13 @@ class Monitor:
 
         The other arguments are those of `read_predictions`.
         """
-        table = pinned(logged)
+        table, beside = pinned(logged), self._beside(times, ids, labels, weights)
 
         def pieces() -> Iterator[Piece]:
             return logged_pieces(
                 table,
-                self._leaflet.classes,
-                Beside(times, ids, labels),
+                self._watcher.contents,
+                beside,
                 score_columns=score_columns,
                 score_kind=score_kind,
                 prediction_column=prediction_column,
@@ -140,6 +161,7 @@ class Monitor:
         times: Any = None,
         ids: Any = None,
         labels: Any = None,
+        weights: Any = None,
         batch_id: str | int | None = None,
         time_format: str | None = None,
         second_model: Any = None,
@@ -152,7 +174,9 @@ class Monitor:
     ) -> Update:
         """Run the model on a batch, and count it. See `add_predictions` and `Leaflet.estimate`."""
         run = Run(second_model, check_model, text_column, skip_bad, None, batch_size, device, progress)
-        piece, notices = model_piece(contents_of(self._leaflet), model, x, Beside(times, ids, labels), run)
+        piece, notices = model_piece(
+            self._watcher.contents, model, x, self._beside(times, ids, labels, weights), run
+        )
         return self._feed(lambda: [piece], x, batch_id, time_format, notices)
 
     def label(
@@ -173,7 +197,21 @@ class Monitor:
             places = labelling.places_by_row(self._state, rows, None if batch is None else str(batch))
         else:
             places = labelling.places_by_id(self._state, ids)
-        return self._move_to(*labelling.marked(self._state, places, labels))
+        state, notices = labelling.marked(self._state, self._watcher, places, labels)
+        touched = [key for key in state.pending if state.tally(key) is not self._state.tally(key)]
+        return self._move_to(labelling.weighed(state, self._watcher, touched), notices)
+
+    def draw(self, count: int, *, window: str | int | None = None) -> Ints:
+        """The numbers of some unflagged rows to label, drawn at random but favouring high scores.
+
+        With their labels and those of all the flagged rows, the window's `realised_metrics` bound the recall.
+        A draw changes nothing, and gives the same rows until they have labels.
+
+        Args:
+            window: Its name or number. By default, the latest that has rows.
+        """
+        whole(count, "count", 1)
+        return labelling.drawn(self._state, self._watcher, count, key_of(self._state, window))
 
     def close(self, until: Any = None) -> Update:
         """Close the open windows or, by time, all that ended by `until`, even if no row has come."""
@@ -189,9 +227,7 @@ class Monitor:
                 )
         else:
             raise InputError("Closing until a time needs windows by time. Leave the time out.")
-        return self._move_to(
-            close_before(state, contents_of(self._leaflet), max(ends)) if ends else state, []
-        )
+        return self._move_to(close_before(state, self._watcher, max(ends)) if ends else state, [])
 
     def write_jsonl(self, path: PathLike) -> None:
         """One line a window. The file is replaced whole, since late labels change old lines."""
@@ -203,7 +239,7 @@ class Monitor:
 
     def save(self, path: PathLike) -> None:
         """Refuses to replace a file that holds anything this monitor has not seen."""
-        path, self._state = Path(path).resolve(), revised(self._state)
+        path, self._state = Path(path).resolve(), self._watcher.revised(self._state)
         with storage.locked(path):
             if storage.version_of(path) not in (None, self._versions.get(path)):
                 raise InputError(
@@ -219,11 +255,18 @@ class Monitor:
         # Taken first: if a writer comes between, the next save is refused and nothing is lost.
         monitor._versions[path.resolve()] = storage.version_of(path)
         state = storage.read(path)
-        if not storage.is_tied(state.source, contents_of(leaflet)):
+        if not storage.is_tied(state.source, monitor._watcher):
+            headline = state.task.headline
             raise InputError(
                 f"The monitor {path} was started with another leaflet, of {state.source.rows:,} rows and "
-                f"accuracy {state.source.accuracy:.1%}. Give that leaflet, or start a new monitor."
+                f"{headline.title} {headline.shown(state.source.value)}. Give that leaflet, or start a "
+                "new monitor."
             )
+        monitor._watcher = watcher_of(contents_of(leaflet), state.settings)
+        if (
+            state.source.measured.keys() != monitor._watcher.on_source.keys()
+        ):  # Format 1 had only the accuracy.
+            state = state.but(source=state.source.model_copy(update={"measured": monitor._watcher.on_source}))
         monitor._state, monitor._stored = state, (path.resolve(), state)
         return monitor
 
@@ -234,8 +277,9 @@ class Monitor:
         with storage.locked(Path(path).resolve()):
             monitor = cls.load(path, leaflet) if Path(path).exists() else cls(leaflet, **settings)
             kept = dict(monitor._state.settings)
-            for name, value in cls(leaflet, **kept | settings)._state.settings:
-                if value != kept[name]:
+            wanted = cls(leaflet, **kept | settings)._state if settings else monitor._state
+            for name, value in wanted.settings:
+                if value != kept[name] and not (name == "metric" and _same_metric(wanted, monitor._state)):
                     raise InputError(
                         f"The monitor {path} was started with {name}={kept[name]!r}, not {value!r}. "
                         "Leave the option out, or start a new monitor."
@@ -245,6 +289,16 @@ class Monitor:
             if stored is not monitor._state or stored_at != Path(path).resolve():
                 monitor.save(path)
 
+    def _beside(self, times: Any, ids: Any, labels: Any, weights: Any) -> Beside:
+        if (weights is None) != (self._state.settings.mean_weight is None):
+            raise InputError(
+                "Rows have weights= (--weights) exactly if the monitor was started with mean_weight= "
+                "(--mean-weight), at which the alarms price them. Give both, or neither."
+            )
+        contents = self._watcher.contents
+        given = labels is not None and not isinstance(labels, str)
+        return Beside(times, ids, contents.task.cells(labels, contents.classes) if given else labels, weights)
+
     def _feed(
         self,
         pieces: Callable[[], Iterable[Piece]],
@@ -253,9 +307,8 @@ class Monitor:
         time_format: str | None,
         notices: Iterable[Notice] = (),
     ) -> Update:
-        feed = Feed(
-            contents_of(self._leaflet), self._state, pieces, time_format, list(notices), self._awaited
-        )
+        notices = [*self._watcher.notices(), *notices]
+        feed = Feed(self._watcher, self._state, pieces, time_format, notices, self._awaited)
         name = file_name(origin)
         receipt = feed.run(None if batch_id is None else str(batch_id), name)
         rows = range(receipt.first_row, receipt.first_row + receipt.rows)
@@ -264,10 +317,14 @@ class Monitor:
     def _move_to(self, state: State, notices: Iterable[Notice], rows: range = range(0)) -> Update:
         """Labels may come one by one, so the estimates are worked out only when someone is to see them."""
         places = changed_places(self._state, state)
-        state = revised(state) if places else state
+        state = self._watcher.revised(state) if places else state
         update = Update(windows_at(state, places) if places else (), tuple(notices), rows)
         self._state = state
         return update
 
     def __repr__(self) -> str:
         return f"Monitor(window={self._state.settings.window!r}; {len(self._state.closed):,} closed)"
+
+
+def _same_metric(one: State, other: State) -> bool:
+    return one.metric().full_name == other.metric().full_name

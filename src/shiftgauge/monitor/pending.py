@@ -6,14 +6,30 @@ from typing import Any, Self
 import numpy as np
 from pandas.util import hash_array
 
+from shiftgauge.causes import InputSample
 from shiftgauge.core.arrays import Ints
-from shiftgauge.core.predictions import Predictions
-from shiftgauge.monitor.estimates.cells import Counts, codes_of
+from shiftgauge.core.predictions import Predictions, restored
 from shiftgauge.storage.arrays import Doubles, Longs
 from shiftgauge.storage.records import Record
+from shiftgauge.tasks.summary import Summary
 
 MOST_ROWS = 20_000
 _MOST_NUMBERS = 4_000_000
+
+
+class Counts(Record):
+    codes: Longs
+    """Rising."""
+    counts: Longs
+
+    @classmethod
+    def none(cls) -> Self:
+        return cls.model_validate({"codes": [], "counts": []})
+
+    def plus(self, codes: Ints, counts: Ints | int = 1) -> Self:
+        found, places = np.unique(np.concatenate([self.codes, codes]), return_inverse=True)
+        sums = np.bincount(places, np.concatenate([self.counts, np.broadcast_to(counts, len(codes))]))
+        return type(self)(codes=found[sums != 0], counts=sums[sums != 0])
 
 
 class Pending(Record):
@@ -21,6 +37,7 @@ class Pending(Record):
     first_row: int
     last_row: int
     cells: Longs
+    """The counts that are tested against the source's."""
     columns: dict[str, Longs]
     numbers: Longs
     """The sampled rows' numbers."""
@@ -28,28 +45,14 @@ class Pending(Record):
     undecided: bool = False
     """Whether some rows lack the decisions that the leaflet needs."""
     census: Counts | None = None
-    """All the rows by decision and band of confidence. None if some came in format 1."""
+    """All the rows by decision and band. None if some came in format 1."""
+    inputs: InputSample | None = None
+    """None unless all the rows came with their inputs."""
 
     @classmethod
-    def of(
-        cls,
-        predictions: Predictions,
-        numbers: Ints,
-        cells: Ints,
-        columns: Mapping[str, Ints],
-        undecided: bool,
-        bands: Ints,
-    ) -> Self:
-        return cls(
-            rows=len(numbers),
-            first_row=numbers[0],
-            last_row=numbers[-1],
-            cells=cells,
-            columns=dict(columns),
-            undecided=undecided,
-            census=Counts.none().plus(codes_of(predictions.decisions, bands)),
-            **_thinned(numbers, _parts_of(predictions)),
-        )
+    def of(cls, arrays: Mapping[str, Any], numbers: Ints, **fields: Any) -> Self:
+        ends = {"rows": len(numbers), "first_row": numbers[0], "last_row": numbers[-1]}
+        return cls.model_validate(ends | fields | _thinned(numbers, arrays))
 
     def joined(self, later: Self) -> Self:
         """Features, views and a second model are kept only if all of the window's rows have them."""
@@ -69,39 +72,24 @@ class Pending(Record):
             census=self.census.plus(later.census.codes, later.census.counts)
             if self.census and later.census
             else None,
+            inputs=self.inputs.joined(later.inputs) if self.inputs and later.inputs else None,
             **_thinned(np.concatenate([self.numbers, later.numbers]), sample),
         )
 
-    def predictions(self, classes: tuple[str, ...]) -> Predictions:
-        def model(prefix: str, **parts: Any) -> Predictions:
-            built = Predictions(logits=self.sample[f"{prefix}scores"], classes=classes, **parts)
-            built.decisions = self.sample[f"{prefix}decisions"].astype(int)
-            built.decided = bool(prefix) or not self.undecided
-            return built
-
-        second = model("second_") if "second_scores" in self.sample else None
-        first = model("", features=self.sample.get("features"), second=second)
-        first.views = self.sample["views"].astype(int) if "views" in self.sample else None
-        return first
+    def predictions(self, contents: Summary) -> Predictions:
+        return restored(contents.task_name, contents.classes, self.sample, not self.undecided)
 
 
-def _parts_of(predictions: Predictions) -> dict[str, Any]:
-    second = predictions.second
-    parts = {
-        "scores": predictions.log_probabilities,
-        "decisions": predictions.decisions,
-        "features": predictions.features,
-        "views": predictions.views,
-        "second_scores": None if second is None else second.log_probabilities,
-        "second_decisions": None if second is None else second.decisions,
-    }
-    return {name: part for name, part in parts.items() if part is not None}
+def sampled(numbers: Ints, arrays: Mapping[str, Any]) -> Ints:
+    """The rows whose numbers hash lowest: a uniform sample, and the same one for any batching."""
+    most = min(MOST_ROWS, _MOST_NUMBERS // sum(part[0].size for part in arrays.values()))
+    if len(numbers) <= most:
+        return np.arange(len(numbers))
+    return np.sort(np.argpartition(hash_array(numbers), most)[:most])
 
 
 def _thinned(numbers: Ints, sample: Mapping[str, Any]) -> dict[str, Any]:
-    """Keep the rows whose numbers hash lowest: a uniform sample, and the same one for any batching."""
-    most = min(MOST_ROWS, _MOST_NUMBERS // sum(part[0].size for part in sample.values()))
-    kept = np.sort(np.argpartition(hash_array(numbers), most)[:most]) if len(numbers) > most else slice(None)
+    kept = sampled(numbers, sample)
     # Sums round by the order in memory, which must therefore be the same as after a save and a load.
     parts = {name: np.ascontiguousarray(part[kept]) for name, part in sample.items()}
     return {"numbers": numbers[kept], "sample": parts}

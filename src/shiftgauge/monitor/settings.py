@@ -12,17 +12,33 @@ from shiftgauge.tasks.assessment import FEWEST_NEW_ROWS
 Period: TypeAlias = Literal["hour", "day", "week", "month", "quarter", "year"]
 
 
+class _Usual(float):
+    """Tells the default from the same number given on purpose."""
+
+
+TOLERANCE: float = _Usual(0.02)
+"""For a share. Any other metric has its own units, so its default is a part of the source's value."""
+TOLERATED_PART = 0.05
+
+
 class Settings(Record):
     window: int | Period | Literal["batch"]
     level: float = Field(gt=0, lt=1)
-    require: float | None = Field(ge=0, le=1)
+    require: float | None
     false_alarm_rate: float = Field(gt=0, le=0.5)
-    tolerance: float = Field(ge=0, lt=0.5)
+    tolerance: float = Field(ge=0)
     min_rows: int = Field(ge=FEWEST_NEW_ROWS)
     timezone: str
     grace: int = Field(ge=0, le=100)
     keep_rows: int = Field(ge=0, le=5_000_000)
     steady_shares: bool = False
+    metric: str | None = None
+    """None if it was left to the task."""
+    costs: tuple[tuple[float, ...], ...] | None = None
+    fixed_costs: tuple[tuple[float, ...], ...] | None = None
+    mean_weight: float | None = Field(default=None, gt=0)
+    """Set if the rows have weights. The leaflet's rows have none, so the alarms price every row at this."""
+    random_labels: bool = False
 
     @classmethod
     def checked(cls, **options: Any) -> Self:

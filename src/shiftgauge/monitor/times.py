@@ -35,16 +35,27 @@ def read_times(values: Any, time_format: str | None, at: Callable[[int], str]) -
     if given.dtype.kind == "M":
         instants, absolute = pd.to_datetime(given, utc=True), np.full(len(given), given.dt.tz is not None)
     else:
-        texts = given.astype(object).map(name_of).astype(str).str.strip()
-        instants = _in_format(texts, time_format) if time_format else _as_written(texts, at)
-        stated = any(mark in (time_format or "") for mark in ("unix", "%z", "%Z"))
-        absolute = texts.str.contains(_ZONE).to_numpy(bool) | stated
+        instants, absolute = _from_texts(given, time_format, at)
     unread = ~instants.dt.year.between(1900, 2200).to_numpy(bool)
     if unread.any():
         row = int(unread.argmax())
         advice = f"Expected the format {time_format!r}." if time_format else _SETTLE
         raise InputError(f"{at(row)}: cannot read {name_of(given[row])[:60]!r} as a time. {advice}")
     return Times(instants.dt.tz_localize(None).dt.as_unit("us"), absolute, at)
+
+
+def _from_texts(given: Any, time_format: str | None, at: Callable[[int], str]) -> tuple[Any, Bools]:
+    """Each distinct text is read once."""
+    plain = pd.api.types.infer_dtype(given, skipna=False) == "string" and not given.hasnans
+    places, distinct = pd.factorize(given if plain else given.astype(object).map(name_of))
+    texts = pd.Series(distinct).astype(str).str.strip()
+    if time_format:
+        instants = _in_format(texts, time_format)
+    else:
+        instants = _as_written(texts, lambda place: at(int((places == place).argmax())))
+    stated = any(mark in (time_format or "") for mark in ("unix", "%z", "%Z"))
+    absolute = texts.str.contains(_ZONE).to_numpy(bool) | stated
+    return instants.take(places).reset_index(drop=True), absolute[places]
 
 
 def _parsed(texts: Any, **options: Any) -> Any:

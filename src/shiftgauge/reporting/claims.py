@@ -10,7 +10,7 @@ from shiftgauge.estimation.result import Estimate
 from shiftgauge.estimation.verdicts import Claim, Verdict
 from shiftgauge.reporting import words
 from shiftgauge.reporting.findings import Findings
-from shiftgauge.reporting.monitors.figures import estimated
+from shiftgauge.reporting.monitors.figures import estimated, is_exact
 from shiftgauge.tasks import Metric
 
 
@@ -129,10 +129,12 @@ def _latest_window(findings: Findings) -> Iterator[Statement]:
     if (history := findings.history) is None:
         return
     for window, found in estimated(history)[-1:]:
+        if any(later.metrics for later in history.windows[window.number + 1 :]):
+            return  # The metric has lost its value since.
         yield Statement(
             found.low,
             found.high,
-            "exact" if window.exact else "empirical",
+            "exact" if is_exact(window) else "empirical",
             source="monitor",
             metric=findings.watched,
             value=found.value,

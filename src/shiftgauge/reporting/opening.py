@@ -106,7 +106,7 @@ def history_of(given: Any, contents: LeafletContents) -> History:
         given = History.load(given)
     history = _expected(History, given.history if isinstance(given, Monitor) else given)
     _check_classes("monitor", history.classes, contents)
-    _check_source("monitor", [history.source_accuracy], contents)
+    _check_source("monitor", [history.source_metrics.get(contents.task.headline.name, math.nan)], contents)
     return history
 
 

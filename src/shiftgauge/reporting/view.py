@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from shiftgauge.estimation.result import MetricEstimate
 from shiftgauge.leaflet.contents import LeafletContents
-from shiftgauge.monitor.history import from_labels
+from shiftgauge.monitor.windows import from_labels
 from shiftgauge.reporting.answers import leaflet_text
 from shiftgauge.reporting.charts import intervals, signals
 from shiftgauge.reporting.charts.canvas import Chart, svg

@@ -20,6 +20,7 @@ from shiftgauge.tasks.head import Head, head_named
 if TYPE_CHECKING:
     from shiftgauge.tasks.assessment import Assessment, Flagging
     from shiftgauge.tasks.summary import BaseReference, StressTest, Summary
+    from shiftgauge.tasks.watching import Watching
 
 
 class _Unsaid(str):
@@ -124,6 +125,10 @@ class Task(ABC):
     """What one of its named outputs is called, and several."""
     trainable = False
     """Whether `advise` and `train` serve it."""
+    watcher = "rows"
+    """How a monitor follows it: a name in `monitor/watchers/choosing.py`."""
+    watching: "Watching"
+    """What the watcher "rows" needs."""
 
     @property
     def head(self) -> Head:

@@ -21,7 +21,7 @@ from shiftgauge.reporting.charts.canvas import (
 )
 from shiftgauge.reporting.claims import Statement
 from shiftgauge.reporting.findings import Findings
-from shiftgauge.reporting.monitors.figures import interval_of
+from shiftgauge.reporting.monitors.figures import interval_of, realised_of
 from shiftgauge.tasks import Metric
 
 MOST_MODELS, MOST_WINDOWS = 12, 100
@@ -121,15 +121,14 @@ def history_chart(history: History, findings: Findings) -> Figure:
     places, alarms = np.arange(len(windows)), np.array([window.alarm for window in windows])
     # A window with no estimate becomes NaN, and so a gap.
     value, low, high = np.array([interval_of(history, window) or [np.nan] * 3 for window in windows]).T
-    realised = np.array([window.realised for window in windows], dtype=float)
+    realised, *ends = np.array([realised_of(history, window) or [np.nan] * 3 for window in windows]).T
     axes.bar(places, high - low, 0.8, low, color=PALE_BLUE, label="Empirical interval")
     axes.plot(places, value, ".-", color=BLUE, linewidth=1, markersize=4, label="Estimate")
     if alarms.any():
-        axes.plot(places[alarms], value[alarms], "v", color=ORANGE, label="Alarm")
+        axes.plot(places[alarms], np.nan_to_num(value[alarms]), "v", color=ORANGE, label="Alarm")
     if not np.isnan(realised).all():
         axes.plot(places, realised, "x", color=INK, markersize=4, label="From labels")
-        ends = np.array([(window.realised_low, window.realised_high) for window in windows], dtype=float)
-        axes.vlines(places, *ends.T, color=INK, linewidth=0.6)
+        axes.vlines(places, *ends, color=INK, linewidth=0.6)
     _mark_required(axes.axhline, findings.requirement(metric), metric)
     named = np.unique(np.linspace(0, len(windows) - 1, 4).round().astype(int))
     earlier = len(history.windows) - len(windows)

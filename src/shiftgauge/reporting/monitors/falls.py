@@ -8,7 +8,7 @@ import numpy as np
 from shiftgauge.core.arrays import Floats
 from shiftgauge.monitor import History, Window
 from shiftgauge.reporting import words
-from shiftgauge.reporting.monitors.figures import estimated, metric_of, source_value
+from shiftgauge.reporting.monitors.figures import interval_of, metric_of, source_value
 
 _MOST_ALARMS = 30
 
@@ -42,15 +42,18 @@ def when(window: Window) -> str:
 
 def falls_of(history: History) -> list[Fall]:
     """Oldest first. Alarms come and go near the limit, so a fall lasts until half of it is made up."""
-    metric, found = metric_of(history), estimated(history)
-    windows = [window for window, _ in found]
-    values = np.array([metric.goodness(interval.value) for _, interval in found])
+    metric, windows = metric_of(history), [window for window in history.windows if window.metrics]
+    found = [interval_of(history, window) for window in windows]
+    source = metric.goodness(source_value(history))
+    values = np.array([metric.goodness(one.value) if one else np.nan for one in found])
+    # A metric with no value, such as the precision of a model that flags nothing, is as bad as can be.
+    values[np.isnan(values)] = min(np.nanmin(values, initial=source), source - abs(source))
     weights = np.array([window.rows for window in windows], dtype=float)
     alarms = [place for place, window in enumerate(windows) if window.alarm]
     falls, free = [], 0
     while alarms:
         first = alarms[0]
-        usual = np.median(values[free:first]) if free < first else metric.goodness(source_value(history))
+        usual = np.median(values[free:first]) if free < first else source
         halfway = (usual + values[first]) / 2
         later = range(first + 1, len(windows))
         end = next((at for at in later if not windows[at].alarm and values[at] >= halfway), len(windows))

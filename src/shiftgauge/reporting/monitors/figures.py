@@ -1,23 +1,26 @@
 """A history's numbers in the metric that the monitor watches, which no other module here need know."""
 
 from shiftgauge.monitor import History, Window
-from shiftgauge.tasks import CLASSIFICATION, Metric
+from shiftgauge.monitor.history import is_exact, metric_of
 from shiftgauge.tasks.belief import Interval
 
-
-def metric_of(history: History) -> Metric:
-    return CLASSIFICATION.headline
+__all__ = ["estimated", "interval_of", "is_exact", "metric_of", "realised_of", "source_value"]
 
 
 def source_value(history: History) -> float:
-    return history.source_accuracy
+    return history.source_metrics[metric_of(history).full_name]
 
 
 def interval_of(history: History, window: Window) -> Interval | None:
-    if window.accuracy is None or window.low is None or window.high is None:
-        return None
-    return Interval(window.accuracy, window.low, window.high)
+    return window.metrics[history.metric].interval if window.metrics else None
+
+
+def realised_of(history: History, window: Window) -> Interval | None:
+    """What the labels alone say."""
+    found = window.realised_metrics.get(history.metric)
+    return found.interval if found else None
 
 
 def estimated(history: History) -> list[tuple[Window, Interval]]:
+    """Without the windows in which the metric has no value."""
     return [(window, found) for window in history.windows if (found := interval_of(history, window))]

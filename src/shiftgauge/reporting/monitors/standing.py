@@ -1,6 +1,6 @@
 """How one monitor stands now."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +11,7 @@ from shiftgauge.monitor import History, Window
 from shiftgauge.monitor.history import bad_labels
 from shiftgauge.reporting import words
 from shiftgauge.reporting.monitors.falls import Fall, falls_of, when
-from shiftgauge.reporting.monitors.figures import estimated, metric_of, source_value
+from shiftgauge.reporting.monitors.figures import estimated, interval_of, metric_of, source_value
 from shiftgauge.tasks import Metric
 from shiftgauge.tasks.belief import Interval
 
@@ -24,7 +24,7 @@ WINDOWS_SHOWN = 60
 _QUIET_WITHOUT_TIMES = timedelta(days=7)
 _UNKNOWN_IF_UNREADABLE = (
     *("quiet", "metric", "source", "require", "latest", "trend"),
-    *("alarms", "last_alarm", "reservations", "warnings"),
+    *("alarms", "last_alarm", "reservations", "warnings", "causes"),
 )
 
 
@@ -60,7 +60,20 @@ class Standing:
 
     @cached_property
     def latest(self) -> tuple[Window, Interval] | None:
-        return next(reversed(estimated(self.history)), None)
+        """None too if the metric has no value in the last window."""
+        found = self.last and interval_of(self.history, self.last)
+        return (self.last, found) if self.last and found else None
+
+    @cached_property
+    def last(self) -> Window | None:
+        """The latest estimated window."""
+        return next((window for window in reversed(self.history.windows) if window.metrics), None)
+
+    @property
+    def causes(self) -> list[str]:
+        """Of the last window, beyond what its alarm says."""
+        said = (self.last and self.last.message) or ""
+        return [one.message for one in self.last.causes if one.message not in said] if self.last else []
 
     @cached_property
     def fall(self) -> Fall | None:
@@ -74,25 +87,27 @@ class Standing:
     @property
     def reservations(self) -> list[str]:
         """Beyond the alarm, which is shown anyway."""
-        own = self.latest[0].reservations if self.latest else ()
+        own = self.last.reservations if self.last else ()
         said = self.fall.alarms[-1].message if self.fall else None
         return [sentence for sentence in dict.fromkeys([*self.bad_labels, *own]) if sentence != said]
 
     @property
     def warnings(self) -> list[str]:
-        return [notice.message for notice in self.latest[0].warnings] if self.latest else []
+        return [notice.message for notice in self.last.warnings] if self.last else []
 
     @cached_property
     def status(self) -> Status:
-        verdict = self.latest[0].verdict if self.latest else None
+        verdict = self.last.verdict if self.last else None
         holds: dict[Status, object] = {
             "alarm": self.history.alarming,
             "reject": verdict == "reject",
             "bad labels": self.bad_labels,
             "quiet": self.quiet,
-            "no estimate": self.latest is None,
+            "no estimate": self.last is None,
             "label": verdict == "label",
-            "warning": self.reservations or self.warnings,
+            "warning": self.reservations
+            or self.warnings
+            or (self.last and any(one.broken for one in self.last.causes)),
         }
         return next((status for status in get_args(Status) if holds.get(status)), "no alarm")
 
@@ -100,8 +115,9 @@ class Standing:
     def loss(self) -> float:
         """As a share of the source's value, so that different metrics can be ranked."""
         if self.latest is None:
-            return 0.0
-        return self.metric.goodness(self.on_source - self.latest[1].value) / (abs(self.on_source) or 1)
+            return float(self.last is not None)
+        before, now = map(self.metric.goodness, (self.on_source, self.latest[1].value))
+        return float((before - now) / (abs(before) or 1))
 
     def to_dict(self) -> dict[str, Any]:
         trend = [_point(*pair) for pair in estimated(self.history)[-WINDOWS_SHOWN:]]
@@ -114,12 +130,13 @@ class Standing:
             "metric": self.metric.name,
             "source": self.on_source,
             "require": self.history.settings.require,
-            "latest": trend[-1] if trend else None,
+            "latest": self.latest and _point(*self.latest),
             "trend": trend,
             "alarms": len(self.history.alarms),
             "last_alarm": self.fall and _last_alarm(self.fall),
             "reservations": self.reservations,
             "warnings": self.warnings,
+            "causes": [asdict(cause) for cause in self.last.causes] if self.last else [],
         }
 
 

@@ -34,6 +34,7 @@ _STRANGERS = 9
 class Classification(Task):
     name, headline, kinds = "classification", OVERALL["accuracy"], ChainMap(OVERALL, BY_CLASS)
     reference, assessment, trainable = Reference, ClassAssessment, True
+    watcher = "cells"
 
     read_source = staticmethod(labels.encoded)
     summarise = staticmethod(summaries.summarise)

@@ -14,7 +14,9 @@ from shiftgauge.tasks.multilabel.deciding import Thresholds
 from shiftgauge.tasks.multilabel.metrics import OVERALL
 from shiftgauge.tasks.multilabel.outcomes import TagOutcomes
 from shiftgauge.tasks.multilabel.together import Together
+from shiftgauge.tasks.multilabel.watching import WATCHING
 from shiftgauge.tasks.summary import BaseReference, StressTest, Tally
+from shiftgauge.tasks.watching import Histograms
 
 # A stress test reads all its tags as one block of this many pairs, so its cost does not grow with the tags.
 _PAIRS_TESTED = 20_000
@@ -36,6 +38,7 @@ class TagReference(BaseReference):
     blocks: tuple[Block, ...]
     pooled: Block
     """All the tags as one, which places new rows among the stress tests."""
+    histograms: Histograms
 
     @classmethod
     def of(cls, source: Tags, truths: Ints) -> Self:
@@ -54,6 +57,7 @@ class TagReference(BaseReference):
             strange_rows=int((truths[:, -1] > 0).sum()),
             values={name: value for name, value in values.items() if np.isfinite(value)},
             thresholds=Thresholds.of(source),
+            histograms=Histograms.of(WATCHING.numbers(source)),
             together=Together.of(chances, source.decisions, truths),
             blocks=blocks,
             pooled=Block.of(source, truths, tuple(range(len(source.classes)))),

@@ -18,6 +18,7 @@ from shiftgauge.tasks.multilabel import truths as reading
 from shiftgauge.tasks.multilabel.assessment import TagAssessment
 from shiftgauge.tasks.multilabel.metrics import BY_TAG, OVERALL
 from shiftgauge.tasks.multilabel.reference import TagReference, measured, summarise
+from shiftgauge.tasks.multilabel.watching import WATCHING
 
 MOST_TAGS = 1000
 _TAGS_FOLLOWED, _TAGS_SCORED = 12, 5
@@ -26,6 +27,7 @@ _TAGS_FOLLOWED, _TAGS_SCORED = 12, 5
 class Multilabel(Task):
     name, headline, kinds = "multilabel", OVERALL["micro_f1"], ChainMap(OVERALL, BY_TAG)
     reference, assessment = TagReference, TagAssessment
+    watching = WATCHING
     output_nouns = "tag", "tags"
 
     cells = staticmethod(reading.cells)

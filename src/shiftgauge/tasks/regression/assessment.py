@@ -1,7 +1,7 @@
 """Reading a regression's new predictions against a leaflet: a belief, and with any labels the outcomes."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -30,7 +30,11 @@ _BY_CHANCE, _NOVEL = 1.63, 0.03
 _NOISE_ROWS = 100
 
 
+@dataclass(frozen=True)
 class ValueAssessment(Assessment):
+    kept_leaves: Ints | None = None
+    """(rows, trees): where the rows' inputs led, if those have been let go."""
+
     def __post_init__(self) -> None:
         super().__post_init__()
         checked(self.predictions.values, "predictions")
@@ -42,7 +46,8 @@ class ValueAssessment(Assessment):
 
     @cached_property
     def reading(self) -> Reading:
-        leaves, rows = self.reference.leaves(self.predictions), self.in_sample.sum()
+        kept, rows = self.kept_leaves, self.in_sample.sum()
+        leaves = self.reference.leaves(self.predictions) if kept is None else kept.T.astype(int)
         found = Reading(
             self.reference, self.predictions, leaves, self.in_sample, rows, self.contents.independent_rows
         )

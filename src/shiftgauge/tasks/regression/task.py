@@ -14,12 +14,14 @@ from shiftgauge.tasks.regression.assessment import ValueAssessment
 from shiftgauge.tasks.regression.metrics import checked
 from shiftgauge.tasks.regression.reading import Reading
 from shiftgauge.tasks.regression.reference import Reference
+from shiftgauge.tasks.regression.watching import ValueWatching
 from shiftgauge.tasks.summary import StressTest
 
 
 class Regression(Task):
     name, headline, kinds = "regression", metrics.KINDS["mae"], metrics.KINDS
     reference, assessment = Reference, ValueAssessment
+    watching = ValueWatching()
 
     def metrics(self, classes: Sequence[str]) -> list[Metric]:
         return list(metrics.PLAIN)

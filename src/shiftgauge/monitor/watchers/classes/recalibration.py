@@ -18,7 +18,9 @@ from scipy.optimize import brentq
 from scipy.special import expit, ndtr, softmax
 
 from shiftgauge.core.arrays import Floats, Ints
-from shiftgauge.monitor.estimates.cells import Counts, Scored
+from shiftgauge.core.classes import decision_counts
+from shiftgauge.monitor.pending import Counts
+from shiftgauge.monitor.watchers.classes.cells import Scored
 from shiftgauge.tasks.classification.cells import log_odds, tilted
 from shiftgauge.tasks.classification.outlook import Outlook
 
@@ -152,7 +154,7 @@ class _Process:
     def _by_decision(self, values: Iterable[Floats]) -> Floats:
         decisions = np.concatenate([window.decisions for window in self._windows])
         classes = len(self.own.scored.kept.source_counts)
-        return np.asarray(np.bincount(decisions, np.concatenate(list(values)), classes), float)
+        return np.asarray(decision_counts(decisions, classes, np.concatenate(list(values))), float)
 
     @cached_property
     def _labels_by_decision(self) -> Floats:

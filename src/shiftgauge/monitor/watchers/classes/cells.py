@@ -11,8 +11,9 @@ import numpy as np
 from scipy.special import expit
 
 from shiftgauge.core.arrays import Floats, Ints
-from shiftgauge.core.classes import UNKNOWN
+from shiftgauge.core.classes import UNKNOWN, decision_counts
 from shiftgauge.core.predictions import Predictions
+from shiftgauge.monitor.pending import Counts
 from shiftgauge.storage.arrays import Array, Longs
 from shiftgauge.storage.records import Record
 from shiftgauge.tasks.classification.cells import Cells, Known, log_odds
@@ -33,6 +34,11 @@ def bands_of(contents: Summary, predictions: Predictions) -> Ints:
     return np.asarray(odds // _width(len(contents.classes)) + _BANDS // 2, dtype=np.int16)
 
 
+def middles_of(bands: Ints, classes: int) -> Floats:
+    """The confidence in the middle of each band."""
+    return np.asarray(expit(((bands - _BANDS // 2 + 0.5) * _width(classes)).clip(-_FURTHEST, _FURTHEST)))
+
+
 def _width(classes: int) -> float:
     return max(_WIDTH, classes / _CLASSES_PER_WIDTH)
 
@@ -43,27 +49,22 @@ def codes_of(decisions: Ints, bands: Ints) -> Ints:
 
 def label_codes(cells: Ints, labels: Ints) -> Ints:
     """One code for each pair of a cell's code and a class number, which may be UNKNOWN."""
-    return cells * _LABELS + (labels - UNKNOWN)
+    return cells * _LABELS + labels - UNKNOWN
 
 
-def without_decisions(labels: "Counts", decisions: Sequence[int]) -> "Counts":
-    kept = ~np.isin(labels.codes // _LABELS // _BANDS, decisions)
+def decided_in(codes: Ints, counts: Ints | Floats, classes: int) -> Floats:
+    """The rows that are given each class, from those of each cell."""
+    return np.asarray(decision_counts(codes // _BANDS, classes, counts), dtype=float)
+
+
+def pairs_in(labels: Counts) -> tuple[Ints, Ints]:
+    """The class number and the decision that each of these counts is of."""
+    return labels.codes % _LABELS + UNKNOWN, labels.codes // _LABELS // _BANDS
+
+
+def without_decisions(labels: Counts, decisions: Sequence[int]) -> Counts:
+    kept = ~np.isin(pairs_in(labels)[1], decisions)
     return Counts(codes=labels.codes[kept], counts=labels.counts[kept])
-
-
-class Counts(Record):
-    codes: Longs
-    """Rising."""
-    counts: Longs
-
-    @classmethod
-    def none(cls) -> Self:
-        return cls.model_validate({"codes": [], "counts": []})
-
-    def plus(self, codes: Ints, counts: Ints | int = 1) -> Self:
-        found, places = np.unique(np.concatenate([self.codes, codes]), return_inverse=True)
-        sums = np.bincount(places, np.concatenate([self.counts, np.broadcast_to(counts, len(codes))]))
-        return type(self)(codes=found[sums != 0], counts=sums[sums != 0])
 
 
 class Scored(Record):
@@ -86,7 +87,7 @@ class Scored(Record):
         # A row of next to no weight stands in for each cell, in case the sample has none.
         places = np.append(np.searchsorted(census.codes, codes).clip(max=count - 1), np.arange(count))
         weights = np.append(np.ones(len(codes)), np.full(count, 1e-9))
-        middles = expit(((bands - _BANDS // 2 + 0.5) * _width(classes)).clip(-_FURTHEST, _FURTHEST))
+        middles = middles_of(bands, classes)
         stand_ins = _apart_from(decisions, contents.reference.shares) * (1 - middles)[:, None]
         stand_ins[np.arange(count), decisions] = middles
         cells = Cells.of(

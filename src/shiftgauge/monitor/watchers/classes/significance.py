@@ -1,35 +1,20 @@
-"""Whether a window's scores, or its labels, are beyond chance. docs/monitor.md states the null.
+"""Whether a window's scores are beyond chance, by tests of two samples: the window and the source."""
 
-Each test compares two samples, the window and the leaflet's source. The source's noise is the same in
-every window, so the windows' risks are added up, which needs no independence between them.
-"""
-
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, Self, TypeAlias
+from typing import Self
 
 import numpy as np
 from scipy.optimize import nnls
-from scipy.special import betaincinv, chdtrc, ndtr
+from scipy.special import chdtrc, ndtr
 
 from shiftgauge.core.arrays import Bools, Floats, Ints
 from shiftgauge.leaflet.contents import LeafletContents
+from shiftgauge.monitor.alarms import SPANS, Reason
 from shiftgauge.tasks.classification.signals.profile import margin_cells
 
-Reason: TypeAlias = Literal["confidence", "scores", "class_shares", "decisions", "labels"]
-
-SPANS = (1, 2, 4)
-"""How many of the latest windows are pooled for a test."""
-_HALF_SPENT_AFTER = 100
-_REASONS_TESTED = 4
-"""A monitor tests either the class shares or the decisions."""
-_MOST_CLASSES_APART = 30
+MOST_CLASSES_APART = 30
 _REWEIGHTINGS = 3
-
-
-def risk_of(test_number: int, false_alarm_rate: float) -> float:
-    """What each reason may risk in the n-th estimated window, from 0. Over all time they sum to the rate."""
-    place = _HALF_SPENT_AFTER + test_number
-    return false_alarm_rate * _HALF_SPENT_AFTER / (place * (place + 1)) / _REASONS_TESTED
 
 
 def cell_counts(contents: LeafletContents, log_probabilities: Floats) -> Ints:
@@ -48,22 +33,34 @@ class Baseline:
     """Directions in which confidence can fall: in all the cells, and then in each top class's."""
     crowding: float
     """How many rows are worth one independent row."""
+    slopes: Floats | None = None
+    """(draws, classes): what a metric other than the accuracy gains with each class's share."""
 
     @classmethod
-    def of(cls, contents: LeafletContents) -> Self:
+    def of(cls, contents: LeafletContents, slopes: Floats | None = None) -> Self:
         reference, profile = contents.reference, contents.reference.keenest_profile
         table = np.column_stack([profile.counts, reference.class_hits])
-        if len(table) > _MOST_CLASSES_APART:  # So many free shares could explain any scores.
+        if len(table) > MOST_CLASSES_APART:  # So many free shares could explain any scores.
             table = np.eye(max(profile.groups) + 1)[:, profile.groups] @ table
-        table = table[table.any(axis=1)]
+            slopes = None if slopes is None else np.zeros((2, len(table)))
+        slopes, table = None if slopes is None else slopes[:, table.any(axis=1)], table[table.any(axis=1)]
         tops, bands = np.divmod(np.arange(profile.counts.shape[1]), len(profile.edges) + 1)
         each = np.eye(tops[-1] + 1)[tops] * (bands.mean() - bands)[:, None]
         tilts = np.column_stack([each.sum(axis=1), each])
-        return cls(table[:, :-1], table[:, -1], tilts, reference.rows / contents.independent_rows)
+        return cls(table[:, :-1], table[:, -1], tilts, reference.rows / contents.independent_rows, slopes)
 
     @property
     def sizes(self) -> Floats:
         return np.asarray(self.counts.sum(axis=1))
+
+    def reasons(
+        self, streak: Sequence[tuple[int, ...]], tolerance: float, risk: float, steady: bool = False
+    ) -> tuple[Reason, ...]:
+        pools = [np.sum(streak[-span:], axis=0) for span in SPANS if span <= len(streak)]
+        tests = [
+            test for cells in pools if cells.any() for test in self.p_values(cells, tolerance, steady).items()
+        ]
+        return tuple(dict.fromkeys(reason for reason, chance in tests if chance < risk / len(SPANS)))
 
     def p_values(self, cells: Ints, tolerance: float, steady: bool = False) -> dict[Reason, float]:
         """Regress the window's cells on the classes' cells, and test both the fit and what it leaves."""
@@ -110,23 +107,14 @@ class Baseline:
 
     def _harmful_shares(self, shares: Floats, present: Bools, solver: Floats, tolerance: float) -> float:
         """Whether the rows have moved to classes that the model finds harder."""
-        sizes, recalls = self.sizes, self.hits / self.sizes
-        change, cautious = shares - sizes / sizes.sum(), (self.hits + 2) / (sizes + 4)
-        source_mix = sizes @ (recalls - self.hits.sum() / sizes.sum()) ** 2 / sizes.sum() ** 2
-        from_recalls = np.sqrt(self.crowding * (change**2 @ (cautious * (1 - cautious) / sizes) + source_mix))
-        from_shares = np.linalg.norm((recalls - shares @ recalls)[present] @ solver)
+        sizes, change = self.sizes, shares - self.sizes / self.sizes.sum()
+        if self.slopes is None:
+            gains, cautious = self.hits / sizes, (self.hits + 2) / (sizes + 4)
+            variance = change**2 @ (cautious * (1 - cautious) / sizes)
+        else:
+            gains, variance = self.slopes[0], np.var(self.slopes[1:] @ change)
+        source_mix = sizes @ (gains - sizes @ gains / sizes.sum()) ** 2 / sizes.sum() ** 2
+        from_gains = np.sqrt(self.crowding * (variance + source_mix))
+        from_shares = np.linalg.norm((gains - shares @ gains)[present] @ solver)
         # Both errors come partly from the same source rows, so they are added as if they moved together.
-        return float(ndtr((change @ recalls + tolerance) / (from_recalls + from_shares)))
-
-
-def least_fall(
-    source_accuracy: float, source_rows: float, accuracy: float, rows: float, risk: float
-) -> float:
-    """A lower bound on the fall between two measured accuracies, from each one's exact bound."""
-    below = source_accuracy - _exact_low(source_accuracy, source_rows, risk)
-    above = 1 - accuracy - _exact_low(1 - accuracy, rows, risk)
-    return source_accuracy - accuracy - float(np.hypot(below, above))
-
-
-def _exact_low(share: float, rows: float, risk: float) -> float:
-    return float(betaincinv(share * rows, (1 - share) * rows + 1, risk)) if share > 0 else 0.0
+        return float(ndtr((change @ gains + tolerance + 1e-12) / (from_gains + from_shares + 1e-15)))
