@@ -69,6 +69,7 @@ nav:
       - commands.md
       - reference.md
       - inputs.md
+      - answers.md
       - labels.md
       - models.md
       - speed.md

@@ -45,7 +45,7 @@ PredictionColumn = Annotated[
 ScoreColumns = Annotated[str | None, option("The log's score columns: a,b or class=column,class=column.")]
 ScoreKind = Annotated[str | None, option("probabilities or logits, where that is not evident.")]
 Modality = Annotated[str | None, option("image, table, text or signal, where that is not evident.")]
-Classes = Annotated[str | None, option("The model's classes in its own order: cat,dog.")]
+Classes = Annotated[str | None, option("The model's classes in its order, or those that answers may name.")]
 OutputName = Annotated[str | None, option("The model's output that holds its scores, if it has several.")]
 SkipBad = Annotated[bool, option("Skip and count unreadable images and rows with NaN scores.", "--skip-bad")]
 Resize = Annotated[str | None, option("Resize images after the shift: 224, or 224x320.", metavar="HxW")]

@@ -79,7 +79,7 @@ def fit(
     shared = common.given(method=method, distance=distance, groups=groups, max_rows=max_rows, seed=seed)
     shared |= {"budget": int(budget) if budget.isdecimal() else budget, "progress": not quiet}
     reading: dict[str, Any] = {"label_column": label_column, "score_kind": score_kind, "skip_bad": skip_bad}
-    reading["task"] = task
+    reading |= {"task": task, "classes": common.several(classes, str, "--classes")}
     for_model = common.given(
         second_model=second_model,
         modality=modality,
@@ -90,7 +90,6 @@ def fit(
         precision=precision,
         time_limit=time_limit,
         thresholds=common.list_or_mapping(thresholds, float, "--thresholds", "numbers, or tag=number pairs"),
-        classes=common.several(classes, str, "--classes"),
         **common.preprocessing(resize, mean, std),
     )
     with common.clean_output():

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import lru_cache, partial
-from typing import Any, Self
+from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,9 @@ from shiftgauge.core.predictions import Predictions, Rows
 from shiftgauge.core.replies import Paths, Reply, paths_in, reply_in
 from shiftgauge.core.scores import to_log_probabilities
 from shiftgauge.core.values import read_numbers
+
+Scoring: TypeAlias = Literal["scores", "rough", "none"]
+"""Answers in words have a rough score, which is stated, voted or a token's, or none."""
 
 _LEAD = 0.01
 """How far an answer's probability stays above its rivals', however unsure it is."""
@@ -123,6 +126,13 @@ def answered(predictions: Predictions) -> Any:
     """The rows whose scores mean something: those whose answer names a class, or all if none does."""
     unnamed = predictions._unanswered()
     return ~unnamed if unnamed.any() and not unnamed.all() else slice(None)
+
+
+def scoring_of(predictions: Predictions) -> Scoring:
+    if not isinstance(predictions, Answers):
+        return "scores"
+    tops = predictions.log_probabilities[answered(predictions)].max(axis=1)
+    return "rough" if np.ptp(tops) > 1e-9 else "none"
 
 
 def answer_notices(predictions: Predictions) -> list[Notice]:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from shiftgauge.core.answers import Answers
+from shiftgauge.core.answers import Scoring, scoring_of
 from shiftgauge.core.arrays import Floats, Ints
 from shiftgauge.core.classes import NO_ANSWER
 from shiftgauge.core.errors import InputError
@@ -31,6 +31,7 @@ from shiftgauge.tasks.classification.estimator.evidence import Evidence
 from shiftgauge.tasks.classification.estimator.explanations import Explanations, explanations_of, judges
 from shiftgauge.tasks.classification.estimator.learned import Coefficients
 from shiftgauge.tasks.classification.estimator.neighbours import Placement, place
+from shiftgauge.tasks.classification.metrics import OVER_THRESHOLDS
 from shiftgauge.tasks.classification.outcomes import Outcomes
 from shiftgauge.tasks.classification.outlook import Outlook
 from shiftgauge.tasks.classification.rows import RowModel
@@ -48,7 +49,7 @@ _SHARES_SLACK = 0.01
 _OPEN_MIND, _ONE_DEVIATION = 0.25, 0.683
 _MORE = 10
 # A prompted model stays as sure on harder rows. In place of `Coefficients.unseen`: see benchmarks/answers.py.
-_UNSEEN_IN_ANSWERS = 0.25
+_UNSEEN_IN_ANSWERS = 0.3
 
 
 class ClassAssessment(Assessment):
@@ -91,9 +92,15 @@ class ClassAssessment(Assessment):
         constant = np.ptp(np.exp(self.reading.scored.max(axis=1))) < _NO_VARIETY
         return bool(constant or self.contents.reference.scoring == "none")
 
+    @cached_property
+    def scoring(self) -> Scoring:
+        """Stored rows no longer know that they were answers, but their leaflet does."""
+        own = scoring_of(self.predictions)
+        return self.contents.reference.scoring if own == "scores" else own
+
     @property
     def is_rough(self) -> bool:
-        return self.contents.reference.scoring != "scores" or isinstance(self.predictions, Answers)
+        return {self.scoring, self.contents.reference.scoring} != {"scores"}
 
     @property
     def is_stuck(self) -> bool:
@@ -188,7 +195,13 @@ class ClassAssessment(Assessment):
     def outcomes(self, level: float = learned.LEARNED_LEVEL, costs: Any = None) -> Outcomes:
         """What may be true of the rows, given the labels."""
         outlook = self.outlook.model_copy(update={"belief": self.belief(level)})
-        return self.row_model.outcomes(outlook, self.worth, costs)
+        found = self.row_model.outcomes(outlook, self.worth, costs)
+        return replace(found, ranks=None, ranked=None) if self.scoring == "none" else found
+
+    def why_undefined(self, metric: Metric) -> str:
+        if self.scoring == "none" and metric.kind in ("roc_auc", *OVER_THRESHOLDS):
+            return "It needs scores that rank the rows, and these answers have none."
+        return metric.undefined
 
     @property
     def places(self) -> Ints:

@@ -1,12 +1,10 @@
 """What the signals need to know about the labelled source data. It holds summaries, and no rows."""
 
-from typing import Literal
-
 import numpy as np
 from scipy import optimize
 from scipy.special import expit
 
-from shiftgauge.core.answers import Answers
+from shiftgauge.core.answers import Scoring, scoring_of
 from shiftgauge.core.arrays import Bools, Floats, Ints
 from shiftgauge.core.classes import NO_ANSWER, UNKNOWN, at_decisions
 from shiftgauge.core.errors import listed
@@ -49,8 +47,7 @@ class Reference(BaseReference):
     features: FeatureSpace | None
     fine_profile: Profile | None = None
     """With bands that only unrounded scores keep apart. In format 1, `profile` has those."""
-    scoring: Literal["scores", "rough", "none"] = "scores"
-    """Answers in words have a rough score, which is stated, voted or a token's, or none."""
+    scoring: Scoring = "scores"
     rule: Rule | None = None
     """Format 1 has none."""
     scorecard: Scorecard | None = None
@@ -128,7 +125,7 @@ def describe_source(source: Predictions, labels: Ints) -> Reference:
     knots = _isotonic_knots(confidence, right)
     second, features = known.second, known.features
     return Reference(
-        scoring=_scoring(known),
+        scoring=scoring_of(known),
         rows=len(source),
         accuracy=right.mean(),
         confidence=confidence.mean(),
@@ -155,12 +152,6 @@ def describe_source(source: Predictions, labels: Ints) -> Reference:
         fine_profile=Profile.of(known.log_probabilities, known_labels, 0),
         features=None if features is None else FeatureSpace.of(features, known_labels, classes),
     )
-
-
-def _scoring(source: Predictions) -> Literal["scores", "rough", "none"]:
-    if not isinstance(source, Answers):
-        return "scores"
-    return "rough" if np.ptp(source.log_probabilities.max(axis=1)) > 1e-9 else "none"
 
 
 def _isotonic_knots(confidence: Floats, right: Bools) -> tuple[tuple[float, ...], tuple[float, ...]]:
