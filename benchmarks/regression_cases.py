@@ -1,17 +1,45 @@
 """The everyday benchmark's regressions: each model's outputs on its source and targets, cached."""
 
+import json
+import os
+import tempfile
 import warnings
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 import shiftgauge as sg
+from benchmarks import peers
 from benchmarks.cases import CACHE
 from benchmarks.everyday import ROOT, _loaders
 
+FOLDER = CACHE / "regression"
 _KINDS = ("boosting", "forest", "linear")
+_DLE = """
+import json, sys, time, warnings
+import nannyml, pandas
+warnings.simplefilter("ignore")
+pandas.options.future.infer_string = False  # NannyML cannot read the strings of pandas 3.
+for data, answer in zip(sys.argv[1::2], sys.argv[2::2]):
+    table = pandas.read_csv(data, dtype={"domain": str})
+    inputs = [name for name in table if name.startswith("x")]
+    (_, source), *targets = table.groupby("domain", sort=False)
+    start = time.process_time()
+    estimator = nannyml.DLE(
+        feature_column_names=inputs, y_pred="value", y_true="truth", metrics=["mae"], chunk_number=1
+    ).fit(source.reset_index(drop=True))
+    found, start = {"fit": time.process_time() - start, "targets": {}}, time.process_time()
+    for name, rows in targets:
+        result = estimator.estimate(rows.drop(columns="truth").reset_index(drop=True))
+        row = result.filter(period="analysis").to_df().iloc[0]["mae"]
+        parts = {"value": "value", "low": "lower_confidence_boundary", "high": "upper_confidence_boundary"}
+        found["targets"][name] = {part: float(row[theirs]) for part, theirs in parts.items()}
+    with open(answer, "w") as file:
+        json.dump(found | {"estimate": time.process_time() - start}, file)
+"""
 
 
 class Log(NamedTuple):
@@ -48,7 +76,7 @@ class RegressionCase:
 
     @cached_property
     def _outputs(self):
-        path = CACHE / "regression" / f"{self.family}-{self.source}-{self.model}.npz"
+        path = FOLDER / f"{self.family}-{self.source}-{self.model}.npz"
         if not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
             models, names = [self.fitted(seed) for seed in (0, 1)], [self.source, *self.targets]
@@ -58,6 +86,25 @@ class RegressionCase:
     def log(self, domain):
         inputs, truths = self.rows(domain)
         return Log(*self._outputs[domain], inputs, truths.astype(float))
+
+    def _table(self, domain):
+        log = self.log(domain)
+        inputs = log.inputs.set_axis([f"x{place}" for place in range(log.inputs.shape[1])], axis=1)
+        return inputs.assign(domain=domain, value=log.values, truth=log.truths)
+
+    @property
+    def _peer_file(self):
+        return FOLDER / f"{self.family}-{self.source}-dle.json"
+
+    def dle(self):
+        """NannyML's answers and processor seconds, or None if it is not at hand."""
+        if not self._peer_file.exists() and "PEERS_PYTHON" in os.environ:
+            with tempfile.TemporaryDirectory() as folder:
+                files = {f"{folder}/{number}.csv": case for number, case in enumerate(cases())}
+                for name, case in files.items():
+                    pd.concat(map(case._table, [case.source, *case.targets])).to_csv(name, index=False)
+                peers._run(_DLE, *(one for name, case in files.items() for one in (name, case._peer_file)))
+        return json.loads(self._peer_file.read_text()) if self._peer_file.exists() else None
 
     def harmless(self, count=4):
         """Half the source, and parts of its other half: each is one side of one input's median."""

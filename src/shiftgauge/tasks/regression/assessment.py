@@ -95,9 +95,7 @@ class ValueAssessment(Assessment):
             return Outcomes(predicted, truths)
         free, left = self.in_sample.copy(), self.rows - len(rows)
         free[rows] = False
-        free = (
-            free if free.any() else self.in_sample
-        )  # The sample also stands for the rows that were not read.
+        free = free if free.any() else self.in_sample
         cells = Cells.of(predicted[free], self.ease[free], np.full(free.sum(), left / free.sum()))
         independent = max(left * self.independent_rows / len(self.sample), 1)
         unlabelled = self.model.unlabelled(self.draws, cells, independent, self.reference.near_zero)

@@ -17,14 +17,14 @@ from shiftgauge.core.arrays import Floats
 from shiftgauge.core.sampling import evenly
 from shiftgauge.tasks.belief import TAIL, Belief
 from shiftgauge.tasks.regression.outcomes import Cells, Unlabelled
-from shiftgauge.tasks.regression.shape import NearZero, Shape
+from shiftgauge.tasks.regression.shape import GOLDEN, NearZero, Shape
 
 SIZE, _OFFSET, _SLOPE, _POWER, _TILT = range(5)
 _DRAWS, _CANDIDATES, _STEPS, _FEWEST_STARTS = 400, 2000, 12, 30
 # Further labels act through the bands of `Outcomes` alone.
 _MOST_LABELS = 200
 # Student scales of the last four numbers where the error has not grown, and what each log of growth adds.
-_CALM, _WITH_GROWTH = np.array([0.15, 0.1, 0.15, 0.08]), np.array([1.0, 0.4, 0.2, 0.1])
+_CALM, _WITH_GROWTH = np.array([0.16, 0.1, 0.15, 0.08]), np.array([0.6, 0.2, 0.1, 0.05])
 _TAIL_DOUBT = 0.1
 """The deviation of the log of a power on the shape, which thins or fattens its tails."""
 
@@ -40,6 +40,8 @@ class ErrorModel:
     """The same, if the errors are as the source leads one to expect."""
     usual: Floats = field(default_factory=lambda: np.zeros(4))
     """The centres of the other four numbers."""
+    steadiness: float = 1.0
+    """A factor on the doubts about them."""
 
     def leaning(self, lean: float | None) -> Self:
         """With this bias over the mean absolute error, or with the source's."""
@@ -89,11 +91,13 @@ class ErrorModel:
         [offsets], [spreads] = self.offsets_and_spreads(draw, predicted, scales)
         if not typical:
             return np.asarray(offsets + spreads * self.shape.mean)
-        shares = (predicted.argsort(kind="stable").argsort() + 0.5) * (np.sqrt(5) - 1) / 2 % 1
+        shares = (predicted.argsort(kind="stable").argsort() + 0.5) * GOLDEN % 1
         return np.asarray(offsets + spreads * self.shape.quantiles(shares))
 
     def _doubts(self, sizes: Floats) -> Floats:
-        return np.asarray(_CALM + _WITH_GROWTH * (sizes[:, None] - self.calm).clip(0, 3))
+        growth = (sizes[:, None] - self.calm).clip(0, 3)
+        # A small offset adds only its square to the mean size.
+        return np.asarray(self.steadiness * (_CALM + _WITH_GROWTH * (growth + np.sqrt(growth))))
 
     def _with_others(self, sizes: Floats) -> Floats:
         return np.column_stack([sizes, self.usual + _students(len(sizes))[:, 1:] * self._doubts(sizes)])
@@ -142,8 +146,10 @@ class ErrorModel:
         """The errors of some cells, with the luck of `rows` independent rows."""
         normal = np.random.default_rng(1).permutation(ndtri(_evenly_spread(len(draws) - 1)))
         power, offset, size = np.vstack([np.zeros(5), normal]).T[:3, :, None] / np.sqrt(rows)
+        # The likelihood places the median and the mean size. It leaves open the tails, and so the mean.
+        power, offset = (one * np.sqrt(1 + rows * tails**2) for one in (power, offset))
         shape, chances = self.shape, self.shape.chances
-        nodes = np.sign(shape.nodes) * np.abs(shape.nodes) ** np.exp(power * np.sqrt(1 + rows * tails**2))
+        nodes = np.sign(shape.nodes) * np.abs(shape.nodes) ** np.exp(power)
         nodes *= shape.size / (np.abs(nodes) @ chances)[:, None]
         nodes += shape.mean - (nodes @ chances)[:, None] + offset * shape.deviation
         nodes *= np.exp(size * shape.scatter) * shape.size / (np.abs(nodes) @ chances)[:, None]

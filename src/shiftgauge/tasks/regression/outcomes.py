@@ -11,12 +11,14 @@ from shiftgauge.core.arrays import Floats, Ints
 from shiftgauge.tasks.base import Metric
 from shiftgauge.tasks.outcomes import BaseOutcomes
 from shiftgauge.tasks.regression.metrics import RATIOS, Loss
-from shiftgauge.tasks.regression.shape import NearZero
+from shiftgauge.tasks.regression.shape import GOLDEN, NearZero
 
 _BANDS, _SIZES_A_BAND, _ROWS_A_CELL = 24, 3, 8
 # In each band, the model of the errors counts for as much as this many labels.
 _MODEL_WORTH = 4.0
 _BATCHES, _JACKKNIFE = 199, 23
+_AT_ONCE = 8
+"""So few outcomes stay in the processor's cache."""
 
 
 class Cells(NamedTuple):
@@ -62,13 +64,19 @@ class Unlabelled(NamedTuple):
 
     def means(self, loss: Loss) -> Floats:
         """(outcomes, cells)."""
-        predicted = self.cells.predicted[:, None]
-        truths = predicted - self.offsets[..., None] - self.spreads[..., None] * self.nodes[:, None]
-        if loss not in RATIOS:
-            return np.asarray(loss(predicted, truths) @ self.chances)
-        factor = self.near_zero.factor(loss, self.cells.starts[0])
-        losses = np.nan_to_num(loss(predicted, self.near_zero.kept_away(truths)))
-        return np.asarray(losses @ self.chances * factor)
+        predicted, found = self.cells.predicted[:, None], []
+        # Each cell's nodes sit a little aside, so that together they fill the gaps and no count is lumpy.
+        gaps = np.diff(np.pad(self.nodes[0], 1, mode="edge"))
+        aside = np.arange(len(predicted)) * GOLDEN % 1
+        aside = np.outer(aside - np.average(aside, weights=self.cells.rows), np.minimum(gaps[1:], gaps[:-1]))
+        for start in range(0, len(self.nodes), _AT_ONCE):
+            some = slice(start, start + _AT_ONCE)
+            truths = self.nodes[some, None] + aside
+            truths *= -self.spreads[some, :, None]
+            truths += predicted - self.offsets[some, :, None]
+            found.append(loss(predicted, self.near_zero.kept_away(truths, loss)) @ self.chances)
+        factor = self.near_zero.factors_for(loss, self.cells.starts[0], len(self.nodes))
+        return np.asarray(np.vstack(found) * factor[:, None])
 
 
 @dataclass(frozen=True)

@@ -60,7 +60,9 @@ def _model(whole: "ValueAssessment", cells: Cells, growth: float) -> ErrorModel:
         least=min(centre - 1, before.least),
         most=max(centre + 1, before.most),
     )
-    return ErrorModel(cells, model.shape, belief, calm, usual)
+    return ErrorModel(
+        cells, model.shape, belief, calm, usual, steadiness=np.sqrt(1 - _SHARED_DOUBT * (1 - left**2))
+    )
 
 
 def _totals(outcomes: Outcomes) -> Floats:

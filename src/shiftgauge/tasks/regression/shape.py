@@ -1,32 +1,31 @@
 """How the source's errors are distributed, in means of several rows, so that none points to one row."""
 
 import math
-from collections.abc import Callable
 from typing import Self
 
 import numpy as np
-from pydantic import Field, PositiveInt, model_validator
-from scipy.special import ndtr
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+from scipy.special import ndtr, ndtri
 
 from shiftgauge.core.arrays import Floats, Ints
 from shiftgauge.storage.arrays import Doubles
 from shiftgauge.storage.records import Record
+from shiftgauge.tasks.regression.metrics import RATIOS, Loss, relative_error
 
 HANDFUL = 5
-_CUTS = ndtr(np.linspace(-3.2, 3.2, 41))
+GOLDEN = (math.sqrt(5) - 1) / 2
+"""Its multiples fall evenly between whole numbers."""
+_CUTS = ndtr(np.linspace(-3.3, 3.3, 25))
+_FACTOR_DOUBT = 0.06
 
 
-def runs(count: int, shares: Floats, least: int = HANDFUL) -> Ints:
+def _runs(count: int, shares: Floats, least: int = HANDFUL) -> Ints:
     """Where runs of sorted rows start: near these shares of the rows, and each at least `least` long."""
     starts = [0]
     for start in (shares * count).round().astype(int).clip(least, max(count - least, least)).tolist():
         if start - starts[-1] >= least and count - start >= least:
             starts.append(start)
     return np.array(starts)
-
-
-def run_means(ordered: Floats, starts: Ints) -> Floats:
-    return np.asarray(np.add.reduceat(ordered, starts) / np.diff(starts, append=len(ordered)))
 
 
 class Shape(Record):
@@ -46,9 +45,9 @@ class Shape(Record):
 
     @classmethod
     def of(cls, values: Floats, cuts: Floats = _CUTS) -> Self:
-        starts = runs(len(values), cuts)
-        chances = np.diff(starts, append=len(values)) / len(values)
-        return cls(nodes=run_means(np.sort(values), starts), chances=chances)
+        starts = _runs(len(values), cuts)
+        counts = np.diff(starts, append=len(values))
+        return cls(nodes=np.add.reduceat(np.sort(values), starts) / counts, chances=counts / len(values))
 
     @property
     def mean(self) -> float:
@@ -118,14 +117,24 @@ class NearZero(Record):
     """Whether no truth was below 0."""
     least_size: float = Field(default=0.0, ge=0)
     """Hardly any truth was nearer to 0."""
-    factors: dict[str, float] = Field(default_factory=dict)
+    factors: dict[str, PositiveFloat] = Field(default_factory=dict)
     """By loss: its mean on the source, over what the model of the errors gave. Missing if it had none."""
 
-    def kept_away(self, truths: Floats) -> Floats:
+    def kept_away(self, truths: Floats, loss: Loss) -> Floats:
+        """Modelled truths stray nearer to 0 than real ones do."""
+        if loss not in RATIOS:
+            return truths
         if self.positive:
             return np.maximum(truths, self.least_size)
+        if loss is not relative_error:
+            return np.maximum(truths, -0.99)
         return np.asarray(np.copysign(np.maximum(np.abs(truths), self.least_size), truths))
 
-    def factor(self, loss: Callable[[Floats, Floats], Floats], least_prediction: float) -> float:
+    def factors_for(self, loss: Loss, least_prediction: float, outcomes: int) -> Floats:
+        """For each outcome. The more a factor has to mend, the less sure it is. NaN if the loss has none."""
+        if loss not in RATIOS:
+            return np.ones(outcomes)
         possible = np.isfinite(loss(np.array(least_prediction), np.array(1.0)))
-        return self.factors.get(loss.__name__, math.nan) if possible else math.nan
+        log = math.log(self.factors.get(loss.__name__, math.nan)) if possible else math.nan
+        luck = ndtri((np.arange(outcomes) * GOLDEN + 0.5) % 1)
+        return np.asarray(np.exp(log + luck * math.hypot(_FACTOR_DOUBT, min(abs(log) / 2, 1))))
