@@ -147,7 +147,7 @@ if __name__ == "__main__":
         for labelled in LABELLED:
             print(f"\nThe whole monitor, with labels for: {labelled}")
             grid = [(2, 1000, 1000, False), (3, 1000, 1000, True)]
-            show_false_alarms(partial(false_alarm, labelled=labelled), 10, grid)
+            show_false_alarms(partial(false_alarm, labelled=labelled), 10 if labelled == "none" else 3, grid)
     if "falls" in parts:
         show_falls([(2, 1000), (2, 5000), (10, 1000), (10, 5000)])
     if "steady" in parts:

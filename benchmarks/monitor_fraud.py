@@ -31,8 +31,11 @@ def fitted(rng):
     return sg.fit_predictions(*week(rng), budget=5, progress=False)
 
 
-def first_alarm(seed, signals, flagged_only=True, **settings):
-    """The week, from 1, at whose end the first alarm is raised. By then the week before has its labels."""
+def first_alarm(seed, signals, every=0, **settings):
+    """The week, from 1, at whose end the first alarm is raised. By then the week before has its labels.
+
+    They are of the flagged rows, or else of one row in `every`.
+    """
     rng = np.random.default_rng(seed)
     monitor, waiting = sg.Monitor(fitted(rng), **settings), None
     for number, signal in enumerate(signals, start=1):
@@ -41,7 +44,7 @@ def first_alarm(seed, signals, flagged_only=True, **settings):
         update = monitor.add_predictions(predictions)
         if late or update.alarms:
             return number
-        rows = np.flatnonzero(predictions.decisions | (not flagged_only))
+        rows = np.arange(0, len(labels), every) if every else np.flatnonzero(predictions.decisions)
         waiting = labels[rows], update.rows.start + rows
     return None
 
@@ -66,10 +69,11 @@ def show_healthy():
 
 
 def show_metrics():
-    """With every row's label."""
-    for metric in ("recall:fraud", "f1:fraud", "average_precision:fraud", "roc_auc", "cost"):
-        options = {"metric": metric, "costs": COSTS if metric == "cost" else None, "flagged_only": False}
-        print(metric, caught(10, **options), f"false alarms: {false_alarms(10, **options)} of 10", flush=True)
+    plans = [{"metric": name} for name in ("recall:fraud", "average_precision:fraud", "roc_auc")]
+    plans += [{"metric": "cost", "costs": COSTS}, {"metric": "f1:fraud", "every": 4, "random_labels": True}]
+    for plan in plans:
+        options = {"every": 1} | plan
+        print(plan, caught(10, **options), f"false alarms: {false_alarms(10, **options)} of 10", flush=True)
 
 
 def drawn_recall(monitor, rng, signal, count):

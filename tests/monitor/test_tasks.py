@@ -73,8 +73,14 @@ def test_the_command_takes_logs_and_late_labels(leaflets, world, tmp_path, monke
     [window], text = json.loads(printed)["windows"], (tmp_path / "m.prom").read_text()
     assert (status, window["labelled"]) == (3, 999)
     assert f'metric="{window["metric"]}"}} {window["value"]}' in text and "accuracy" not in text
+    if world is tags:
+        pd.DataFrame(1 * truths[:1], columns=TAGS).add_prefix("label_").rename_axis("row").to_csv("last.csv")
+        assert json.loads(run(f"{start} --labels last.csv --json")[1])["windows"][0]["exact"]
     [standing] = json.loads(run("overview m.monitor -o o.html --json")[1])["monitors"]
-    assert (standing["status"], standing["latest"]["value"]) == ("alarm", window["value"])
+    assert (standing["status"], standing["latest"]["value"]) == (
+        "alarm",
+        pytest.approx(window["value"], rel=0.01),
+    )
 
 
 def test_a_label_that_is_no_number_changes_nothing(leaflets):

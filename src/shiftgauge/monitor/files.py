@@ -6,6 +6,7 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from operator import itemgetter
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,6 +22,7 @@ from shiftgauge.monitor.ledger import Ledger
 from shiftgauge.monitor.monitor import Monitor
 from shiftgauge.monitor.periods import period_numbers
 from shiftgauge.monitor.settings import Settings
+from shiftgauge.monitor.state import State
 from shiftgauge.monitor.times import read_times
 from shiftgauge.storage.files import write_atomically
 
@@ -84,27 +86,38 @@ def _differing(ledger: Ledger, other: Ledger) -> list[int]:
 
 def label_from(monitor: Monitor, path: Path, id_column: str | None, label_column: str | None) -> Update:
     """The table names its rows by `id_column`, or else by `row` and optionally `batch`."""
-    table, label = TableFile(path), label_column or "label"
+    table = TableFile(path)
+    labels = _labels_in(table, label_column, monitor._state)
     if id_column and (table.header.find(id_column) or not table.header.find("row")):
-        cells = table.texts([label, id_column])
-        return monitor.label(cells[label], ids=cells[id_column])
+        return monitor.label(labels, ids=table.texts([id_column])[id_column])
     if not table.header.find("row"):
         raise InputError(
             f"{path} has no column 'row', but {listed(table.columns)}. Add one, or name its column of ids "
             "with --id-column."
         )
-    cells = table.texts([label, "row", *(["batch"] if table.header.find("batch") else [])])
+    cells = table.texts(["row", *(["batch"] if table.header.find("batch") else [])])
     if "batch" not in cells:
-        return monitor.label(cells[label], rows=cells["row"])
+        return monitor.label(labels, rows=cells["row"])
     chosen = {batch: cells["batch"] == batch for batch in dict.fromkeys(cells["batch"])}
     updates = [
-        monitor.label(cells[label][rows], rows=cells["row"][rows], batch=batch.strip())
+        monitor.label(labels[rows], rows=cells["row"][rows], batch=batch.strip())
         for batch, rows in chosen.items()
     ]
     return Update(
         tuple(window for update in updates for window in update.windows),
         tuple(notice for update in updates for notice in update.warnings),
     )
+
+
+def _labels_in(table: TableFile, column: str | None, state: State) -> Any:
+    """One column or, for tags, one of 0 and 1 for each."""
+    classes, label = state.source.classes, column or "label"
+    for prefix in () if column or table.header.find(label) else ("label_", ""):
+        if classes and all(table.header.find(prefix + name) for name in classes):
+            cells = table.texts([prefix + name for name in classes])
+            frame = pd.DataFrame(dict(zip(classes, cells.values(), strict=True)))
+            return np.asarray(state.task.cells(frame, classes))
+    return table.texts([label])[label]
 
 
 def write_draw(

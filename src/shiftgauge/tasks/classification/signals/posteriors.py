@@ -10,10 +10,13 @@ _CLUSTER_ROUNDS = 10
 _CLUSTER_DIMENSIONS = 64
 _SHRINKAGE = 0.05
 _EM_ROUNDS = 100
+_FEW_CLASSES = 8
 
 
 def _softmax(logits: Floats) -> tuple[Floats, Floats]:
     """The probabilities, and the logarithm of each row's normaliser."""
+    # NumPy is slow along short rows, so few classes are laid out column by column.
+    logits = np.asfortranarray(logits) if logits.shape[1] < _FEW_CLASSES else logits
     top = logits.max(axis=1, keepdims=True)
     weights = np.exp(logits - top)
     total = weights.sum(axis=1, keepdims=True)
