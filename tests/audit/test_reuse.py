@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression
 import shiftgauge as sg
 from benchmarks.audit_coverage import simulated
 from shiftgauge.audit import reuse
-from shiftgauge.data.sheets import Sheet, read_sheet
+from shiftgauge.data.sheets import ClassCells, Sheet, read_answers
 from shiftgauge.leaflet.leaflet import contents_of
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -63,7 +63,7 @@ def test_a_paired_audit_gives_its_labels_only_to_a_caller_that_asks():
 
 def test_a_sheet_is_read_without_its_audit(tmp_path):
     (tmp_path / "s.csv").write_text("row,label,skip,audit\n7,ant,,audit-1\n3,,x,audit-1\n9,,,audit-1\n")
-    assert read_sheet(tmp_path / "s.csv", list(NAMES)) == Sheet({7: "ant"}, [3])
+    assert read_answers(tmp_path / "s.csv", ClassCells(NAMES)) == Sheet({7: "ant"}, [3])
 
 
 def test_an_audit_knows_its_leaflets_model(tmp_path):

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import shiftgauge as sg
-from shiftgauge.data.sheets import read_sheet
+from shiftgauge.data.sheets import ClassCells, read_answers
 
 CATS = sg.Predictions(probabilities=[[0.9, 0.1]] * 200, classes=["cat", "dog"])
 DOGS = sg.Predictions(probabilities=[[0.2, 0.8]] * 200, classes=["cat", "dog"])
@@ -182,13 +182,13 @@ def test_sheets_for_two_people_from_the_draw_to_the_settlement(run):
     ]
     run("labels a -o all.csv")
     with pytest.raises(sg.InputError, match=f"gives row {first} the label"):
-        read_sheet("all.csv", ["cat", "dog"])
+        read_answers("all.csv", ClassCells(["cat", "dog"]))
 
     assert run(f"settle a {first} dog --labeller Cy --json")["labelled"] == 18
     run("labels a -o all.csv")
     table, audit = pd.read_csv("all.csv"), sg.Audit.load("a")
     assert set(table["state (data)"]) == {"'=1+1"} and set(table["labeller"]) == {"Ana", "'=Ben", "Cy"}
-    assert read_sheet("all.csv", ["cat", "dog"]).labels == audit.labels
+    assert read_answers("all.csv", ClassCells(["cat", "dog"])).labels == audit.labels
     table.loc[table["row"] == ana[0], "label"] = "dog"
     table.to_csv("all.csv", index=False)
     assert "the audit lacks" in run("labels a -o all.csv", 2)

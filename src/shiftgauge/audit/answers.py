@@ -1,21 +1,19 @@
-"""What a person's answers mean: the name of a class, a grade, or a grade for each of two systems."""
+"""What a person's answers mean: a task's label, a grade, or a grade for each of two systems."""
 
 import math
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from typing import Any, Literal, NamedTuple, Protocol
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
-from shiftgauge.audit import cautions
 from shiftgauge.audit.pool import Pool, Scale
-from shiftgauge.core.arrays import Ints
-from shiftgauge.core.classes import distinct_names, name_of
+from shiftgauge.core.classes import name_of
 from shiftgauge.core.errors import InputError
-from shiftgauge.core.notices import Notice
-from shiftgauge.data.sheets import LABEL, ClassCells, SheetCells
+from shiftgauge.data.sheets import LABEL
+from shiftgauge.tasks import task_named
+from shiftgauge.tasks.auditing import Answers, Asking, check_count
 
 BETWEEN = "|"
 """Parts the two grades of a row, where they are one text."""
@@ -24,69 +22,7 @@ _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 _WORDS = {**dict.fromkeys(("yes", "true", "pass"), 1.0), **dict.fromkeys(("no", "false", "fail"), 0.0)}
 
 
-class Asking(NamedTuple):
-    """What a labeller is asked for."""
-
-    kind: Literal["class", "number", "tags"]
-    options: tuple[str, ...] = ()
-    bounds: tuple[float, float] | None = None
-    range: str = ""
-    """The bounds in words."""
-
-
-class Answers(SheetCells, Protocol):
-    """An audit keeps each answer as a text."""
-
-    def given(self, rows: Sequence[int], labels: Any) -> list[str]:
-        """The texts of what a program passed for these rows, blank where one is missing."""
-
-    def number(self, label: str) -> float: ...
-
-    def name(self, label: str) -> str:
-        """The one spelling of an answer."""
-
-    def value(self, label: str) -> Any:
-        """What a program gets back."""
-
-    def check(self, counts: Mapping[str, int], new: Collection[str] | None = None) -> None:
-        """Refuse answers that, taken together, may well mean something else."""
-
-    def notices(self, answers: Mapping[int, str]) -> list[Notice | None]: ...
-
-    def asking(self) -> Asking: ...
-
-    def counts_from_one(self, answers: Mapping[int, str], counts: Counter[str], decisions: Ints) -> bool: ...
-
-
-class Classes(ClassCells):
-    def given(self, rows: Sequence[int], labels: Any) -> list[str]:
-        names, places = distinct_names([labels] if np.isscalar(labels) else labels)
-        _check_count(rows, len(places), "label")
-        return [names[place] for place in places.tolist()]
-
-    def value(self, label: str) -> str:
-        return self.name(label)
-
-    def notices(self, answers: Mapping[int, str]) -> list[Notice | None]:
-        def among(labels: Collection[str]) -> dict[int, str]:
-            return {row: label for row, label in answers.items() if label in labels}
-
-        used = set(answers.values())
-        rest = [label for label in used if self.rest_names([label])]
-        doubted = {"labels_as_places": self.unsettled(used), "labels_merged": rest}
-        doubts = [cautions.about_rows(notice, among(doubted[notice.code])) for notice in self.doubts(used)]
-        return [cautions.unknown_labels(among(set(self.unknown(used)))), *doubts]
-
-    def asking(self) -> Asking:
-        return Asking("class", self.classes)
-
-    def counts_from_one(self, answers: Mapping[int, str], counts: Counter[str], decisions: Ints) -> bool:
-        """Labels that are numbers say nothing until it is known where they count from."""
-        unsettled = bool(self.unsettled(counts))
-        return unsettled and self.fits_from_one(list(answers.values()), decisions[:, list(answers)])
-
-
-class Grades:
+class Grades(Answers):
     """Each is checked and respelt as it comes, so that its meaning never depends on the others."""
 
     def __init__(self, scale: Scale, systems: int) -> None:
@@ -129,7 +65,7 @@ class Grades:
         ):
             raise InputError(f"Expected a list of grades in the rows' order, got {type(labels).__name__}.")
         listed = [labels] if alone else labels if isinstance(labels, list | tuple) else _listed(labels)
-        _check_count(rows, len(listed), "grade" if len(self.columns) == 1 else "pair of grades")
+        check_count(rows, len(listed), "grade" if len(self.columns) == 1 else "pair of grades")
         return [self._text(row, each) for row, each in zip(rows, listed, strict=True)]
 
     def _text(self, row: int, given: Any) -> str:
@@ -149,31 +85,20 @@ class Grades:
         first, *others = map(float, label.split(BETWEEN))
         return first - sum(others)
 
-    def name(self, label: str) -> str:
-        return label
-
     def value(self, label: str) -> float | tuple[float, ...]:
         grades = tuple(map(float, label.split(BETWEEN)))
         return grades if len(grades) > 1 else grades[0]
 
-    def same(self, label: str, other: str) -> bool:
-        return label == other
-
-    def check(self, counts: Mapping[str, int], new: Collection[str] | None = None) -> None:
-        return None
-
-    def notices(self, answers: Mapping[int, str]) -> list[Notice | None]:
-        return []
-
     def asking(self) -> Asking:
         return Asking("number", bounds=(self._scale.low, self._scale.high), range=self._scale.in_words)
 
-    def counts_from_one(self, answers: Mapping[int, str], counts: Counter[str], decisions: Ints) -> bool:
-        return False
-
 
 def answers_for(pool: Pool) -> Answers:
-    return Classes(pool.classes) if pool.scale is None else Grades(pool.scale, len(pool.decisions))
+    return (
+        task_named(pool.task).auditing.reader(pool.classes)
+        if pool.scale is None
+        else Grades(pool.scale, len(pool.decisions))
+    )
 
 
 def number_in(text: str) -> float | None:
@@ -189,8 +114,3 @@ def number_in(text: str) -> float | None:
 
 def _listed(labels: Any) -> list[Any]:
     return list(labels if isinstance(labels, Iterator) else np.atleast_1d(np.asarray(labels)))
-
-
-def _check_count(rows: Sequence[int], count: int, what: str) -> None:
-    if count != len(rows):
-        raise InputError(f"Expected one {what} for each of the {len(rows):,} rows, got {count:,}.")

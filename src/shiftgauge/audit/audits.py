@@ -14,8 +14,9 @@ from shiftgauge.audit.state import Settings
 from shiftgauge.core.checks import between, whole
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.predictions import Predictions
-from shiftgauge.estimation.verdicts import check_level, check_require
+from shiftgauge.estimation.verdicts import check_level
 from shiftgauge.storage.files import PathLike
+from shiftgauge.tasks import HEADLINE
 
 if TYPE_CHECKING:
     from shiftgauge.data.logged import Log
@@ -33,8 +34,10 @@ class Audit(BaseAudit):
         seed: Fixes the draws.
         leaflet: Improves the guess at which rows are wrong, which cannot void the guarantee. It also gives
             its threshold to predictions without decisions, and an empirical estimate to `summary`.
-        require: The least acceptable value of the metric, which gives a verdict.
-        metric: "accuracy", "precision:<class>" or "recall:<class>".
+        require: The worst acceptable value of the metric, which gives a verdict.
+        metric: By default the task's own. For classes, "accuracy", "precision:<class>" or "recall:<class>".
+            For numbers, "within:<tolerance>", or "mae" or "rmse" with a `cap`. For tags, "exact_match",
+            "hamming_loss", "micro_f1", "micro_precision", "micro_recall", or a tag's precision, recall or F1.
         budget: Label exactly this many rows, for an interval that is narrower but comes only at the end.
         exclude: Rows that are neither drawn nor part of the metric.
         model: With `data`, the rows that it scored. Those that `shiftgauge.training` taught it are excluded.
@@ -42,6 +45,7 @@ class Audit(BaseAudit):
         judges: Other models' answers on the same rows: a column of classes, or `Predictions`, for each. They
             improve the guess too; see docs/judges.md.
         twice: The share of the rows that are handed to a second labeller too.
+        cap: The most that one error of a regression counts for. The guarantee is for the metric so capped.
 
     >>> audit = Audit(Predictions(probabilities=[[0.9, 0.1]] * 500, classes=["cat", "dog"]), require=0.8)
     >>> rows = audit.draw(30)
@@ -60,7 +64,7 @@ class Audit(BaseAudit):
         leaflet: Guide | None = None,
         level: float = 0.9,
         require: float | None = None,
-        metric: str = "accuracy",
+        metric: str = HEADLINE,
         budget: int | None = None,
         exclude: Any = None,
         model: Any = None,
@@ -68,15 +72,23 @@ class Audit(BaseAudit):
         notes: PathLike | Sequence[PathLike] | None = None,
         judges: Any = None,
         twice: float = 0,
+        cap: float | None = None,
     ) -> None:
         check_level(level)
-        check_require(require)
         audited = model_of(leaflet)
         predictions, about_decisions = as_deployed(predictions, leaflet)
         exclusions = Exclusions(exclude, [] if model is None else [model], data, notes)
-        pool, notices = single_pool(predictions, metric, leaflet, exclusions)
+        pool, notices = single_pool(predictions, metric, cap, leaflet, exclusions)
+        asked = metric_of(metric, pool)
+        asked.check_requirement(require)
+        if cap and require is not None and require >= cap:
+            raise InputError(
+                f"Any model meets require={require:g} under cap={cap:g}. Raise the cap well above it."
+            )
+        # A class's name stays as it was spelt, since the audit's own name is made from it.
+        metric = asked.kind if cap or metric is None or metric is HEADLINE else metric
         pool = with_expectation(pool, predictions, leaflet, level)
-        pool, about_judges = for_classes(pool, metric_of(metric, pool), predictions, judges)
+        pool, about_judges = for_classes(pool, asked, predictions, judges)
         settings = settings_for(pool, metric, level, require, budget, seed, twice)
         self._begin(pool, settings, [*about_decisions, *notices, *about_judges], [audited])
 

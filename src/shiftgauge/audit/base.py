@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from shiftgauge.audit import cautions, checks
-from shiftgauge.audit.answers import Answers
 from shiftgauge.audit.bounds.betting import NO_BET
 from shiftgauge.audit.bounds.forecast import labels_to_verdict
+from shiftgauge.audit.bounds.questions import auditing_in
 from shiftgauge.audit.identity import AuditedModel
 from shiftgauge.audit.inputs.origin import Origin
 from shiftgauge.audit.judges.results import Judge, judge_of
@@ -25,6 +25,7 @@ from shiftgauge.data.paths import within
 from shiftgauge.data.sheets import SKIPPED, Mark
 from shiftgauge.estimation.verdicts import Claim, Verdict, decide
 from shiftgauge.tasks import Metric
+from shiftgauge.tasks.auditing import Answers
 
 
 class BaseAudit(Saved):
@@ -39,7 +40,7 @@ class BaseAudit(Saved):
 
     @property
     def labels(self) -> dict[int, Any]:
-        """The class or grade of each row that has one, in the order of drawing."""
+        """The class, number, tags or grade of each row that has one, in the order of drawing."""
         return {row: self._reader.value(self._answers[row]) for row in self._draws if self._answers.get(row)}
 
     @property
@@ -90,6 +91,9 @@ class BaseAudit(Saved):
             return self._metric.bounds
         if self._pool.scale and self._labelled == self._size:
             return (self._exact_mean(),) * 2
+        totals = [tally.exact for tally in self._tallies]
+        if self._pool.outputs is not None and None not in totals:
+            return self._question.interval([(total or 0,) * 2 for total in totals])
         return self._question.interval([tally.bounds() for tally in self._tallies])
 
     def _exact_mean(self) -> float:
@@ -156,6 +160,7 @@ class BaseAudit(Saved):
             cautions.own_sample(len(self._sampled), sum(not self._tally_of(row) for row in self._sampled)),
             *self._notices,
             *self._reader.notices({row: text for row, text in self._answers.items() if text}),
+            cautions.capped(self._pool.cap, self._at_cap(), self._labelled),
             cautions.open_conflicts(self.conflicts.tolist()),
             cautions.after_settling(list(filter(self._book.contested, self._draws))),
             cautions.skipped_rows(self.skipped.tolist()),
@@ -165,6 +170,13 @@ class BaseAudit(Saved):
             cautions.nothing_left(spent and self.verdict == "label"),
         )
         return tuple(notice for notice in found if notice is not None)
+
+    def _at_cap(self) -> list[int]:
+        if self._pool.cap is None:
+            return []
+        auditing, answers = auditing_in(self._settings.metric, self._pool), self._pool.answers
+        truths = {row: self._reader.number(text) for row, text in self._answers.items() if text}
+        return [row for row, truth in truths.items() if auditing.at_cap(answers[:, row], truth)]
 
     def summary(self) -> dict[str, Any]:
         """The settings and the result, as plain values for JSON. Nothing else rests on "empirical"."""
@@ -186,6 +198,9 @@ class BaseAudit(Saved):
             "name": self.name,
             **self._settings.model_dump(exclude={"pool", "data"}),
             "bounds": self._pool.scale and [self._pool.scale.low, self._pool.scale.high],
+            "task": None if self._pool.scale else self._pool.task,
+            "cap": self._pool.cap,
+            "at_cap": self._pool.cap and len(self._at_cap()),
             "higher_is_better": self._metric.higher_is_better,
             "models": model_names(self),
             "estimate": self.estimate,

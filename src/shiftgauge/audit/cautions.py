@@ -1,25 +1,22 @@
 """The audit's warnings. Each function gives its notice, or None when it does not apply."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from shiftgauge.core.errors import listed
 from shiftgauge.core.notices import Notice
+from shiftgauge.tasks.auditing import counted_rows, named_rows, row_list
 
-_MOST_NAMED = 20
 
-
-def unknown_labels(labels: Mapping[int, str]) -> Notice | None:
-    if not labels:
+def capped(cap: float | None, rows: Sequence[int], labels: int) -> Notice | None:
+    if cap is None:
         return None
     return Notice(
-        "unknown_labels",
-        f"The model has no class {listed(sorted(set(labels.values())))}, so it counts as wrong on "
-        f"{_named(labels)}. If that is a typing slip, record the label again.",
+        "capped",
+        f"Each error counts for at most {cap:.12g}, and {len(rows):,} of the {labels:,} labels met that "
+        "cap"
+        + (f" ({row_list(rows)})" if rows else "")
+        + ". Without the cap the metric may be any larger, and nothing guarantees it.",
     )
-
-
-def about_rows(notice: Notice, rows: Collection[int]) -> Notice:
-    return Notice(notice.code, f"{notice.message} This is about {_named(rows)}.")
 
 
 def open_conflicts(rows: Sequence[int]) -> Notice | None:
@@ -27,7 +24,7 @@ def open_conflicts(rows: Sequence[int]) -> Notice | None:
         return None
     return Notice(
         "open_conflicts",
-        f"Labellers differ on {_named(rows)}. The interval assumes the worst there until someone settles it.",
+        f"Labellers differ on {named_rows(rows)}. The interval assumes the worst there until it is settled.",
     )
 
 
@@ -36,7 +33,7 @@ def after_settling(rows: Sequence[int]) -> Notice | None:
         return None
     return Notice(
         "after_settling",
-        f"A label that differs came after the settlement of {_named(rows)}, and does not count. If it is "
+        f"A label that differs came after the settlement of {named_rows(rows)}, and does not count. If it is "
         "right, settle again.",
     )
 
@@ -46,7 +43,8 @@ def trained_rows(count: int) -> Notice | None:
         return None
     return Notice(
         "trained_rows",
-        f"The audit leaves out {_rows(count)} that the model learned from. Its guarantee is for the others.",
+        f"The audit leaves out {counted_rows(count)} that the model learned from. Its guarantee is for the "
+        "others.",
     )
 
 
@@ -56,8 +54,8 @@ def own_sample(count: int, idle: int) -> Notice | None:
         return None
     return Notice(
         "own_sample",
-        f"The guarantee assumes that the sample of {_rows(count)} was drawn uniformly at random, that its "
-        "size was fixed before any label was seen, and that no row was dropped or swapped."
+        f"The guarantee assumes that the sample of {counted_rows(count)} was drawn uniformly at random, that "
+        "its size was fixed before any label was seen, and that no row was dropped or swapped."
         + (f" The labels of {idle:,} of them cannot change this metric." if idle else ""),
     )
 
@@ -83,7 +81,7 @@ def skipped_rows(rows: Sequence[int]) -> Notice | None:
         return None
     return Notice(
         "skipped_rows",
-        f"The interval assumes the worst of {_rows(len(rows))} skipped ({_numbers(rows)}). "
+        f"The interval assumes the worst of {counted_rows(len(rows))} skipped ({row_list(rows)}). "
         "Only a label removes that.",
     )
 
@@ -96,8 +94,8 @@ def late_rows(answered: Mapping[int, bool]) -> Notice | None:
         return None
     return Notice(
         "late_rows",
-        f"The interval assumes the worst of {_rows(len(rows))} drawn earlier and still out "
-        f"({_numbers(rows)}). Label those first.",
+        f"The interval assumes the worst of {counted_rows(len(rows))} drawn earlier and still out "
+        f"({row_list(rows)}). Label those first.",
     )
 
 
@@ -106,7 +104,7 @@ def parallel_draws(count: int) -> Notice | None:
         return None
     return Notice(
         "parallel_draws",
-        f"Two copies of this audit drew at the same time. The labels of {_rows(count)} are kept, but narrow "
+        f"Two copies of this audit drew at the same time. The labels of {counted_rows(count)} are kept, but narrow "
         "the interval very little. Draw inside Audit.editing(path) to avoid that.",
     )
 
@@ -114,7 +112,7 @@ def parallel_draws(count: int) -> Notice | None:
 def undefined_metric(value: float | None) -> Notice | None:
     if value is not None:
         return None
-    return Notice("undefined_metric", "No row belongs to the class, so it has no recall.")
+    return Notice("undefined_metric", "No row has that class or tag, so it has no recall.")
 
 
 def nothing_left(stuck: bool) -> Notice | None:
@@ -123,16 +121,3 @@ def nothing_left(stuck: bool) -> Notice | None:
     return Notice(
         "nothing_left", "The pool or the budget has no more rows to draw, and the verdict is still open."
     )
-
-
-def _named(rows: Collection[int]) -> str:
-    return f"{_rows(len(rows))} ({_numbers(rows)})"
-
-
-def _numbers(rows: Collection[int]) -> str:
-    more = f" and {len(rows) - _MOST_NAMED:,} more" if len(rows) > _MOST_NAMED else ""
-    return f"row{'s' * (len(rows) > 1)} {', '.join(map(str, sorted(rows)[:_MOST_NAMED]))}{more}"
-
-
-def _rows(count: int) -> str:
-    return f"{count:,} row{'' if count == 1 else 's'}"

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from shiftgauge.audit.answers import Answers
 from shiftgauge.audit.bounds.sample import follows_scores
 from shiftgauge.audit.pool import Pool
 from shiftgauge.audit.team.book import spelt
@@ -14,6 +13,7 @@ from shiftgauge.core.classes import LabelReader
 from shiftgauge.core.errors import InputError, listed
 from shiftgauge.data.paths import within
 from shiftgauge.data.sheets import UNNAMED, Mark
+from shiftgauge.tasks.auditing import Answers
 
 
 def row_numbers(rows: Any, what: str = "rows") -> Ints:

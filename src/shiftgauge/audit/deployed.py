@@ -5,11 +5,11 @@ from typing import Any
 
 from shiftgauge.audit.empirical import MOST_CLASSES, Expectation
 from shiftgauge.audit.identity import AuditedModel, Traits
-from shiftgauge.audit.planning import FEWEST_FOR_LEAFLET, places_of, whole_pool
+from shiftgauge.audit.planning import FEWEST_FOR_LEAFLET, is_by_class, places_of, whole_pool
 from shiftgauge.audit.pool import OUTSIDE, Pool
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.notices import Notice
-from shiftgauge.core.predictions import Predictions
+from shiftgauge.core.predictions import Predictions, refuse_other_task
 from shiftgauge.leaflet.leaflet import Leaflet, contents_of
 
 
@@ -30,9 +30,10 @@ def as_deployed(
     """
     if not isinstance(leaflet, Leaflet):
         return whole_pool(scores, classes if leaflet is None else leaflet.classes), []
-    predictions = whole_pool(scores, leaflet.classes)
-    rule = contents_of(leaflet).reference.deciding
-    if rule.kind == "threshold" and not predictions.decided:
+    contents = contents_of(leaflet)
+    predictions, rule = whole_pool(scores, leaflet.classes, contents.task_name), contents.deciding
+    refuse_other_task(predictions, contents.task_name)
+    if not predictions.decided:
         own_order = predictions.classes if predictions.named else leaflet.classes
         predictions = rule.applied(predictions.aligned(leaflet.classes)).aligned(own_order)
     return predictions, rule.notices(predictions)
@@ -43,6 +44,7 @@ def with_expectation(pool: Pool, predictions: Predictions, leaflet: Any, level: 
     included = pool.decisions[0] != OUTSIDE
     if (
         not isinstance(leaflet, Leaflet)
+        or not is_by_class(predictions)
         or included.sum() < FEWEST_FOR_LEAFLET
         or len(pool.classes) > MOST_CLASSES
     ):

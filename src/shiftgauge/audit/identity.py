@@ -15,6 +15,7 @@ _CLASSES_KEPT = 20
 _ROUNDING, _PROBES_ALIKE = 0.05, 0.9
 _SAME_TEMPERATURE, _LIKE_TEMPERATURE = 0.02, 0.3
 _DEVIATIONS = 3
+_SAME_VALUE = 1e-3
 
 
 class Traits(Record):
@@ -23,12 +24,16 @@ class Traits(Record):
     classes: tuple[tuple[int, int], ...]
     """Each class's source rows and how many of them are right, sorted."""
     temperature: float
+    source: tuple[int, float] | None = None
+    """In place of those, if the answers are not classes: the source's rows and its headline metric."""
     probes: str | None = None
     """The digest of the synthetic inputs, if the model was run."""
     answers: Array | None = None
 
     @classmethod
     def of(cls, contents: LeafletContents) -> Self:
+        if not contents.task.auditing.by_class:
+            return cls(classes=(), temperature=1, source=(contents.source.rows, contents.source.value))
         reference, setup = contents.reference, contents.setup
         classes = tuple(sorted(zip(reference.class_counts, reference.class_hits, strict=True)))
         logs = setup.model.log_probabilities if setup and setup.model.tells_models_apart else None
@@ -43,6 +48,9 @@ class Traits(Record):
 
     def same_model(self, other: "Traits") -> bool | None:
         """None if they could be one model, measured on other rows."""
+        if self.source and other.source:
+            same_value = math.isclose(self.source[1], other.source[1], rel_tol=_SAME_VALUE)
+            return same_value if self.source[0] == other.source[0] else None
         probed = self._same_answers(other)
         if probed is False or len(self.classes) != len(other.classes):
             return False

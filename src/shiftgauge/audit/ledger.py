@@ -46,7 +46,7 @@ class Ledger:
             tuple(models),
         )
         self._metric = metric_of(settings.metric, pool)
-        self._question = question_for(self._metric, pool)
+        self._question = question_for(settings.metric, pool)
         self._risk = (1 - settings.level) / 2
         self._reader = answers_for(pool)
         self._on_disk: dict[Path, Progress] = {}
@@ -210,7 +210,7 @@ class Ledger:
     def _answer(self, row: int, answer: str | None) -> None:
         value = None
         if answer:
-            value = self._question.value(self._pool.decisions[:, row], self._reader.number(answer))
+            value = self._question.value(self._pool.answers[:, row], self._reader.number(answer))
             self._spellings[answer] += 1
         if tally := self._tally_of(row):
             tally.reveal(row, value)

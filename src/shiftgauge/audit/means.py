@@ -15,13 +15,14 @@ from shiftgauge.audit.identity import AuditedModel
 from shiftgauge.audit.judges.columns import columns_of
 from shiftgauge.audit.judges.joining import for_grades, same_judges
 from shiftgauge.audit.planning import included_rows
-from shiftgauge.audit.pool import Candidates, Pool, Scale, pool_of
+from shiftgauge.audit.pool import Pool, Scale, pool_of
 from shiftgauge.audit.state import Settings
 from shiftgauge.core import limits
 from shiftgauge.core.checks import is_number, whole
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.notices import Notice
 from shiftgauge.estimation.verdicts import check_level
+from shiftgauge.tasks.auditing import Candidates
 
 
 class MeanAudit(BaseAudit):

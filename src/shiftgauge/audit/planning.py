@@ -6,20 +6,22 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from shiftgauge.audit.bounds.questions import audited_metric
+from shiftgauge.audit.bounds.questions import auditing_of
 from shiftgauge.audit.checks import row_numbers
 from shiftgauge.audit.leakage import notes as ledger
 from shiftgauge.audit.leakage.trained_rows import Marked, trained_on
-from shiftgauge.audit.pool import Candidates, Pool, pool_of
+from shiftgauge.audit.pool import Pool, pool_of, spread
 from shiftgauge.core.arrays import Bools, Floats, Ints
 from shiftgauge.core.classes import class_numbers
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.notices import Notice
-from shiftgauge.core.predictions import Predictions
+from shiftgauge.core.predictions import Predictions, TaskName
 from shiftgauge.data.memory import is_frame
 from shiftgauge.data.streams import is_stored, spooled
+from shiftgauge.leaflet.leaflet import Leaflet, contents_of
+from shiftgauge.tasks import task_named
+from shiftgauge.tasks.auditing import Candidates
 
-_LEAFLET_SHARE = 0.5
 # A leaflet cannot read a handful of rows, and an audit labels them all anyway.
 FEWEST_FOR_LEAFLET = 20
 
@@ -43,29 +45,45 @@ class Exclusions(NamedTuple):
 
 
 def single_pool(
-    predictions: Predictions, name: str, leaflet: Guide | None, exclusions: Exclusions
+    predictions: Predictions, name: str, cap: float | None, leaflet: Guide | None, exclusions: Exclusions
 ) -> tuple[Pool, list[Notice]]:
     included, trained, notices = _chosen_rows([predictions], exclusions)
     if leaflet is not None and not predictions.named:
         predictions = predictions.aligned(leaflet.classes)
-    metric = audited_metric(name, predictions.classes)
-    places, length = places_of(predictions)
-    chosen = predictions.decisions if metric.place is None else np.full(len(predictions), metric.place)
-    log_odds = _log_odds(predictions, chosen, leaflet)[included]
-    decisions = predictions.decisions[included]
-    given = decisions == chosen[included]
-    if metric.kind == "precision" and not given.any():
-        raise InputError(
-            f"The model gave no row to {metric.about!r}, so that class has no precision. "
-            "Audit its recall instead."
-        )
-    sides = [given, ~given] if metric.kind == "recall" else [given]
-    parts = [Candidates(members, log_odds) for members in sides]
-    classes, named = predictions.classes, predictions.named
-    return pool_of(classes, named, decisions[None], places[included], length, parts, trained), notices
+    auditing = auditing_of(name, predictions.task, predictions.classes, cap)
+    reference = contents_of(leaflet).reference if isinstance(leaflet, Leaflet) else None
+    guided = leaflet is not None and len(predictions) >= FEWEST_FOR_LEAFLET
+    audited = predictions.take(included)
+    parts = auditing.candidates(
+        audited, reference, (lambda: _posterior(predictions, leaflet)[included]) if guided else None
+    )
+    answers, (places, length) = auditing.answers(audited), places_of(predictions)
+    decisions = answers if auditing.by_class else np.zeros((1, len(audited)), dtype=np.intp)
+    pool = pool_of(
+        predictions.classes, predictions.named, decisions, places[included], length, parts, trained
+    )
+    if auditing.by_class:
+        return pool, notices
+    outputs, cap = spread(answers, places[included], length), cap and float(cap)
+    return pool.model_copy(update={"task": predictions.task, "outputs": outputs, "cap": cap}), notices
+
+
+def _posterior(predictions: Predictions, leaflet: Any) -> Floats:
+    """With its columns in the predictions' order."""
+    posterior: Floats = leaflet.posterior(predictions.aligned(leaflet.classes))
+    return posterior[:, class_numbers(predictions.classes, leaflet.classes)]
+
+
+def is_by_class(predictions: Predictions) -> bool:
+    return task_named(predictions.task).auditing.by_class
 
 
 def paired_pool(first: Predictions, second: Predictions, exclusions: Exclusions) -> tuple[Pool, list[Notice]]:
+    if not (is_by_class(first) and is_by_class(second)):
+        raise InputError(
+            f"A paired audit is of two classifiers, got {first.task} and {second.task} predictions. Audit "
+            "one model and give its labels to `compare`, or grade both models' rows in a PairedMeanAudit."
+        )
     (places, length), (other_places, other_length) = places_of(first), places_of(second)
     if length != other_length or not np.array_equal(places, other_places):
         raise InputError(
@@ -84,14 +102,16 @@ def paired_pool(first: Predictions, second: Predictions, exclusions: Exclusions)
     return pool, notices
 
 
-def whole_pool(scores: Any, classes: Sequence[str] | None = None) -> Predictions:
+def whole_pool(
+    scores: Any, classes: Sequence[str] | None = None, task: TaskName | None = None
+) -> Predictions:
     """`Predictions` as they are, or a log's, with each row under its number in the table."""
     if isinstance(scores, Predictions):
         return scores
     from shiftgauge.data.logged import Log, read_predictions
 
     if is_stored(scores) or is_frame(scores):
-        scores = read_predictions(scores)
+        scores = read_predictions(scores, task=task)
     if not isinstance(scores, Log):
         raise InputError(
             f"Expected Predictions, got {type(scores).__name__}. Wrap the scores, as in "
@@ -120,6 +140,10 @@ def _chosen_rows(scores: Sequence[Predictions], exclusions: Exclusions) -> tuple
             "Expected the model and data= together, or neither. The model knows its rows in the data."
         )
     (places, length), data = places_of(scores[0]), spooled(data)
+    if not all(map(is_by_class, scores)):
+        if notes is not None:
+            raise InputError("Notes are of classifiers that `train` made. Name learned rows with exclude=.")
+        return included_rows(places, length, exclude, places[:0]), 0, []
     scored = ledger.Scored(scores, places, length)
     noted = ledger.named_rows(notes, scored)
     found = [places[:0], *noted.values(), *(trained_on(model, data, length) for model in models)]
@@ -142,22 +166,3 @@ def included_rows(places: Ints, length: int, exclude: Any, trained: Ints) -> Boo
     if not included.any():
         raise InputError("There are no rows to audit. Pass at least one that is not excluded.")
     return included
-
-
-def _log_odds(predictions: Predictions, chosen: Ints, leaflet: Guide | None) -> Floats:
-    """The label-free log-odds that each row belongs to its `chosen` class."""
-    models = [predictions] if predictions.second is None else [predictions, predictions.second]
-    own = np.mean([_odds_of(model.log_probabilities, chosen) for model in models], axis=0)
-    if leaflet is None or len(predictions) < FEWEST_FOR_LEAFLET:
-        return np.asarray(own)
-    posterior = leaflet.posterior(predictions.aligned(leaflet.classes))
-    places = np.array(class_numbers(predictions.classes, leaflet.classes))
-    corrected = _odds_of(np.log(np.nan_to_num(posterior).clip(1e-9, 1)), places[chosen])
-    return np.asarray(_LEAFLET_SHARE * corrected + (1 - _LEAFLET_SHARE) * own)
-
-
-def _odds_of(log_probabilities: Floats, chosen: Ints) -> Floats:
-    rows = np.arange(len(chosen))
-    others = np.exp(log_probabilities)
-    others[rows, chosen] = 0
-    return np.asarray(np.maximum(log_probabilities[rows, chosen], -100) - np.log(others.sum(axis=1) + 1e-40))

@@ -2,14 +2,16 @@
 
 import hashlib
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from shiftgauge.audit.empirical import Expectation
 from shiftgauge.core.arrays import Bools, Floats, Ints
+from shiftgauge.core.predictions import TaskName
 from shiftgauge.storage.arrays import Array, Doubles, Shorts
 from shiftgauge.storage.records import Record
+from shiftgauge.tasks.auditing import Candidates
 
 OUTSIDE = -1
 _BANDS = 10
@@ -72,6 +74,14 @@ class Pool(Record):
     scale: Scale | None = None
     """Where rows are graded, in place of `classes`."""
     judges: tuple[Witness, ...] = ()
+    task: TaskName = "classification"
+    outputs: Shorts | None = None
+    """Each row's answer as the task keeps it, if that is not one class. Its decision is then 0."""
+    cap: float | None = None
+
+    @property
+    def answers(self) -> Ints:
+        return self.decisions if self.outputs is None else self.outputs
 
     @property
     def included(self) -> Ints:
@@ -84,13 +94,9 @@ class Pool(Record):
             digest.update(part.cells.tobytes())
         if self.scale:
             digest.update(repr((self.scale.low, self.scale.high, self.scale.higher_is_better)).encode())
+        if self.outputs is not None:
+            digest.update(repr((self.task, self.cap)).encode() + self.outputs.tobytes())
         return digest.hexdigest()
-
-
-class Candidates(NamedTuple):
-    members: Bools
-    log_odds: Floats
-    """For each row, the guess that its value is high. It affects only the interval's width."""
 
 
 def pool_of(
@@ -104,21 +110,26 @@ def pool_of(
 ) -> Pool:
     """Lay out rows that have the numbers `places` among `length` rows. The others are outside."""
 
-    def spread(values: Ints, at: Ints) -> Ints:
-        full = np.full((*values.shape[:-1], length), OUTSIDE, dtype=np.int16)
-        full[..., at] = values
-        return full
-
-    def part(members: Bools, log_odds: Floats) -> Part:
-        cells, groups, scores = _cells(decisions[0, members], log_odds[members])
+    def part(members: Bools, log_odds: Floats, kinds: Ints | None) -> Part:
+        cells, groups, scores = _cells((decisions[0] if kinds is None else kinds)[members], log_odds[members])
         chances = (1 + np.tanh(log_odds[members] / 2)) / 2
         hope = float(chances.mean()) if len(chances) else 0.5
-        return Part(cells=spread(cells, places[members]), groups=groups, scores=scores, hope=hope)
+        return Part(cells=spread(cells, places[members], length), groups=groups, scores=scores, hope=hope)
 
     built = tuple(part(*candidates) for candidates in parts)
     return Pool(
-        classes=tuple(classes), named=named, decisions=spread(decisions, places), parts=built, trained=trained
+        classes=tuple(classes),
+        named=named,
+        decisions=spread(decisions, places, length),
+        parts=built,
+        trained=trained,
     )
+
+
+def spread(values: Ints, at: Ints, length: int) -> Ints:
+    full = np.full((*values.shape[:-1], length), OUTSIDE, dtype=np.int16)
+    full[..., at] = values
+    return full
 
 
 def normal_scores(values: Floats) -> tuple[Floats, Floats]:

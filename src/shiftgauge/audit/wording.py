@@ -23,7 +23,10 @@ def subject_of(summary: Mapping[str, Any], metric: Metric) -> str:
 
 def outwards(low: float, high: float, metric: Metric) -> tuple[float, float]:
     """Rounded as the metric is shown. Rounding outwards keeps the printed interval guaranteed."""
-    steps = 10 ** (metric.decimals if isinstance(metric, MeanGrade) else 3)
+    steps = 10.0 ** (metric.decimals if isinstance(metric, MeanGrade) else 3)
+    if not (metric.is_share or isinstance(metric, MeanGrade)):
+        # Four digits of the larger end, and so no more than are shown of either.
+        steps = 10.0 ** max(3 - math.floor(math.log10(max(abs(low), abs(high)) or 1)), 0)
     return math.floor(round(low * steps, 6)) / steps, math.ceil(round(high * steps, 6)) / steps
 
 

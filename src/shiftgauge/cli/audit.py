@@ -54,7 +54,11 @@ def start(
     require: common.Require = None,
     level: common.Level = 0.9,
     metric: Annotated[
-        str | None, option("accuracy, precision:<class>, recall:<class>, or a grade's name.")
+        str | None, option("Such as accuracy, recall:<class>, within:10%, micro_f1, or a grade's name.")
+    ] = None,
+    cap: Annotated[float | None, option("With mae or rmse: the most that one error counts for.")] = None,
+    task: Annotated[
+        str | None, option("classification, regression or multilabel, if the log leaves doubt.")
     ] = None,
     budget: Annotated[int | None, option("Label this many rows, for a narrower interval at the end.")] = None,
     exclude: Annotated[Path | None, option("A table whose `row` column lists rows to leave out.")] = None,
@@ -94,7 +98,9 @@ def start(
     data = new_data or data
     for_model = common.given(model=model, second_model=second_model, batch_size=batch_size, device=device)
     scores = common.list_or_mapping(score_columns, str, "--score-columns")
-    for_log = common.given(score_columns=scores, prediction_column=prediction_column, score_kind=score_kind)
+    for_log = common.given(
+        score_columns=scores, prediction_column=prediction_column, score_kind=score_kind, task=task
+    )
     declared = [*(scores.values() if isinstance(scores, dict) else scores or ())]
     declared += [prediction_column] if prediction_column else []
     shared = common.given(
@@ -110,7 +116,7 @@ def start(
     audit: BaseAudit
     if bounds is not None:
         unused = {"predictions": predictions, "classes": classes, "notes": notes, **for_model, **for_log}
-        common.refuse_given("with --bounds", versus_leaflet=versus_leaflet, **unused)
+        common.refuse_given("with --bounds", versus_leaflet=versus_leaflet, cap=cap, **unused)
         if leaflet_path and data:
             raise sg.InputError("An audit of a grade takes no leaflet. Name only the rows to grade.")
         second = judge_tables.Judges(versus, common.several(versus_columns, str, "--versus-columns"))
@@ -129,7 +135,7 @@ def start(
     if predictions is not None:
         common.refuse_given("with --predictions", **for_model)
         known = common.several(classes, str, "--classes") or (leaflet.classes if leaflet else None)
-        for_log["skip_bad"] = skip_bad
+        for_log = {"task": leaflet and leaflet.task, **for_log, "skip_bad": skip_bad}
         pool = sources.logged_predictions(predictions, known, **for_log)
         rival = None if versus is None else sources.logged_predictions(versus, pool.classes, **for_log)
         origin = None if data or piped else showing.origin_of_log(predictions, columns, declared)
@@ -146,15 +152,15 @@ def start(
     if data is not None and not piped:
         inputs = sources.Inputs(data, leaflet, text_column)
         pool, rival = inputs.matched(pool, skip_bad), rival and inputs.matched(rival, skip_bad)
-        origin = inputs.origin(columns, pool.classes, declared)
+        origin = inputs.origin(columns, pool, declared)
 
     if rival is None:
         common.refuse_given("without --versus", names=names, versus_leaflet=versus_leaflet)
-        shared |= common.given(metric=metric, budget=budget, model=model, data=model and data)
+        shared |= common.given(metric=metric, budget=budget, cap=cap, model=model, data=model and data)
         with common.clean_output():
             audit = sg.Audit(pool, leaflet=leaflet, **shared)
     else:
-        common.refuse_given("with --versus", metric=metric, budget=budget)
+        common.refuse_given("with --versus", metric=metric, cap=cap, budget=budget)
         called = called or sources.file_names(predictions, versus)
         leaflets = leaflet, None if versus_leaflet is None else sg.load(versus_leaflet)
         audit = sg.PairedAudit(pool, rival, names=called, leaflets=leaflets, **shared)

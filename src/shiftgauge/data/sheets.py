@@ -57,6 +57,9 @@ class SheetCells(Protocol):
     @property
     def columns(self) -> tuple[str, ...]: ...
 
+    def column(self, cells: Sequence[str]) -> Sequence[str]:
+        """A column's cells, where some show what others mean."""
+
     def typed(self, cells: Sequence[str]) -> str:
         """One row's answer, from its cells in `columns`."""
 
@@ -64,7 +67,10 @@ class SheetCells(Protocol):
 
 
 class ClassCells(LabelReader):
-    columns = (LABEL,)
+    columns: tuple[str, ...] = (LABEL,)
+
+    def column(self, cells: Sequence[str]) -> Sequence[str]:
+        return cells
 
     def typed(self, cells: Sequence[str]) -> str:
         """Without the apostrophe that keeps a cell text, or the decimal comma that a spreadsheet adds."""
@@ -73,10 +79,6 @@ class ClassCells(LabelReader):
             return label
         bare = label.removeprefix("'")
         return bare if bare in self.classes else re.sub(r"^(-?\d+),0{1,2}$", r"\1", bare.strip()) or label
-
-
-def read_sheet(path: str | PathLike[str], classes: Sequence[str]) -> Sheet:
-    return read_answers(path, ClassCells(classes))
 
 
 def read_answers(path: str | PathLike[str], reader: SheetCells) -> Sheet:
@@ -107,9 +109,13 @@ def read_marks(
     owners, *extras = (columns.pop(name, blank) for name in (AUDIT, SKIP, LABELLER, STATE))
     if audit is not None:
         check_owner(table.path, owners, audit)
+    with within(table.path):
+        answers = [reader.column(list(columns[name])) for name in reader.columns]
     marks: list[Mark] = []
     first: dict[tuple[int, str, bool], str] = {}
-    for place, (skip, by, state, number, *cells) in enumerate(zip(*extras, *columns.values(), strict=True)):
+    for place, (skip, by, state, number, *cells) in enumerate(
+        zip(*extras, columns[ROW], *answers, strict=True)
+    ):
         try:
             if (found := answer_of(number, cells, _skips(skip), drawn, reader)) is None:
                 continue

@@ -223,7 +223,8 @@ def _status(audit: BaseAudit, by: str) -> dict[str, Any]:
         "higher_is_better": metric.higher_is_better,
         "has_estimate": pool_in(audit).expectation is not None,
         "rows_left": summary["pending"] + summary["drawable"],
-        "warnings": [notice["message"] for notice in summary["warnings"]],
+        # Which labels met a cap would show where the model differs from them.
+        "warnings": [notice["message"] for notice in summary["warnings"] if notice["code"] != "capped"],
         "labeller": by,
         "needs_name": _needs_name(summary, by),
         "names": [each["name"] for each in summary["labellers"]],

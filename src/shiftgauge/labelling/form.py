@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from shiftgauge.audit.answers import Asking
 from shiftgauge.audit.base import BaseAudit, guarantee_in, pool_in, reader_in
 from shiftgauge.core.classes import OTHER
 from shiftgauge.core.tags import NO_TAG
+from shiftgauge.tasks.auditing import Asking
 
 NONE_OF_THESE = "None of these" + OTHER
 _QUESTIONS = {

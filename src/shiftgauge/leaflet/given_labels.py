@@ -49,9 +49,11 @@ class GivenLabels:
         if column_named(labels):
             return cls(column=labels, audit=audit, own=True)
         if isinstance(labels, str | PathLike):
-            from shiftgauge.data.sheets import read_sheet
+            from shiftgauge.data.sheets import read_answers
 
-            return cls(read_sheet(labels, contents.classes).labels, audit=audit)
+            return cls(
+                read_answers(labels, contents.task.auditing.reader(contents.classes)).labels, audit=audit
+            )
         cells = partial(contents.task.cells, classes=contents.classes)
         labels = _by_position(labels if isinstance(labels, Mapping) else cells(labels), data)
         if isinstance(labels, Mapping):

@@ -19,6 +19,7 @@ from shiftgauge.tasks.head import Head, head_named
 
 if TYPE_CHECKING:
     from shiftgauge.tasks.assessment import Assessment, Flagging
+    from shiftgauge.tasks.auditing import Auditing
     from shiftgauge.tasks.summary import BaseReference, StressTest, Summary
     from shiftgauge.tasks.watching import Watching
 
@@ -133,6 +134,11 @@ class Task(ABC):
     @property
     def head(self) -> Head:
         return head_named(self.name)
+
+    @property
+    def auditing(self) -> type["Auditing"]:
+        found: type[Auditing] = import_module(f"shiftgauge.tasks.{self.name}.auditing").AUDITING
+        return found
 
     @abstractmethod
     def metrics(self, classes: Sequence[str]) -> list[Metric]:

@@ -4,7 +4,7 @@ Waudby-Smith and Ramdas (2024) give the method. docs/audit.md shows why it survi
 """
 
 from collections.abc import Callable
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -32,29 +32,32 @@ class Terms(NamedTuple):
 
 
 NO_BET = Terms(0.0, 0.0, 0.0, 0.0, 0.0)
+Values: TypeAlias = Floats | Callable[[float], Floats]
 
 
 def bound(
-    terms: Floats, values: Floats, side: Literal[-1, 1], risk: float, span: range, near: int, step: float = 1
+    terms: Floats, values: Values, side: Literal[-1, 1], risk: float, span: range, near: int, step: float = 1
 ) -> int:
     """The lower (side 1) or upper (side -1) bound on the total, which ever misses with chance `risk`.
 
     Args:
         terms: One row of `Terms` a draw, in the order of drawing.
-        values: The drawn rows' values, each missing one replaced by the worst for this side.
+        values: The drawn rows' values, each missing one replaced by the worst for this side. They may
+            depend on the candidate total.
         span: The totals that the labels leave possible.
         near: Where to start the search. It changes only the time taken.
         step: The unit of `span`, `near` and the result.
     """
     offset, weight, least, most, stake = terms.T
-    before = np.cumsum(values) - values
-    # Negating everything turns an upper bound into a lower one.
-    estimates = side * (before + offset + weight * values)
-    floors = side * (before + (least if side == 1 else most))
     stakes = _BOLDNESS * stake
 
     def stands(steps: int) -> bool:
         candidate = steps * step
+        found = values(side * candidate) if callable(values) else values
+        before = np.cumsum(found) - found
+        # Negating everything turns an upper bound into a lower one.
+        estimates = side * (before + offset + weight * found)
+        floors = side * (before + (least if side == 1 else most))
         affordable = _MOST_AT_RISK / np.maximum(candidate - floors, 1e-9)
         growth = np.log1p(np.minimum(stakes, affordable) * (estimates - candidate)).cumsum(axis=1)
         wealth = _SHARES @ np.exp(np.clip(growth, -200, 200))

@@ -62,13 +62,17 @@ class GradeTally(Tally):
         return self._steadied(values - self._guesses[cells]) / float(usual.mean())
 
     def _stake(self, weights: Floats) -> float:
+        return self._stake_at(self._dispersion * self._undrawn @ self._variances / (self.size - self.drawn))
+
+    def _stake_at(self, variance: float) -> float:
         left, effect = self.size - self.drawn, USUAL_EFFECT
         if self.budget is not None and self.budget < self.size:
             effect = math.sqrt(2 * math.log(1 / self._risk) * (1 / self.budget - 1 / self.size))
-        variance = self._dispersion * self._undrawn @ self._variances / left
         return float(effect / math.sqrt(variance + _LEAST_VARIANCE) * self.size / left**2)
 
-    def _bound(self, terms: Floats, values: Floats, side: Literal[-1, 1], risk: float, near: float) -> float:
+    def _bound(
+        self, terms: Floats, values: betting.Values, side: Literal[-1, 1], risk: float, near: float
+    ) -> float:
         step = self.size / _STEPS
         least, most = self._span
         span = range(math.floor(least / step), min(math.ceil(most / step), _STEPS) + 1)

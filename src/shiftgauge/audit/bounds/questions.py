@@ -8,15 +8,17 @@ from typing import Any, Protocol
 import numpy as np
 
 from shiftgauge.audit.bounds.graded import GradeTally
+from shiftgauge.audit.bounds.ratio import RatioTally
 from shiftgauge.audit.bounds.tally import Tally
 from shiftgauge.audit.pool import OUTSIDE, Pool, Scale
 from shiftgauge.core.arrays import Ints
-from shiftgauge.core.errors import InputError
-from shiftgauge.tasks import CLASSIFICATION, Metric
+from shiftgauge.core.predictions import TaskName
+from shiftgauge.tasks import HEADLINE, Metric, task_named
+from shiftgauge.tasks.auditing import Auditing
 
 DIFFERENCE = "accuracy_difference"
 _DIFFERENCE = replace(
-    CLASSIFICATION.headline,
+    task_named("classification").headline,
     kind=DIFFERENCE,
     title="accuracy difference",
     meaning="one model's accuracy less another's",
@@ -41,8 +43,8 @@ class MeanGrade(Metric):
 class Question(Protocol):
     def tallies(self, risk: float, require: float | None, budget: int | None) -> list[Tally]: ...
 
-    def value(self, decisions: Ints, label: Any) -> Any:
-        """A row's value, given each model's decision on it. It takes many rows at once too."""
+    def value(self, answers: Ints, label: Any) -> Any:
+        """A row's value, given each model's answer. With classes, it takes many rows at once too."""
 
     def next_tally(self, tallies: Sequence[Tally]) -> Tally:
         """The part to draw from. At least one has rows left."""
@@ -69,14 +71,25 @@ class _OneTotal:
         return self.metric([low]), self.metric([high])
 
 
-class ShareRight(_OneTotal):
-    """Accuracy, and precision, which is the accuracy on the rows given to one class."""
+@dataclass(frozen=True)
+class Graded(_OneTotal):
+    """A task's share, mean or ratio."""
+
+    auditing: Auditing
 
     def tallies(self, risk: float, require: float | None, budget: int | None) -> list[Tally]:
-        return [Tally(self.pool.parts[0], 1, risk, require, budget and min(budget, self.size))]
+        part, budget = self.pool.parts[0], budget and min(budget, self.size)
+        if self.auditing.form == "share":
+            return [Tally(part, 1, risk, require, budget)]
+        kind = RatioTally if self.auditing.form == "ratio" else GradeTally
+        return [kind(part, risk, budget, _FIRST_SPREADS[1])]
 
-    def value(self, decisions: Ints, label: Any) -> Any:
-        return 1 * (decisions[0] == label)
+    def value(self, answers: Ints, label: Any) -> Any:
+        return self.auditing.grade(answers, label)
+
+    def metric(self, totals: Sequence[float]) -> float:
+        mean = totals[0] / self.size
+        return mean if self.auditing.form == "share" else self.auditing.in_units(mean)
 
 
 @dataclass(frozen=True)
@@ -89,8 +102,8 @@ class Difference(_OneTotal):
         aim = 0.5 + (require or 0) * self.population / (2 * max(self.size, 1))
         return [Tally(self.pool.parts[0], 2, risk, aim, None)]
 
-    def value(self, decisions: Ints, label: Any) -> Any:
-        return 1 + (decisions[0] == label) - 1 * (decisions[1] == label)
+    def value(self, answers: Ints, label: Any) -> Any:
+        return 1 + (answers[0] == label) - 1 * (answers[1] == label)
 
     def metric(self, totals: Sequence[float]) -> float:
         return (totals[0] - self.size) / self.population
@@ -107,7 +120,7 @@ class Mean(_OneTotal):
         spread = _FIRST_SPREADS[len(self.pool.decisions)]
         return [GradeTally(self.pool.parts[0], risk, budget and min(budget, self.size), spread)]
 
-    def value(self, decisions: Ints, label: Any) -> Any:
+    def value(self, answers: Ints, label: Any) -> Any:
         low, high = self.bounds
         return (label - low) / (high - low)
 
@@ -118,10 +131,10 @@ class Mean(_OneTotal):
 
 @dataclass(frozen=True)
 class Recall:
-    """Counts a class among the rows given to it (found), and among the rest (missed)."""
+    """Counts a class or tag among the rows given to it (found), and among the rest (missed)."""
 
     pool: Pool
-    positive: int | None
+    auditing: Auditing
 
     def tallies(self, risk: float, require: float | None, budget: int | None) -> list[Tally]:
         # Each end of the interval rests on two bounds, which share its risk.
@@ -136,8 +149,8 @@ class Recall:
         first = min(given, max(budget // 3, budget - rest))
         return first, min(rest, budget - first)
 
-    def value(self, decisions: Ints, label: Any) -> Any:
-        return 1 * (label == self.positive)
+    def value(self, answers: Ints, label: Any) -> Any:
+        return self.auditing.grade(answers, label)
 
     def next_tally(self, tallies: Sequence[Tally]) -> Tally:
         def need(tally: Tally, other: Tally) -> float:
@@ -159,16 +172,13 @@ class Recall:
         return low or 0.0, 1.0 if high is None else high
 
 
-def audited_metric(name: str, classes: Sequence[str], models: int = 1) -> Metric:
-    if models == 2:
-        return _DIFFERENCE
-    metric = CLASSIFICATION.metric(name, classes)
-    if metric.implied or metric.kind not in ("accuracy", "precision", "recall"):
-        raise InputError(
-            f"An audit cannot guarantee {name!r}. Expected 'accuracy', 'precision:<class>' or "
-            f"'recall:<class>', such as 'recall:{classes[-1]}'."
-        )
-    return metric
+def auditing_of(name: str, task: TaskName, classes: Sequence[str], cap: float | None) -> Auditing:
+    """A capped metric is named as its result names it, or as the metric that it caps."""
+    found, plain = (
+        task_named(task),
+        name if cap is None or name is HEADLINE else str(name).removeprefix("capped_"),
+    )
+    return found.auditing(found.asked(plain, classes), classes, cap)
 
 
 def mean_grade(name: str, scale: Scale, systems: int) -> Metric:
@@ -185,17 +195,23 @@ def mean_grade(name: str, scale: Scale, systems: int) -> Metric:
 
 
 def metric_of(name: str, pool: Pool) -> Metric:
-    count = len(pool.decisions)
-    return mean_grade(name, pool.scale, count) if pool.scale else audited_metric(name, pool.classes, count)
+    if pool.scale:
+        return mean_grade(name, pool.scale, len(pool.decisions))
+    return _DIFFERENCE if len(pool.decisions) == 2 else auditing_in(name, pool).metric
 
 
-def question_for(metric: Metric, pool: Pool) -> Question:
+def auditing_in(name: str, pool: Pool) -> Auditing:
+    return auditing_of(name, pool.task, pool.classes, pool.cap)
+
+
+def question_for(name: str, pool: Pool) -> Question:
     population = int(np.count_nonzero(pool.decisions[0] != OUTSIDE))
     if pool.scale:
-        return Mean(pool, _size(pool, 0), population, metric.bounds)
-    if metric.kind == DIFFERENCE:
+        return Mean(pool, _size(pool, 0), population, metric_of(name, pool).bounds)
+    if len(pool.decisions) == 2:
         return Difference(pool, _size(pool, 0), population)
-    return Recall(pool, metric.place) if metric.kind == "recall" else ShareRight(pool, _size(pool, 0))
+    auditing = auditing_in(name, pool)
+    return Recall(pool, auditing) if auditing.form == "recall" else Graded(pool, _size(pool, 0), auditing)
 
 
 def _size(pool: Pool, part: int) -> int:

@@ -207,6 +207,12 @@ class Tally:
         known = float(self._seen[1].sum())
         return known, known + self._top * (self.size - self.labelled)
 
+    @property
+    def exact(self) -> float | None:
+        """The total, once the labels leave only one."""
+        least, most = self._span
+        return least if least == most else None
+
     def _open_bounds(self) -> tuple[float, float]:
         """The hypergeometric law is for values of 0 and 1, so a sample of others only feeds the bets."""
         if not self._sampled or self._top > 1 or not self._COUNTS:
@@ -227,7 +233,9 @@ class Tally:
         high = bound(-1, self._top, self._last_bounds[1]) if most < self._top * self.size else most
         return low, high
 
-    def _bound(self, terms: Floats, values: Floats, side: Literal[-1, 1], risk: float, near: float) -> float:
+    def _bound(
+        self, terms: Floats, values: betting.Values, side: Literal[-1, 1], risk: float, near: float
+    ) -> float:
         least, most = map(int, self._span)
         return betting.bound(terms, values, side, risk, range(least, most + 1), int(near))
 

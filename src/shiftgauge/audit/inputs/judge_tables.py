@@ -66,7 +66,7 @@ def mean_audit(rows: GradedRows, judges: Judges, versus: Judges, **options: Any)
     audit = (PairedMeanAudit if paired else MeanAudit)(*guesses, **options)
     declared = [name for columns in systems for name in columns]
     if inputs:
-        audit.origin = inputs.origin(rows.show, (), declared)
+        audit.origin = inputs.origin(rows.show, None, declared)
     elif judges.table and not is_pipe(judges.table):
         audit.origin = showing.origin_of_log(judges.table, rows.show, declared)
     elif rows.show:

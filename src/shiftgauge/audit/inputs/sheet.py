@@ -22,6 +22,7 @@ from shiftgauge.audit.base import (
 from shiftgauge.audit.inputs.showing import shown_columns
 from shiftgauge.audit.team.listing import columns_for
 from shiftgauge.core.errors import InputError, listed
+from shiftgauge.core.tags import NO_TAG
 from shiftgauge.data import spooled
 from shiftgauge.data.columns import loose
 from shiftgauge.data.paths import within
@@ -39,6 +40,11 @@ from shiftgauge.data.tables import TableFile
 from shiftgauge.storage.files import PathLike
 
 _Columns = Mapping[str, Sequence[str]]
+_WANTED = {
+    "class": "{}",
+    "number": "the true number",
+    "tags": f"its tags among {{}}, parted by commas, or with {NO_TAG}",
+}
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
 _NEGATIVE_NUMBER = re.compile(r"-\d+(\.\d+)?(e[+-]?\d+)?")
 
@@ -69,7 +75,8 @@ def _sheet(audit: BaseAudit, rows: Sequence[int], before: _Columns, after: _Colu
 def what_to_fill_in(audit: BaseAudit) -> str:
     scale, columns = pool_in(audit).scale, reader_in(audit).columns
     if scale is None:
-        return f"its label column with {listed(audit.classes, 20)}"
+        asking = reader_in(audit).asking()
+        return "its label column with " + _WANTED[asking.kind].format(listed(asking.options, 20))
     systems = [
         f"{column} for {name!r}" for column, name in zip(columns, model_names(audit) or (), strict=False)
     ]

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 
-from shiftgauge.audit.base import BaseAudit, pool_in
+from shiftgauge.audit.base import BaseAudit, pool_in, reader_in
 from shiftgauge.audit.inputs import folder_rows
 from shiftgauge.audit.inputs.answer_columns import shown_by_format_1, without_answers, without_grades
 from shiftgauge.audit.inputs.origin import Origin
@@ -15,6 +15,7 @@ from shiftgauge.data.columns import loose
 from shiftgauge.data.paths import existing
 from shiftgauge.data.tables import TableFile
 from shiftgauge.storage.files import PathLike
+from shiftgauge.tasks.auditing import Answers
 
 
 def origin_of_data(
@@ -75,7 +76,8 @@ def _first_inputs(audit: BaseAudit, place: Path, show: Sequence[str]) -> Origin:
     check_length(place, data, pool_in(audit).decisions.shape[1])
     judges = (name for judge in pool_in(audit).judges for name in (judge.name, judge.second_name) if name)
     declared = list(dict.fromkeys([*((audit.origin and audit.origin.answer_columns) or ()), *judges]))
-    return origin_of_data(place, data, show or input_columns(place, audit.classes, declared), declared)
+    reader = None if pool_in(audit).scale else reader_in(audit)
+    return origin_of_data(place, data, show or input_columns(place, reader, declared), declared)
 
 
 def _upgraded(origin: Origin, classes: Sequence[str]) -> Origin:
@@ -88,15 +90,16 @@ def _upgraded(origin: Origin, classes: Sequence[str]) -> Origin:
     return origin.model_copy(update={"columns": columns, "answer_columns": ()})
 
 
-def input_columns(place: Path, classes: Sequence[str], declared: Sequence[str]) -> list[str]:
+def input_columns(place: Path, reader: Answers | None, declared: Sequence[str]) -> list[str]:
     """A table's columns, but for the `declared` ones and those with the usual names for answers.
 
-    Rows that are graded have no `classes`.
+    Rows that are graded have no `reader`.
     """
     if not is_table(place):
         return []
-    hidden, columns = set(map(loose, declared)), TableFile(place).columns
-    usual = without_answers(columns, classes) if classes else without_grades(columns)
+    columns = TableFile(place).columns
+    hidden = set(map(loose, [*declared, *(reader.telling(columns) if reader else ())]))
+    usual = without_answers(columns, reader.asking().options) if reader else without_grades(columns)
     return [name for name in usual if loose(name) not in hidden]
 
 

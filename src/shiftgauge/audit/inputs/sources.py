@@ -17,6 +17,7 @@ from shiftgauge.data.paths import existing
 from shiftgauge.inference.new_data import Run, open_new, run_model
 from shiftgauge.inference.probes import TableProbes
 from shiftgauge.leaflet.leaflet import Leaflet, contents_of
+from shiftgauge.tasks import task_named
 
 
 def logged_predictions(path: Path, classes: Sequence[str] | None, **reading: Any) -> Predictions:
@@ -64,9 +65,12 @@ class Inputs:
             predictions.kept = np.isin(np.flatnonzero(good), places)
         return folder_rows.renumbered(predictions, data)
 
-    def origin(self, show: Sequence[str], classes: Sequence[str], declared: Sequence[str]) -> Origin:
+    def origin(self, show: Sequence[str], predictions: Predictions | None, declared: Sequence[str]) -> Origin:
         """`show` names the columns that a labeller sees. By default they are the model's inputs."""
-        columns = show or self._known_columns() or showing.input_columns(self._path, classes, declared)
+        reader = (
+            None if predictions is None else task_named(predictions.task).auditing.reader(predictions.classes)
+        )
+        columns = show or self._known_columns() or showing.input_columns(self._path, reader, declared)
         return showing.origin_of_data(self._path, self._data, columns, declared)
 
     def _known_columns(self) -> list[str]:

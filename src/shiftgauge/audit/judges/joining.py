@@ -52,6 +52,8 @@ def for_classes(
     """A judge that names classes tells whether it agrees. Any other is read as it is for a grade."""
     if judges is None:
         return pool, []
+    if pool.outputs is not None:
+        raise InputError(f"Judges serve audits of classes and of grades, not of {pool.task}. Leave them out.")
     judged: dict[str, tuple[Reading, float | None]] = {}
     targets = pool.decisions if metric.place is None else np.full_like(pool.decisions, metric.place)
     for name, column in columns_of(judges).items():
@@ -92,7 +94,7 @@ def _rows_of(name: str, column: Any, predictions: Predictions) -> Ints:
 
 
 def _own_figure(pool: Pool, metric: Metric, answers: Ints) -> float | None:
-    question, totals = question_for(metric, pool), []
+    question, totals = question_for(metric.full_name, pool), []
     for part in pool.parts:
         members = part.cells != OUTSIDE
         rows = members & (answers != UNKNOWN)

@@ -10,7 +10,6 @@ const numberIn = (text) => Number(text.replace(",", "."));
 // An exact name comes first, then the names that start with the query, then those that hold it.
 // At each step, `top_up` is found as `top-up` too, but after any name that is spelt as typed.
 function matches(query) {
-  if (!query) return CLASSES;
   const spellings = [folded, joined].filter((spelt) => spelt(query));
   const either = (fits) => spellings.map((spelt) => (name) => fits(spelt(name), spelt(query)));
   const tests = [
@@ -65,7 +64,7 @@ class Choices {
   }
 
   list() {
-    const query = byId("search").value.trim(), found = matches(query);
+    const query = byId("search").value.trim(), found = query ? matches(query) : this.offered();
     this.listed = found.slice(0, MOST_LISTED);
     if (query && !found.some(({ name }) => name.toLowerCase() === query.toLowerCase())) {
       this.listed.push({ name: query, other: true });
@@ -79,9 +78,17 @@ class Choices {
     this.select(query && found.length && standsFor(query, found[0].name) ? 0 : -1);
   }
 
+  offered() {
+    return CLASSES;
+  }
+
+  another(name) {
+    return ["None of these: record “", name, "” as another class"];
+  }
+
   option(choice, place, keyed) {
     const name = element("bdi", {}, choice.name);
-    const parts = choice.other ? [element("span", {}, "None of these: record “", name, "” as another class")] : [name];
+    const parts = choice.other ? [element("span", {}, ...this.another(name))] : [name];
     if (keyed && choice.key) parts.unshift(element("kbd", {}, choice.key));
     const option = element("div", { id: `choice-${place}`, onclick: () => this.choose(choice) }, ...parts);
     option.setAttribute("role", "option");

@@ -2,7 +2,7 @@
 "use strict";
 
 const main = document.querySelector("main");
-const Answers = byId("search") ? Choices : Grades;
+const Answers = !byId("search") ? Grades : byId("save") ? Tags : Choices;
 const choose = ({ name, other }) => answer({ do: "label", label: name, other });
 const choices = new Answers(choose);
 // Undo takes back this tab's answers, and then those that its labeller gave before it was opened.
@@ -135,7 +135,7 @@ function dropDouble(event) {
   const soon = lastPress && event.timeStamp - lastPress.timeStamp < DOUBLE_MILLISECONDS;
   const near = lastPress && Math.hypot(event.clientX - lastPress.clientX, event.clientY - lastPress.clientY) < DOUBLE_PIXELS;
   const double = lastPress && (event.detail > 1 || (soon && near));
-  lastPress = double || event.target.closest("button, [role=option]") ? event : null;
+  lastPress = double || event.target.closest("button, [role=option]:not([aria-checked])") ? event : null;
   if (!double) return;
   event.stopPropagation();
   event.target.closest("button")?.blur();

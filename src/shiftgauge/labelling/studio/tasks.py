@@ -70,7 +70,8 @@ def _data(item: Item, audit: BaseAudit) -> dict[str, Any]:
             channels = {f"channel_{place + 1}": trace for place, trace in enumerate(traces)}
             return {ITEM: {"step": list(range(len(traces[0]))), **channels}}
         case {"kind": "table", "cells": cells} if len(cells) > _MOST_TEXTS:
-            return {ITEM: dict(cells)}
+            # Label Studio's own table would sort the columns, and show ten at a time.
+            return {ITEM: "\n".join(f"{name}: {value}" for name, value in cells)}
         case {"kind": "table", "cells": cells}:
             return {_key(place): value for place, (_, value) in enumerate(cells)}
         case {"kind": "unreadable"}:
@@ -109,9 +110,7 @@ def _show(view: Element, item: Item) -> None:
             series = SubElement(view, "TimeSeries", whole, valueType="json", timeColumn="step")
             for place in range(len(traces)):
                 SubElement(series, "Channel", column=f"channel_{place + 1}", legend=f"Channel {place + 1}")
-        case {"kind": "table", "cells": cells} if len(cells) > _MOST_TEXTS:
-            SubElement(view, "Table", whole)
-        case {"kind": "table", "cells": cells}:
+        case {"kind": "table", "cells": cells} if len(cells) <= _MOST_TEXTS:
             for place, (name, _) in enumerate(cells):
                 SubElement(view, "Header", value=_plain(name), size="5")
                 SubElement(view, "Text", name=_key(place), value=f"${_key(place)}")
