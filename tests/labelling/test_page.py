@@ -428,3 +428,32 @@ def test_grades_are_typed_or_clicked_to_a_verdict(start, serve, open_tab):
     assert list(sg.PairedMeanAudit.load(paired).labels.values()) == [(0.75, 0)]
     assert "0.75 and 0" in tab.page.inner_text("#saved") and not tab.scrolls_sideways()
     check_quiet(tab, address)
+
+
+def test_a_true_number_is_typed_and_the_prediction_is_never_sent(start, serve, open_tab):
+    path = start().with_name("values.audit")
+    sg.Audit(sg.Predictions(values=np.full(300, 777.0)), cap=10).save(path)
+    pd.DataFrame({"rooms": 3, "prediction": [777] * 300}).to_csv("log.csv", index=False)
+    tab = ready(open_tab(address := serve(path, "log.csv")))
+    press(tab, *"12kg", "Enter")
+    assert "Expected a finite number" in tab.page.inner_text("#problem")
+    press(tab, *"-12,5", "Enter")
+    assert answers(path) == [-12.5] and "capped at 10" in tab.page.inner_text("#interval")
+    assert "777" not in tab.page.content() and "met that cap" not in tab.page.content()
+    check_quiet(tab, address)
+
+
+def test_tags_are_ticked_by_key_search_or_mouse(start, serve, open_tab):
+    path = start().with_name("tags.audit")
+    tags = sg.Predictions(logits=[[3, 3, -3]] * 300, classes=["news", "a, b", "sport"], task="multilabel")
+    sg.Audit(tags).save(path)
+    tab = ready(open_tab(address := serve(path, "rows.csv"), width=360))
+    assert not tab.page.locator("[aria-checked=true]").count()
+    press(tab, "Enter", "1", "2", "1", *"spo", "Enter", "Enter")
+    tab.page.click("#choice-0")
+    press(tab, *"fox", "ArrowDown", "Enter")
+    assert tab.page.locator("[aria-checked=true] bdi").all_text_contents() == ["news", "fox"]
+    tab.page.click("#save")
+    ready(tab).page.click("#none")
+    assert answers(ready(tab) and path) == [("a, b", "sport"), ("news", "fox"), ()]
+    check_quiet(tab, address)

@@ -104,8 +104,8 @@ def parallel_draws(count: int) -> Notice | None:
         return None
     return Notice(
         "parallel_draws",
-        f"Two copies of this audit drew at the same time. The labels of {counted_rows(count)} are kept, but narrow "
-        "the interval very little. Draw inside Audit.editing(path) to avoid that.",
+        f"Two copies of this audit drew at the same time. The labels of {counted_rows(count)} are kept, but "
+        "narrow the interval very little. Draw inside Audit.editing(path) to avoid that.",
     )
 
 

@@ -7,6 +7,7 @@ from shiftgauge.causes.sample import InputSample
 from shiftgauge.core.errors import listed
 from shiftgauge.estimation.next_steps import labelling_command
 from shiftgauge.estimation.result import Estimate, NextStep
+from shiftgauge.tasks import task_named
 from shiftgauge.tasks.assessment import Assessment
 
 _LABELS_TO_CONFIRM = 100
@@ -27,7 +28,13 @@ def steps_for(result: Estimate, assessment: Assessment, sample: InputSample | No
     labels = min(_LABELS_TO_CONFIRM, result.rows - result.labels_used)
     if result.basis == "empirical" and result.threshold is None:
         message = f"To be sure before spending on that, get a guarantee from an audit of {labels:,} rows:"
-        yield NextStep("confirm", message, width, labels, labelling_command(labels, metric=result.metric))
+        yield NextStep(
+            "confirm",
+            message,
+            width,
+            labels,
+            labelling_command(labels, task_named(result.task), metric=result.metric),
+        )
 
 
 def _remedies(

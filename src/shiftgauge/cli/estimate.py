@@ -156,13 +156,17 @@ def _with_command(
 ) -> "sg.Estimate":
     """With this run's own files in the command that draws the rows to label."""
     from shiftgauge.estimation.next_steps import labelling_command
+    from shiftgauge.tasks import task_named
 
     options = [word for name, value in reading.items() for word in (f"--{name.replace('_', '-')}", value)]
     start = None if audit else shlex.join(map(str, [*data, *options]))
     files = str(audit or _unused("new", ".audit")), _unused("sheet", ".csv")
     asked = (result.metric, result.require) if result.threshold is None else ()
+    task = task_named(result.task)
     steps = (
-        replace(step, command=labelling_command(step.labels, start, files, *asked)) if step.labels else step
+        replace(step, command=labelling_command(step.labels, task, start, files, *asked))
+        if step.labels
+        else step
         for step in result.next_steps
     )
     return replace(result, next_steps=tuple(steps))

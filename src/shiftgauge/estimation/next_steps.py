@@ -11,14 +11,13 @@ from shiftgauge.core.arrays import Floats
 from shiftgauge.estimation.result import NextStep
 from shiftgauge.estimation.verdicts import Claim, decide
 from shiftgauge.tasks.assessment import Assessment
-from shiftgauge.tasks.base import Metric
+from shiftgauge.tasks.base import Metric, Task
 from shiftgauge.tasks.belief import Interval
 from shiftgauge.tasks.outcomes import BaseOutcomes, quantiles
 
 # A step must take this share off the width.
 _WORTH_NAMING = 0.1
 _PROBABLY = 0.7
-_AUDITED = ("accuracy", "precision", "recall")
 _ROUND_COUNTS = np.outer(10 ** np.arange(1, 8), [1, 1.5, 2, 3, 4, 5, 7]).ravel().astype(int)
 _CHANCES = (np.arange(200) + 0.5) / 200
 
@@ -58,21 +57,26 @@ def labels_step(
     message = f"{how_many} settle it. Draw the rows, fill in the sheet, and pass it as labels= (--labels):"
     # An audit judges the deployed decisions, so for another threshold it only draws the rows.
     asked: dict[str, Any] = {} if assessment.flagging else {"metric": metric.full_name, "require": require}
-    return NextStep("labels", message, width, labels, labelling_command(labels, **asked))
+    return NextStep(
+        "labels", message, width, labels, labelling_command(labels, assessment.contents.task, **asked)
+    )
 
 
 def labelling_command(
     labels: int,
+    task: Task,
     start: str | None = "LEAFLET --predictions NEW",
     files: tuple[str, str] = ("new.audit", "sheet.csv"),
-    metric: str = "accuracy",
+    metric: str | None = None,
     require: float | None = None,
 ) -> str:
     """`start` has the arguments that start an audit, unless there is one. `files` are it and its sheet."""
     (audit, sheet), asked = map(shlex.quote, files), ""
-    if metric.partition(":")[0] in _AUDITED:
-        asked += "" if metric == "accuracy" else f" --metric {shlex.quote(metric)}"
+    if metric and metric.partition(":")[0] in task.auditing.kinds:
+        asked += "" if metric == task.headline.kind else f" --metric {shlex.quote(metric)}"
         asked += "" if require is None else f" --require {require:g}"
+    elif task.auditing.stand_in:
+        asked += f" --metric {task.auditing.stand_in}"
     draw = f"shiftgauge audit draw {audit} -n {labels} -o {sheet}"
     return draw if start is None else f"shiftgauge audit start {start}{asked} -o {audit} && {draw}"
 

@@ -103,8 +103,3 @@ def worded(verdict: Verdict, reservations: Sequence[str]) -> str:
 def check_level(level: float) -> None:
     if not isinstance(level, Real) or not 0 < level < 1:
         raise InputError(f"Expected a level between 0 and 1, such as 0.9, got {level!r}.")
-
-
-def check_require(require: float | None) -> None:
-    if require is not None and (not isinstance(require, Real) or not 0 <= require <= 1):
-        raise InputError(f"Expected require to be from 0 to 1, such as 0.85 for 85%, got {require!r}.")

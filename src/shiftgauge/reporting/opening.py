@@ -13,7 +13,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from shiftgauge.advice import Advice
 from shiftgauge.audit import reuse
-from shiftgauge.audit.base import BaseAudit, metric_in, model_names
+from shiftgauge.audit.base import BaseAudit, metric_in, model_names, pool_in
 from shiftgauge.audit.wording import subject_of
 from shiftgauge.comparison import Comparison
 from shiftgauge.core import limits
@@ -59,8 +59,8 @@ def is_audit(given: Any) -> bool:
 def grades_of(given: Any) -> Mapping[str, Any]:
     """An audit of a grade, which needs no leaflet."""
     audit = reuse.opened(given, grades=True)
-    if audit.classes:
-        raise InputError("Expected a leaflet, got a classifier's audit. Give its leaflet, and then audit=.")
+    if pool_in(audit).scale is None:
+        raise InputError("Expected a leaflet, got a model's audit. Give its leaflet, and then audit=.")
     summary, metric = audit.summary(), metric_in(audit)
     if summary["models"]:
         metric = replace(
@@ -71,12 +71,17 @@ def grades_of(given: Any) -> Mapping[str, Any]:
 
 def audit_of(given: Any, contents: LeafletContents) -> Mapping[str, Any]:
     audit = reuse.opened(given, grades=True)
-    if not audit.classes:
+    if pool_in(audit).scale:
         if model_names(audit):
             raise InputError(
                 "An audit of two systems' grades has its own report. Give it in the leaflet's place."
             )
         return grades_of(audit)
+    if pool_in(audit).task != contents.task_name:
+        raise InputError(
+            f"The audit is for {pool_in(audit).task}, and the leaflet for {contents.task_name}. Give this "
+            "model's audit."
+        )
     if audit.classes != numbered(len(contents.classes)):  # Unnamed columns are matched by their places.
         _check_classes("audit", audit.classes, contents)
     summary = audit.summary()
@@ -90,6 +95,8 @@ def _measure(audit: BaseAudit, summary: Mapping[str, Any], contents: LeafletCont
         first, second = map(quoted, summary["models"])
         title = f"{task.headline.title} of {first} less that of {second}"
         return replace(theirs, title=title, meaning=f"above 0 when {first} is the better")
+    if summary["cap"]:
+        return theirs
     if theirs.place is None or _same_classes(audit.classes, contents):
         return task.metric(theirs.full_name, contents.classes)
     return task.metric(f"{theirs.kind}:{contents.classes[theirs.place]}", contents.classes)

@@ -50,7 +50,7 @@ def for_classes(
     pool: Pool, metric: Metric, predictions: Predictions, judges: Any
 ) -> tuple[Pool, list[Notice]]:
     """A judge that names classes tells whether it agrees. Any other is read as it is for a grade."""
-    if judges is None:
+    if judges is None or (isinstance(judges, Mapping) and not judges):
         return pool, []
     if pool.outputs is not None:
         raise InputError(f"Judges serve audits of classes and of grades, not of {pool.task}. Leave them out.")
