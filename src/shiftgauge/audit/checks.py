@@ -87,8 +87,8 @@ def together(
                 people.setdefault(None if mark.settles else by, {}).setdefault(where, {})[mark.row] = (
                     mark.label
                 )
-    for by, labels in people.items():
-        agreed(labels | (people.get(UNNAMED, {}) if by else {}), reader)
+    for person, labels in people.items():
+        agreed({**labels, **(people.get(UNNAMED, {}) if person else {})}, reader)
     return sorted(marks, key=lambda mark: mark.settles)
 
 

@@ -15,7 +15,7 @@ _CLASSES_KEPT = 20
 _ROUNDING, _PROBES_ALIKE = 0.05, 0.9
 _SAME_TEMPERATURE, _LIKE_TEMPERATURE = 0.02, 0.3
 _DEVIATIONS = 3
-_SAME_VALUE = 1e-3
+_SAME_VALUE = 1e-5
 
 
 class Traits(Record):
@@ -36,7 +36,7 @@ class Traits(Record):
             return cls(classes=(), temperature=1, source=(contents.source.rows, contents.source.value))
         reference, setup = contents.reference, contents.setup
         classes = tuple(sorted(zip(reference.class_counts, reference.class_hits, strict=True)))
-        logs = setup.model.log_probabilities if setup and setup.model.tells_models_apart else None
+        logs = setup.model.answers if setup and setup.model.tells_models_apart(contents.task.head) else None
         if setup is None or logs is None:
             return cls(classes=classes, temperature=reference.soft_temperature)
         return cls(
@@ -49,8 +49,8 @@ class Traits(Record):
     def same_model(self, other: "Traits") -> bool | None:
         """None if they could be one model, measured on other rows."""
         if self.source and other.source:
-            same_value = math.isclose(self.source[1], other.source[1], rel_tol=_SAME_VALUE)
-            return same_value if self.source[0] == other.source[0] else None
+            # Another value may be another model's, or the same model's on other rows.
+            return bool(np.allclose(self.source, other.source, _SAME_VALUE, 0)) or None
         probed = self._same_answers(other)
         if probed is False or len(self.classes) != len(other.classes):
             return False

@@ -106,7 +106,7 @@ class ValueAuditing(Auditing):
     ) -> list[Candidates]:
         """The errors are guessed to be exponential, with the source's size at each prediction."""
         values = predictions.values
-        limit = self._cap or self.metric.setting or 0.0
+        limit: Any = self._cap or self.metric.setting or 0.0
         if getattr(self.metric, "relative", False):
             limit = np.abs(values) * limit / 100
         room = np.full(len(values), 1 / _USUAL_ERROR if self._cap else 1.0)
