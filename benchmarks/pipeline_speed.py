@@ -1,11 +1,12 @@
 """A whole fit and a whole estimate, against the same number of bare forward passes.
 
     python -m benchmarks.pipeline_speed                  the photo model of the benchmark, on every core
+    python -m benchmarks.pipeline_speed --budget 120     the same with the stress tests of version 0.1
     python -m benchmarks.pipeline_speed --resnet cuda    a ResNet-50 at 224 pixels on that device
     python -m benchmarks.pipeline_speed --tasks          what a cluster sends and receives for the photo model
 
 The bare passes get ready-made tensors, in the fastest of several batch sizes. Times are the processor's,
-but a GPU's are the clock's. To measure another checkout, put its `src` on PYTHONPATH.
+but a GPU's are the clock's.
 """
 
 import argparse
@@ -81,9 +82,9 @@ def against_bare(work, bare_rate, clock=time.process_time):
     return result, cells
 
 
-def photo_model():
+def photo_model(budget):
     sg.fit(MODEL, SOURCE, budget=5, max_rows=100).estimate(MODEL, SOURCE, max_rows=100)  # The imports.
-    leaflet, fit = against_bare(lambda: sg.fit(MODEL, SOURCE), bare_onnx_rate)
+    leaflet, fit = against_bare(lambda: sg.fit(MODEL, SOURCE, budget=budget), bare_onnx_rate)
     images = np.concatenate([np.load(MODEL.with_name(f"{name}.npz"))["x"] for name in TARGETS])
     _, estimate = against_bare(partial(leaflet.estimate, MODEL, images), bare_onnx_rate)
     show(f"The photo model on {cores()} cores", {"Fit": fit, f"Estimate on {len(images):,} images": estimate})
@@ -157,12 +158,14 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--resnet", metavar="DEVICE")
     parser.add_argument("--rows", type=int, default=2048, help="Images for the ResNet.")
-    parser.add_argument("--budget", type=int, default=120, help="Stress tests for the ResNet.")
+    parser.add_argument(
+        "--budget", type=int, help="A number of stress tests, in place of the default budget."
+    )
     parser.add_argument("--tasks", action="store_true")
     options = parser.parse_args()
     if options.resnet:
-        resnet(options.resnet, options.rows, options.budget)
+        resnet(options.resnet, options.rows, options.budget or "default")
     elif options.tasks:
         task_sizes()
     else:
-        photo_model()
+        photo_model(options.budget or "default")
