@@ -15,25 +15,25 @@ from shiftgauge.tasks.assessment import FEWEST_NEW_ROWS, Assessment, Part, Share
 from shiftgauge.tasks.base import Metric
 from shiftgauge.tasks.classification.cells import log_odds, tilted
 from shiftgauge.tasks.classification.estimator.assessment import ClassAssessment
-from shiftgauge.tasks.multilabel.believed import Believed, Seen
+from shiftgauge.tasks.multilabel.believed import Believed, Doubts, Seen
 from shiftgauge.tasks.multilabel.drawing import Drawing
 from shiftgauge.tasks.multilabel.outcomes import Mistakes, TagOutcomes, adding_up
 from shiftgauge.tasks.multilabel.reference import summarise
 from shiftgauge.tasks.summary import StressTest
 
 _EXPECTED_ROWS, _LABELS_TO_TELL, _MOST_SHARES = 5, 10, 3
-_OPEN_MIND, _ONE_DEVIATION = 0.25, 0.683
+_OPEN_MIND, _ONE_DEVIATION = 0.5, 0.683
 _NOISE_DRAWS = 500
 
 
 @dataclass(frozen=True)
 class TagAssessment(Assessment):
-    in_whole: tuple[Floats, Floats] | None = None
-    """For a segment, the whole's chances for its rows, and the whole's scales."""
+    in_whole: tuple[Floats, Doubts] | None = None
+    """For a segment, the whole's chances for its rows, and the whole's doubts."""
 
     @cached_property
     def believed(self) -> Believed:
-        own = Believed.of(self)
+        own = Believed.of(self, self._pooled)
         return own if self.in_whole is None else own.within(*self.in_whole)
 
     @property
@@ -75,7 +75,7 @@ class TagAssessment(Assessment):
             chosen.append((rest, self.rows - sum(size for _, size in chosen)))
         believed = self.believed
         parts = [
-            replace(self.part(*one), in_whole=(believed.chances[one[0]], believed.sides)) for one in chosen
+            replace(self.part(*one), in_whole=(believed.chances[one[0]], believed.doubts)) for one in chosen
         ]
         moved = adding_up([part.outcomes() for part in parts], outcomes)
         return {name: Part(*part) for name, *part in zip(members, parts, moved, strict=False)}
@@ -124,7 +124,7 @@ class TagAssessment(Assessment):
             return summarise(reference, self.predictions, self.labelled.labels, name=name, kind="site")
         blocks = reference.pooled, *reference.blocks
         parts = [block.assessed(self, (), labelled=True).as_site(name) for block in blocks]
-        unswayed = replace(self.believed, sides=np.full_like(self.believed.sides, _OPEN_MIND))
+        unswayed = replace(self.believed, doubts=self.believed.doubts._replace(pooled=np.full(2, _OPEN_MIND)))
         found = Drawing(self, unswayed).outcomes().intervals([self.contents.task.headline], _ONE_DEVIATION)
         [[value, low, high]] = found.tolist()
         fields = {"name": name, "kind": "site", "rows": len(self.sample), "signals": parts[0].signals}

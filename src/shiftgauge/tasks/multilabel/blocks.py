@@ -5,16 +5,19 @@ tag on further rows, so that they share a calibration and take the time of one.
 """
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from scipy.special import expit, logit
 
 from shiftgauge.core.arrays import Floats, Ints
 from shiftgauge.core.predictions import Predictions, restored
 from shiftgauge.core.tags import Tags
 from shiftgauge.storage.records import Record
 from shiftgauge.tasks.assessment import Assessment
+from shiftgauge.tasks.classification.cells import log_odds
 from shiftgauge.tasks.classification.estimator.assessment import ClassAssessment
+from shiftgauge.tasks.classification.estimator.learned import Coefficients
 from shiftgauge.tasks.classification.signals import Reading, Reference, describe_source, measure
 from shiftgauge.tasks.labelled import FEWEST_ROWS, Labelled
 from shiftgauge.tasks.summary import StressTest, Summary
@@ -54,19 +57,60 @@ def stacked(predictions: Tags, rows: Ints, tags: Sequence[int]) -> Predictions:
     return pairs._with(second=stacked(second, rows, tags) if isinstance(second, Tags) else None)
 
 
+class Curve(NamedTuple):
+    """A number for each pair, as a function of its decision and its score."""
+
+    knots: list[Floats]
+    means: list[Floats]
+
+    @classmethod
+    def of(cls, pairs: Predictions, values: Floats) -> Self:
+        odds, found = np.diff(pairs.log_probabilities)[:, 0].round(9), cls([], [])
+        for decision in (0, 1):
+            alike = (pairs.decisions == decision) | (pairs.decisions != decision).all()
+            knots, places = np.unique(odds[alike], return_inverse=True)
+            means = np.bincount(places, values[alike]) / np.bincount(places)
+            found.knots.append(knots)
+            found.means.append(means)
+        return found
+
+    def at(self, predictions: Tags, tag: int) -> Floats:
+        given, odds = predictions.decisions[:, tag], predictions.log_odds[:, tag]
+        found = np.empty(len(odds))
+        for rows, knots, means in zip((~given, given), self.knots, self.means, strict=True):
+            found[rows] = np.interp(odds[rows], knots, means)
+        return found
+
+
+class TagReading(ClassAssessment):
+    """Takes the scores to hold, though the interval still allows that they do not.
+
+    A tag's "no" is a mix of the other tags, so its scores look drifted whenever their shares change.
+    """
+
+    @property
+    def coefficients(self) -> Coefficients:
+        return super().coefficients._replace(drift=-np.inf)
+
+
 class Block(Record):
     tags: tuple[int, ...]
     reference: Reference
     source: StressTest
+    offsets: tuple[float, float]
+    """By decision, what the calibration missed of the source's share of yes, in log-odds."""
 
     @classmethod
-    def of(cls, predictions: Tags, truths: Ints, tags: tuple[int, ...], most: int = MOST_PAIRS) -> Self:
-        rows = thinned(np.arange(len(truths)), tags, most)
+    def of(cls, predictions: Tags, truths: Ints, tags: tuple[int, ...]) -> Self:
+        rows = thinned(np.arange(len(truths)), tags)
         pairs, labels = stacked(predictions, rows, tags), truths[np.ix_(rows, tags)].ravel().astype(np.intp)
         reference = describe_source(pairs, labels)
-        return cls(
-            tags=tags, reference=reference, source=_test(reference, pairs, labels, "no shift", "shift")
+        true, expected = (
+            logit((np.bincount(pairs.decisions, yes, 2) + 0.5) / (np.bincount(pairs.decisions, None, 2) + 1))
+            for yes in (labels, Reading(reference, pairs).calibrated[:, 1])
         )
+        source = _test(reference, pairs, labels, "no shift", "shift")
+        return cls(tags=tags, reference=reference, source=source, offsets=(true - expected).round(6).tolist())
 
     def test(
         self, predictions: Tags, truths: Ints, name: str, kind: str, most: int = MOST_PAIRS
@@ -75,25 +119,18 @@ class Block(Record):
         labels = truths[np.ix_(rows, self.tags)].ravel()
         return _test(self.reference, stacked(predictions, rows, self.tags), labels, name, kind)
 
-    def calibrated(self, predictions: Tags, into: Floats) -> None:
-        """Writes the chance of each of its tags, if the scores hold as they did."""
-        pairs = stacked(predictions, thinned(np.arange(len(predictions)), self.tags), self.tags)
-        self.spread(pairs, Reading(self.reference, pairs).calibrated[:, 1], predictions, into)
+    def anchored(self, pairs: Predictions, posterior: Floats) -> Floats:
+        """Each pair's chance of yes, such that the source's rows would get their own mistakes of each kind."""
+        return np.asarray(expit(log_odds(posterior[:, 1]) + np.array(self.offsets)[pairs.decisions]))
 
-    def spread(self, pairs: Predictions, chances: Floats, predictions: Tags, into: Floats) -> None:
-        """Writes for every row the chance that the pairs with its score and decision have."""
-        odds = np.diff(pairs.log_probabilities)[:, 0]
-        for decision in (False, True):
-            alike = (pairs.decisions == decision) | (pairs.decisions != decision).all()
-            knots, places = np.unique(odds[alike].round(9), return_inverse=True)
-            means = np.bincount(places, chances[alike]) / np.bincount(places)
-            for tag in self.tags:
-                rows = predictions.decisions[:, tag] == decision
-                into[rows, tag] = np.interp(predictions.log_odds[rows, tag], knots, means)
+    def calibrated(self, predictions: Tags) -> Curve:
+        """The chance of yes, if the scores hold as they did."""
+        pairs = stacked(predictions, thinned(np.arange(len(predictions)), self.tags), self.tags)
+        return Curve.of(pairs, self.anchored(pairs, Reading(self.reference, pairs).calibrated))
 
     def assessed(
         self, new: Assessment, tests: Sequence[StressTest], labelled: bool = False
-    ) -> ClassAssessment:
+    ) -> TagReading:
         """The new rows as this block's two classes. `tests` are the leaflet's, as it sees them."""
         contents, width = new.contents, len(self.tags)
         rows = sample = thinned(np.flatnonzero(new.in_sample), self.tags)
@@ -114,7 +151,7 @@ class Block(Record):
             "tests": tuple(tests),
         }
         summary: Summary = contents.model_copy(update=own)
-        return ClassAssessment(
+        return TagReading(
             summary,
             stacked(new.predictions, rows, self.tags),
             groups=None if new.groups is None else new.groups[rows].repeat(width),

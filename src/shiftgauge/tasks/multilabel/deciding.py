@@ -47,8 +47,9 @@ class Thresholds(Record):
     def notices(self, predictions: Tags) -> list[Notice]:
         if predictions.decided or not self.unruly:
             return []
+        names = listed(predictions.classes[at] for at in self.unruly)
         message = (
-            f"The leaflet was fitted on decisions for {listed(predictions.classes[at] for at in self.unruly)} "
+            f"The leaflet was fitted on decisions for {names} "
             "that follow no threshold. These rows have no decisions, so what is scored may not be what is "
             "deployed. Add a `prediction` column, or decisions=."
         )

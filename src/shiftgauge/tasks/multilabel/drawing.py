@@ -13,10 +13,10 @@ from scipy.special import expit, ndtr, ndtri
 
 from shiftgauge.core.arrays import Floats, Ints
 from shiftgauge.tasks.assessment import Assessment
-from shiftgauge.tasks.belief import Belief
+from shiftgauge.tasks.belief import Belief, reach
 from shiftgauge.tasks.classification.cells import Cells, Known, Tally, places_of
 from shiftgauge.tasks.classification.estimator.evidence import sampling_variance
-from shiftgauge.tasks.classification.estimator.learned import shipped
+from shiftgauge.tasks.classification.estimator.learned import shipped, unit_of
 from shiftgauge.tasks.classification.outlook import Outlook
 from shiftgauge.tasks.multilabel.believed import Believed
 from shiftgauge.tasks.multilabel.outcomes import Mistakes, TagOutcomes
@@ -26,6 +26,9 @@ from shiftgauge.tasks.multilabel.together import crowding_of
 SHARED = 0.5
 """The correlation of a shift's effects on two tags that have nothing else in common."""
 _DRAWS, _FEWEST_DRAWS, _TAG_DRAWS = 1024, 256, 8192
+# A model with fewer mistakes than this, for each tag in play, is no safer from a shift.
+_LEAST_ERROR = 0.03
+_LABELS_TO_FREE = 10
 # What the source shows of how tags fail together counts for this many labels of new rows.
 _LABELS_BELIEVED = 20
 # And what it shows of the tags that the model lacks, for at most this many of them.
@@ -52,7 +55,7 @@ class Drawing:
 
     @cached_property
     def crowding(self) -> float:
-        """How many of a row's tags are worth one independent answer. A shift may raise it, and labels show that."""
+        """How many of a row's tags are worth one independent answer. Labels may show a rise."""
         (rows, labels), before = self.new.labelled, self._reference.together.crowding
         if len(rows) < 2:
             return before
@@ -94,7 +97,7 @@ class Drawing:
             source_counts=source * np.array([1 - share, share]),
             shares=None,
             crowding=new.rows * width / rows,
-            spread=shipped(False).spread,
+            spread=self._spread,
         ).given(tally.known, new.worth / crowding, draws, answers)
         sizes, free, known = (
             np.array([cells.sizes, tally.free, tally.labelled - tally.right]) @ tally.deciding
@@ -104,12 +107,29 @@ class Drawing:
         return Mistakes(sizes[None], free[None], known[None], rates[:, None]), found.weights
 
     @cached_property
+    def _errors(self) -> Floats:
+        """Each tag's expected share of wrong answers."""
+        return np.array([np.average(expit(-one.cells.odds), weights=one.cells.sizes) for one in self._tallies])
+
+    @cached_property
     def _sides(self) -> Floats:
-        """Of the accuracy over all the pairs. What a shift does to each tag averages out only in part."""
-        sides = self.believed.sides / self._tags
-        return np.asarray(
-            np.sqrt(self._shared * sides.sum(axis=0) ** 2 + (1 - self._shared) * (sides**2).sum(axis=0))
-        )
+        """The Student scales of the accuracy over all the pairs."""
+        doubts, cells, error = self.believed.doubts, self._pooled.cells, self._errors.mean()
+        # What a shift does to each tag averages out only in part.
+        parts = doubts.tags * (self._errors / self._errors.sum())[:, None]
+        joined = np.sqrt(self._shared * parts.sum(axis=0) ** 2 + (1 - self._shared) * (parts**2).sum(axis=0))
+        # Only the tags that are given or true count, so that any number of absent ones changes no F1.
+        in_play = np.average(cells.decisions + expit(np.where(cells.decisions, 1, -1) * cells.odds), weights=cells.sizes)
+        in_play = max(in_play, sum(self._reference.actual) / self._reference.rows / self._tags)
+        unit = min(unit_of(error), in_play * np.sqrt(max(error / in_play, _LEAST_ERROR)))
+        return np.asarray(np.hypot(unit * np.maximum(joined, doubts.pooled), doubts.rival / reach(0.95, 1, 0)))
+
+    @cached_property
+    def _spread(self) -> float:
+        """How freely the two kinds of mistake may part. F1 hangs on that, so labels must be able to set it."""
+        labels = len(self.new.labelled.rows) * self.new.worth / _LABELS_TO_FREE
+        rival = self.believed.doubts.rival[0] / self._sides[0]
+        return float(shipped(False).spread * np.sqrt(1 + labels**2 + rival**2))
 
     @cached_property
     def _pooled(self) -> Tally:
@@ -132,10 +152,11 @@ class Drawing:
     @cached_property
     def _by_tag(self) -> Mistakes:
         draws = int(np.clip(_TAG_DRAWS // self._tags, _FEWEST_DRAWS, _DRAWS))
-        rng = np.random.default_rng(0)
+        rng, errors = np.random.default_rng(0), self._errors.clip(1 / self._reference.rows, 0.5)
+        sides = self.believed.doubts.tags * np.sqrt(errors * (1 - errors))[:, None]
         each = [
             self._coupled(*self._drawn(*tag, draws), rng)
-            for tag in zip(self._tallies, self.believed.sides, self._reference.actual, strict=True)
+            for tag in zip(self._tallies, sides, self._reference.actual, strict=True)
         ]
         return Mistakes(*(np.concatenate(part, axis=-2) for part in zip(*each, strict=True))).making(
             self._pairs[0]
@@ -149,10 +170,9 @@ class Drawing:
         right *= 1 - reference.strange_rows / (reference.rows + 1)
         flawed = (decisions[rows] != labels[:, :-1]).any(axis=1) | (labels[:, -1] > 0)
         # A shift multiplies every chance of a mistake, and may also change how mistakes gather in rows.
-        errors = np.average(expit(-self._pooled.cells.odds), weights=self._pooled.cells.sizes)
-        slope = -np.mean(right * np.log(right)) / max(errors, self._sides[0])
+        slope = -np.mean(right * np.log(right)) / max(self._errors.mean(), self._sides[0])
         sides = np.hypot(
-            slope * self._sides, shipped(False).unseen * np.sqrt(right.mean() * (1 - right.mean()))
+            slope * self._sides, shipped(False).unseen * unit_of(right.mean())
         )
         tally = self._tally(np.zeros(len(right)), 1 - right, flawed)
         positives = reference.rows * (1 - reference.values["exact_match"])

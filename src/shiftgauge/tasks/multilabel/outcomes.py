@@ -49,6 +49,8 @@ class Mistakes(NamedTuple):
             rates[..., side] = expit(
                 tilted(log_odds(rates[..., side]), self.free[:, side], whole.rates[:, 0, side])
             )
+        # In any outcome but the expected one a tag has whole mistakes, so that it may have none.
+        rates[1:] = np.minimum((rates[1:] * self.free).round() / np.maximum(self.free, 1e-12), 1)
         return self._replace(rates=rates)
 
 

@@ -45,7 +45,9 @@ class TagReference(BaseReference):
         blocks = tuple(Block.of(source, truths, tags) for tags in blocks_of(truths))
         chances = np.empty(source.log_odds.shape, dtype=np.float32)
         for block in blocks:
-            block.calibrated(source, chances)
+            curve = block.calibrated(source)
+            for tag in block.tags:
+                chances[:, tag] = curve.at(source, tag)
         counts = TagOutcomes.counted(source.decisions, truths)
         values = dict(zip(OVERALL, counts.values(list(OVERALL.values()))[0].tolist(), strict=True))
         return cls(

@@ -1,4 +1,4 @@
-"""Reading true tags. Truths have a column for each tag, and a last one that counts the tags the model lacks."""
+"""Reading true tags. Truths have a column for each tag, and a last that counts those the model lacks."""
 
 from collections.abc import Sequence
 from typing import Any

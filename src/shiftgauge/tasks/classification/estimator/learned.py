@@ -91,13 +91,17 @@ def doubts(found: Explanations, by: Coefficients) -> tuple[Any, Any, Any]:
     return np.sqrt(found.oddity) * found.drift_chance, unheeded, np.abs(gap)
 
 
+def unit_of(accuracy: Any) -> Any:
+    """Errors are larger at middling accuracies, as a proportion's are."""
+    return np.sqrt(np.clip(accuracy, 0.03, 0.97) * np.clip(1 - accuracy, 0.03, 0.97))
+
+
 def scales(
     found: Explanations, by: Coefficients, middle: Any, doubted: tuple[Any, Any, Any]
 ) -> tuple[Any, ...]:
     """The Student scales below and above the centre, and the deviation that sampling adds."""
     misfit, lower, higher = doubted
-    # Errors are larger at middling accuracies, as a proportion's are.
-    unit = np.sqrt(np.clip(middle, 0.03, 0.97) * np.clip(1 - middle, 0.03, 0.97))
+    unit = unit_of(middle)
     factor = np.where(found.stressed, by.with_model, 1)
     below, above = (
         unit * np.sqrt(by.unseen**2 + factor**2 * (side**2 * misfit + by.rival**2 * gap))
