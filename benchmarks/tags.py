@@ -33,14 +33,20 @@ def logs(case):
     """By domain, the source first: the log and the true tags."""
     from benchmarks.cases import CACHE
 
-    path, domains = CACHE / "predictions" / f"{case.family}-{case.source}-{case.model}-tags.npz", [case.source, *case.targets]
+    path, domains = (
+        CACHE / "predictions" / f"{case.family}-{case.source}-{case.model}-tags.npz",
+        [case.source, *case.targets],
+    )
     if not path.exists():
         model = case._fitted(0)
         path.parent.mkdir(parents=True, exist_ok=True)
         np.savez(path, **{name: model.predict_proba(case.rows(name)[0]) for name in domains})
     for name, scores in np.load(path).items():
         truths = case.rows(name)[1]
-        yield sg.Predictions(probabilities=scores, classes=truths.columns, task="multilabel"), truths.to_numpy()
+        yield (
+            sg.Predictions(probabilities=scores, classes=truths.columns, task="multilabel"),
+            truths.to_numpy(),
+        )
 
 
 def cases():
@@ -64,7 +70,11 @@ def _lines(result, truth, before=None):
             kind = name if name in _OVERALL else f"each tag's {name.partition(':')[0]}"
             line = {"metric": kind, "truth": true.value, "value": found.value}
             if name in _OVERALL or ":" in name:
-                yield line | {"low": found.low - 1e-9, "high": found.high + 1e-9, "before": before and before[name].value}
+                yield line | {
+                    "low": found.low - 1e-9,
+                    "high": found.high + 1e-9,
+                    "before": before and before[name].value,
+                }
 
 
 def _scored(table):
@@ -94,12 +104,21 @@ def real():
         return by_family(rows.assign(value=rows[column]).dropna(subset="value"))["MAE"].mean()
 
     bare, headline = table[table.labels == 0], table[table.metric == "micro_f1"]
-    lines = {name: {"No change": rival(rows, "before")} | _scored(rows) for name, rows in bare.groupby("metric", sort=False)}
+    lines = {
+        name: {"No change": rival(rows, "before")} | _scored(rows)
+        for name, rows in bare.groupby("metric", sort=False)
+    }
     show("Without labels", lines)
     families = headline[headline.labels == 0].groupby("family")
-    show("Micro F1 by family", {name: {"No change": rival(rows, "before")} | _scored(rows) for name, rows in families})
+    show(
+        "Micro F1 by family",
+        {name: {"No change": rival(rows, "before")} | _scored(rows) for name, rows in families},
+    )
     taught = headline[headline.labels > 0].groupby("labels")
-    show("Micro F1 with labels", {count: {"Those alone": rival(rows, "alone")} | _scored(rows) for count, rows in taught})
+    show(
+        "Micro F1 with labels",
+        {count: {"Those alone": rival(rows, "alone")} | _scored(rows) for count, rows in taught},
+    )
     for count in _LABELS:
         some = table[table.labels == count].groupby("metric", sort=False)
         show(f"With {count} labels", {name: _scored(rows) for name, rows in some})
@@ -110,7 +129,11 @@ def shared():
     pairs, found = list(_pairs()), {}
     for value in (0.0, 0.5, 1.0):
         with mock.patch.object(drawing, "SHARED", value):
-            lines = (line | {"family": family} for family, leaflet, _, *target in pairs for line in _measured(leaflet, *target, [0], 1, np.random.default_rng(0)))
+            lines = (
+                line | {"family": family}
+                for family, leaflet, _, *target in pairs
+                for line in _measured(leaflet, *target, [0], 1, np.random.default_rng(0))
+            )
             found[f"{value:g}"] = _scored(pd.DataFrame(lines).query("metric == 'micro_f1'"))
     show("Micro F1, by the correlation of a shift's effects on two tags", found)
     return True
@@ -125,8 +148,13 @@ def simulated():
         for _ in range(repeats):
             odds, truths = tagged(rng, 2000, tags, lean=rng.normal(0, 0.4), blur=rng.uniform(0, 0.1))
             lines += _measured(leaflet, log_of(odds), truths, (0, 25, 200), 1, rng)
-        table = pd.DataFrame(lines).assign(family=tags).query("metric in ('micro_f1', 'macro_f1', 'exact_match')")
-        found |= {f"{tags} tags, {count} labels, {name}": _scored(rows) for (count, name), rows in table.groupby(["labels", "metric"], sort=False)}
+        table = (
+            pd.DataFrame(lines).assign(family=tags).query("metric in ('micro_f1', 'macro_f1', 'exact_match')")
+        )
+        found |= {
+            f"{tags} tags, {count} labels, {name}": _scored(rows)
+            for (count, name), rows in table.groupby(["labels", "metric"], sort=False)
+        }
     show("Simulated", found)
     return True
 
@@ -148,11 +176,16 @@ def size():
         for rows, tags in ((10_000, 20), (100_000, 20), (1_000_000, 20), (10_000, 300), (10_000, 1000)):
             odds, truths = tagged(rng, rows, tags)
             scores = pd.DataFrame(expit(odds), columns=names(tags)).add_prefix("p_")
-            duckdb.from_df(scores.join(pd.DataFrame(truths, columns=names(tags)).add_prefix("label_"))).write_parquet(path)
+            duckdb.from_df(
+                scores.join(pd.DataFrame(truths, columns=names(tags)).add_prefix("label_"))
+            ).write_parquet(path)
             start = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
             peak = int(subprocess.check_output([sys.executable, "-c", _PROGRAM, path]))
             seconds = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - start
-            found[f"{rows:,} rows, {tags:,} tags"] = {"Processor seconds": seconds, "Peak MB": f"{peak / 1024:.0f}"}
+            found[f"{rows:,} rows, {tags:,} tags"] = {
+                "Processor seconds": seconds,
+                "Peak MB": f"{peak / 1024:.0f}",
+            }
     show("Size", found)
     return True
 

@@ -23,7 +23,7 @@ from shiftgauge.tasks.summary import StressTest
 
 _EXPECTED_ROWS, _LABELS_TO_TELL, _MOST_SHARES = 5, 10, 3
 _OPEN_MIND, _ONE_DEVIATION = 0.5, 0.683
-_NOISE_DRAWS = 500
+_NOISE_DRAWS, _MORE_TAGS = 500, 1.25
 
 
 @dataclass(frozen=True)
@@ -154,6 +154,16 @@ class TagAssessment(Assessment):
             message = f"The model never gives {listed(unseen)} on the new rows"
             yield Notice("tag_never_given", f"{message}, so it misses any that truly have that tag.")
         if not self.is_exact:
+            before, now = (
+                sum(reference.decided) / reference.rows,
+                self.sample.decisions.sum() / len(self.sample),
+            )
+            if self.moved and max(before, now) > _MORE_TAGS * min(before, now):
+                message = f"The model gives {now:.2g} tags a row, against {before:.2g} on the labelled data."
+                yield Notice(
+                    "tags_per_row_changed",
+                    f"{message} Unless the rows have really changed so, it is worse than its scores show.",
+                )
             if all(one.blind for one in self._seen):
                 message = "Every new row has the same confidence, so it says nothing of mistakes."
                 yield Notice("constant_confidence", message)

@@ -128,9 +128,7 @@ class Block(Record):
         pairs = stacked(predictions, thinned(np.arange(len(predictions)), self.tags), self.tags)
         return Curve.of(pairs, self.anchored(pairs, Reading(self.reference, pairs).calibrated))
 
-    def assessed(
-        self, new: Assessment, tests: Sequence[StressTest], labelled: bool = False
-    ) -> TagReading:
+    def assessed(self, new: Assessment, tests: Sequence[StressTest], labelled: bool = False) -> TagReading:
         """The new rows as this block's two classes. `tests` are the leaflet's, as it sees them."""
         contents, width = new.contents, len(self.tags)
         rows = sample = thinned(np.flatnonzero(new.in_sample), self.tags)

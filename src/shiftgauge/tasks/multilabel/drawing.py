@@ -109,7 +109,9 @@ class Drawing:
     @cached_property
     def _errors(self) -> Floats:
         """Each tag's expected share of wrong answers."""
-        return np.array([np.average(expit(-one.cells.odds), weights=one.cells.sizes) for one in self._tallies])
+        return np.array(
+            [np.average(expit(-one.cells.odds), weights=one.cells.sizes) for one in self._tallies]
+        )
 
     @cached_property
     def _sides(self) -> Floats:
@@ -119,10 +121,14 @@ class Drawing:
         parts = doubts.tags * (self._errors / self._errors.sum())[:, None]
         joined = np.sqrt(self._shared * parts.sum(axis=0) ** 2 + (1 - self._shared) * (parts**2).sum(axis=0))
         # Only the tags that are given or true count, so that any number of absent ones changes no F1.
-        in_play = np.average(cells.decisions + expit(np.where(cells.decisions, 1, -1) * cells.odds), weights=cells.sizes)
+        in_play = np.average(
+            cells.decisions + expit(np.where(cells.decisions, 1, -1) * cells.odds), weights=cells.sizes
+        )
         in_play = max(in_play, sum(self._reference.actual) / self._reference.rows / self._tags)
         unit = min(unit_of(error), in_play * np.sqrt(max(error / in_play, _LEAST_ERROR)))
-        return np.asarray(np.hypot(unit * np.maximum(joined, doubts.pooled), doubts.rival / reach(0.95, 1, 0)))
+        return np.asarray(
+            np.hypot(unit * np.maximum(joined, doubts.pooled), doubts.rival / reach(0.95, 1, 0))
+        )
 
     @cached_property
     def _spread(self) -> float:
@@ -171,9 +177,7 @@ class Drawing:
         flawed = (decisions[rows] != labels[:, :-1]).any(axis=1) | (labels[:, -1] > 0)
         # A shift multiplies every chance of a mistake, and may also change how mistakes gather in rows.
         slope = -np.mean(right * np.log(right)) / max(self._errors.mean(), self._sides[0])
-        sides = np.hypot(
-            slope * self._sides, shipped(False).unseen * unit_of(right.mean())
-        )
+        sides = np.hypot(slope * self._sides, shipped(False).unseen * unit_of(right.mean()))
         tally = self._tally(np.zeros(len(right)), 1 - right, flawed)
         positives = reference.rows * (1 - reference.values["exact_match"])
         return self._coupled(*self._drawn(tally, sides, positives, _DRAWS), np.random.default_rng(1))

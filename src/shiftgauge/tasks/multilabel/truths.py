@@ -12,7 +12,7 @@ from shiftgauge.core.notices import Notice
 from shiftgauge.core.tags import NO_TAG, Tags, tag_table, tag_texts
 from shiftgauge.tasks.multilabel.head import HEAD
 
-_FEW_POSITIVES = 10
+_FEW_POSITIVES, _FEW_ROWS = 10, 100
 
 
 def _has_rows(labels: Any) -> bool:
@@ -86,6 +86,11 @@ def read_source(cells: Any, predictions: Tags, order_assumed: bool) -> tuple[Int
     positives, tags = truths[:, :-1].sum(axis=0), np.array(predictions.classes, dtype=object)
     if not positives.any():
         raise InputError("Expected some labelled rows to have a tag, but none has. Check the labels' column.")
+    if len(truths) < _FEW_ROWS:
+        message = (
+            f"Only {len(truths)} labelled rows were given, so intervals are wide. 500 or more is better."
+        )
+        notices.append(Notice("few_labelled_rows", message))
     if len(rare := tags[positives < _FEW_POSITIVES]):
         message = f"Under {_FEW_POSITIVES} labelled rows have each of the tags {listed(rare)}"
         notices.append(Notice("rare_tags", f"{message}, so the estimate for each of them is rough."))
