@@ -157,11 +157,12 @@ def test_segments_tags_and_the_posterior_add_up_to_the_whole(leaflet):
 
 def test_a_site_corrects_the_estimate_from_all_of_its_labels_or_some(leaflet):
     (site, known), (odds, truths) = (drawn(seed, 1000, blur=0.4) for seed in (1, 2))
+    site, odds = 1.5 * site + 2, 1.5 * odds + 2
     truth = sk.f1_score(truths, odds >= 0, average="micro")
     miss = leaflet.estimate_predictions(log_of(odds)).value - truth
     for labels in (known, {row: known[row] for row in range(0, 1000, 3)}):
         taught = leaflet.with_site(log_of(site), labels, name="there")
-        assert abs(taught.estimate_predictions(log_of(odds)).value - truth) < 0.8 * miss
+        assert abs(taught.estimate_predictions(log_of(odds)).value - truth) < 0.5 * miss
 
 
 def test_a_change_in_one_tags_share_is_a_cause_and_no_change_is_none(leaflet):

@@ -51,6 +51,8 @@ class Outlook(Record):
     """How many new rows are worth one independent row that was read."""
     spread: float
     """How far real shifts move the other offsets, as a multiple of how far they move the accuracy."""
+    edge: float = 0.05
+    """An accuracy nearer than this to 0 or 1 is itself a reason to doubt those offsets."""
 
     def given(
         self, known: Known | None = None, worth: float = 1.0, draws: int | None = None, per_row: float = 1.0
@@ -208,7 +210,7 @@ class _Simulation:
     def _doubts(self, odds: Floats) -> Floats:
         """The scale of the other offsets in each draw, which grows with how far its accuracy is off."""
         belief = self.outlook.belief
-        middling = np.clip(belief.centre, 0.05, 0.95)
+        middling = np.clip(belief.centre, self.outlook.edge, 1 - self.outlook.edge)
         typical = min((belief.below + belief.above) / 2 / (middling * (1 - middling)), 1)
         further = (odds - log_odds(np.array(middling))).clip(-3, 3)
         doubts = self.outlook.spread * np.hypot(

@@ -42,7 +42,11 @@ class TagAssessment(Assessment):
 
     @cached_property
     def _pooled(self) -> ClassAssessment:
-        tests = [test.parts[0].model_copy(update={"steps": test.steps}) for test in self.contents.tests]
+        # The first part of each test is its rows as all the tags in one. A site's others have its offsets.
+        tests = [
+            test.model_copy(update=test.parts[0].model_dump(include={"rows", "value", "doubt"}))
+            for test in self.contents.tests
+        ]
         pooled: ClassAssessment = self.contents.reference.pooled.assessed(self, tests)
         return pooled
 
@@ -119,16 +123,27 @@ class TagAssessment(Assessment):
         return float(np.nanstd(alone.values([metric])) * np.sqrt(self.rows * crowding))
 
     def as_site(self, name: str) -> StressTest:
-        reference = self.contents.reference
+        (rows, labels), task = self.labelled, self.contents.task
+        site = summarise(self.contents.reference, self.predictions.take(rows), labels, name=name, kind="site")
         if self.is_exact:
-            return summarise(reference, self.predictions, self.labelled.labels, name=name, kind="site")
-        blocks = reference.pooled, *reference.blocks
-        parts = [block.assessed(self, (), labelled=True).as_site(name) for block in blocks]
+            return site
         unswayed = replace(self.believed, doubts=self.believed.doubts._replace(pooled=np.full(2, _OPEN_MIND)))
-        found = Drawing(self, unswayed).outcomes().intervals([self.contents.task.headline], _ONE_DEVIATION)
-        [[value, low, high]] = found.tolist()
-        fields = {"name": name, "kind": "site", "rows": len(self.sample), "signals": parts[0].signals}
-        return StressTest.model_validate(fields | {"value": value, "doubt": (high - low) / 2, "parts": parts})
+        found = (
+            Drawing(self, unswayed)
+            .outcomes()
+            .intervals([task.headline, task.kinds["hamming_loss"]], _ONE_DEVIATION)
+        )
+        (value, loss), doubts = found[:, 0].tolist(), ((found[:, 2] - found[:, 1]) / 2).tolist()
+        pooled = {"rows": len(self._pooled.sample), "value": 1 - loss, "doubt": doubts[1]}
+        own = {
+            "rows": len(self.sample),
+            "value": value,
+            "doubt": doubts[0],
+            "signals": dict(self._pooled.evidence.signals),
+        }
+        return site.model_copy(
+            update=own | {"parts": (site.parts[0].model_copy(update=pooled), *site.parts[1:])}
+        )
 
     @property
     def moved(self) -> bool:

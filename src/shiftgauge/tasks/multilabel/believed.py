@@ -11,9 +11,10 @@ import numpy as np
 
 from shiftgauge.core.arrays import Floats
 from shiftgauge.tasks.assessment import Assessment, ShareChange
-from shiftgauge.tasks.classification.estimator import learned
+from shiftgauge.tasks.classification.estimator import learned, sites
 from shiftgauge.tasks.classification.estimator.assessment import ClassAssessment
 from shiftgauge.tasks.multilabel.blocks import Block, Curve
+from shiftgauge.tasks.summary import StressTest
 
 # What all the tags show of a decision counts for this many of one tag's labelled rows that have it.
 _ROWS_BORROWED = 10
@@ -53,27 +54,30 @@ class Believed:
     def of(cls, new: Assessment, pooled: ClassAssessment) -> Self:
         """Each block is read and let go in turn, so that memory does not grow with the tags."""
         predictions, reference, pairs = new.predictions, new.contents.reference, pooled.predictions
-        drifting = drift_reading(pooled)
+        drifting = _as_a_classifier(pooled)
         usual = Curve.of(pairs, reference.pooled.anchored(pairs, pooled.blended_posterior))
         drift = Curve.of(pairs, _expected(drifting) - _expected(pooled))
-        sites = [test for test in new.contents.tests if len(test.parts) > 1]
+        narrowed, weights = _sites(drifting)
         chances = np.empty(predictions.log_odds.shape, dtype=np.float32)
         scales, seen = np.empty((chances.shape[1], 2)), []
         for place, block in enumerate(reference.blocks, start=1):
-            read = block.assessed(new, [site.parts[place] for site in sites])
-            curve = _curve(block, read)
+            read = block.assessed(new)
+            curve = Curve.of(read.predictions, block.anchored(read.predictions, read.blended_posterior))
+            sited = _as_at_sites(block, read, [(site.parts[place], weight) for site, weight in weights])
             for tag in block.tags:
                 own, decided = curve.at(predictions, tag), reference.decided[tag]
                 if len(block.tags) == 1:
                     alike = np.where(predictions.decisions[:, tag], decided, reference.rows - decided)
                     own += (usual.at(predictions, tag) - own) * _ROWS_BORROWED / (_ROWS_BORROWED + alike)
-                chances[:, tag] = _moved(own, drift.at(predictions, tag))
-            scales[list(block.tags)] = _scales(read)
+                # The drift was read on other chances, and must not make these certain.
+                own = np.clip(own + drift.at(predictions, tag), own / 10, 1 - (1 - own) / 10)
+                chances[:, tag] = own * (1 - sum(weight for _, weight in weights)) + sited.at(
+                    predictions, tag
+                )
+            scales[list(block.tags)] = narrowed * _scales(read)
             seen.append(_seen(block, read, predictions.classes))
         # The scores may show more tags in a row, or fewer, only because they are broken.
-        usual_share = sum(reference.actual) / reference.rows / chances.shape[1]
-        unsited = learned.belief(drifting.explanations, drifting.coefficients)
-        rival = abs(chances.mean(dtype=float) - usual_share) * drifting.belief().below / unsited.below
+        rival = abs(chances.mean(dtype=float) - np.mean(reference.actual) / reference.rows) * narrowed
         return cls(chances, Doubts(scales, _scales(drifting), np.array([rival, rival / 2])), tuple(seen))
 
     def within(self, chances: Floats, doubts: Doubts) -> Self:
@@ -88,30 +92,34 @@ def _scales(read: ClassAssessment) -> Floats:
     return np.asarray(np.array([belief.below, belief.above]) / learned.unit_of(belief.centre))
 
 
-def drift_reading(read: ClassAssessment) -> ClassAssessment:
-    """The same rows, read as a classifier's are. What was measured is kept."""
+def _as_a_classifier(read: ClassAssessment) -> ClassAssessment:
+    """The same rows, whose scores may have drifted. What was measured is kept."""
     again = ClassAssessment(*(getattr(read, field.name) for field in fields(ClassAssessment)))
     vars(again).update(reading=read.reading, evidence=read.evidence, explanations=read.explanations)
     return again
 
 
-def _expected(read: ClassAssessment, sites: bool = True) -> Floats:
-    """Each pair's chance of yes, in agreement with the belief."""
-    belief = read.belief() if sites else learned.belief(read.explanations, read.coefficients)
+def _expected(read: ClassAssessment) -> Floats:
+    """Each pair's chance of yes, in agreement with what its scores alone lead one to believe."""
+    belief = learned.belief(read.explanations, read.coefficients)
     outcomes = read.outlook.model_copy(update={"belief": belief}).given(draws=4)  # Only their centre is used.
     return read.row_model.expected(outcomes)[:, 1]
 
 
-def _curve(block: Block, read: ClassAssessment) -> Curve:
-    chances = block.anchored(read.predictions, read.blended_posterior)
-    if read.contents.tests:
-        chances = _moved(chances, _expected(read) - _expected(read, sites=False))
-    return Curve.of(read.predictions, chances)
+def _sites(read: ClassAssessment) -> tuple[float, list[tuple[StressTest, float]]]:
+    """The factor by which the user's sites narrow the belief, and the weight of each."""
+    before = learned.belief(read.explanations, read.coefficients)
+    after, weights = sites.weighed(before, read.explanations, read.evidence, read.coefficients)
+    positive = sum(max(weight, 0) for _, weight in weights) + 1e-12
+    factor = float(np.clip(sum(weight for _, weight in weights), 0, 1)) / positive
+    return after.below / before.below, [(site, weight * factor) for site, weight in weights if weight > 0]
 
 
-def _moved(chances: Floats, change: Floats) -> Floats:
-    """A change that was read on other chances must not make these certain."""
-    return np.asarray(np.clip(chances + change, chances / 10, 1 - (1 - chances) / 10))
+def _as_at_sites(block: Block, read: ClassAssessment, weights: list[tuple[StressTest, float]]) -> Curve:
+    """The sites' part of each chance. A site's accuracy alone would not say which kind of mistake grew."""
+    pairs, calibrated = read.predictions, read.reading.calibrated
+    parts = (weight * block.anchored(pairs, calibrated, site) for site, weight in weights)
+    return Curve.of(pairs, sum(parts, np.zeros(len(pairs))))
 
 
 def _seen(block: Block, read: ClassAssessment, tags: tuple[str, ...]) -> Seen:

@@ -15,12 +15,12 @@ from shiftgauge.core.predictions import Predictions, restored
 from shiftgauge.core.tags import Tags
 from shiftgauge.storage.records import Record
 from shiftgauge.tasks.assessment import Assessment
-from shiftgauge.tasks.classification.cells import log_odds
+from shiftgauge.tasks.classification.cells import log_odds, tilted
 from shiftgauge.tasks.classification.estimator.assessment import ClassAssessment
 from shiftgauge.tasks.classification.estimator.learned import Coefficients
 from shiftgauge.tasks.classification.signals import Reading, Reference, describe_source, measure
-from shiftgauge.tasks.labelled import FEWEST_ROWS, Labelled
-from shiftgauge.tasks.summary import StressTest, Summary
+from shiftgauge.tasks.labelled import FEWEST_ROWS
+from shiftgauge.tasks.summary import StressTest
 
 _ROWS_TO_STAND_ALONE, _MOST_ALONE = 10, 100
 MOST_PAIRS = 200_000
@@ -98,48 +98,38 @@ class Block(Record):
     reference: Reference
     source: StressTest
     offsets: tuple[float, float]
-    """By decision, what the calibration missed of the source's share of yes, in log-odds."""
+    """By decision, what the calibration missed on the source, in log-odds."""
 
     @classmethod
     def of(cls, predictions: Tags, truths: Ints, tags: tuple[int, ...]) -> Self:
-        rows = thinned(np.arange(len(truths)), tags)
-        pairs, labels = stacked(predictions, rows, tags), truths[np.ix_(rows, tags)].ravel().astype(np.intp)
+        pairs, labels = _labelled(predictions, truths, tags)
         reference = describe_source(pairs, labels)
-        true, expected = (
-            logit((np.bincount(pairs.decisions, yes, 2) + 0.5) / (np.bincount(pairs.decisions, None, 2) + 1))
-            for yes in (labels, Reading(reference, pairs).calibrated[:, 1])
-        )
-        source = _test(reference, pairs, labels, "no shift", "shift")
-        return cls(tags=tags, reference=reference, source=source, offsets=(true - expected).round(6).tolist())
+        source, offsets = _test(reference, pairs, labels), _offsets(reference, pairs, labels)
+        return cls(tags=tags, reference=reference, source=source, offsets=offsets)
 
-    def test(
-        self, predictions: Tags, truths: Ints, name: str, kind: str, most: int = MOST_PAIRS
-    ) -> StressTest:
-        rows = thinned(np.arange(len(truths)), self.tags, most)
-        labels = truths[np.ix_(rows, self.tags)].ravel()
-        return _test(self.reference, stacked(predictions, rows, self.tags), labels, name, kind)
+    def test(self, predictions: Tags, truths: Ints, most: int = MOST_PAIRS) -> StressTest:
+        return _test(self.reference, *_labelled(predictions, truths, self.tags, most))
 
-    def anchored(self, pairs: Predictions, posterior: Floats) -> Floats:
-        """Each pair's chance of yes, such that the source's rows would get their own mistakes of each kind."""
-        return np.asarray(expit(log_odds(posterior[:, 1]) + np.array(self.offsets)[pairs.decisions]))
+    def at_site(self, predictions: Tags, truths: Ints) -> StressTest:
+        """Its signals are the site's own `offsets`, by decision."""
+        pairs, labels = _labelled(predictions, truths, self.tags)
+        offsets = dict(zip(_CLASSES, _offsets(self.reference, pairs, labels), strict=True))
+        right = float(np.mean(pairs.decisions == labels))
+        return StressTest(name="", kind="site", rows=len(pairs), value=right, signals=offsets)
+
+    def anchored(self, pairs: Predictions, posterior: Floats, site: StressTest | None = None) -> Floats:
+        """Each pair's chance of yes, by which the source or a site would get its own mistakes."""
+        offsets = self.offsets if site is None else [site.signals[name] for name in _CLASSES]
+        return np.asarray(expit(log_odds(posterior[:, 1]) + np.array(offsets)[pairs.decisions]))
 
     def calibrated(self, predictions: Tags) -> Curve:
         """The chance of yes, if the scores hold as they did."""
         pairs = stacked(predictions, thinned(np.arange(len(predictions)), self.tags), self.tags)
         return Curve.of(pairs, self.anchored(pairs, Reading(self.reference, pairs).calibrated))
 
-    def assessed(self, new: Assessment, tests: Sequence[StressTest], labelled: bool = False) -> TagReading:
-        """The new rows as this block's two classes. `tests` are the leaflet's, as it sees them."""
-        contents, width = new.contents, len(self.tags)
-        rows = sample = thinned(np.flatnonzero(new.in_sample), self.tags)
-        known = Labelled.none()
-        if labelled:
-            some = thinned(np.arange(len(new.labelled.rows)), self.tags)
-            rows = np.union1d(sample, new.labelled.rows[some])
-            places = np.searchsorted(rows, new.labelled.rows[some])[:, None] * width + np.arange(width)
-            known = Labelled(
-                places.ravel(), new.labelled.labels[np.ix_(some, self.tags)].ravel().astype(np.intp)
-            )
+    def assessed(self, new: Assessment, tests: Sequence[StressTest] = ()) -> TagReading:
+        """The new rows as this block's two classes, with no label."""
+        contents, rows = new.contents, thinned(np.flatnonzero(new.in_sample), self.tags)
         own: dict[str, Any] = {
             "task_name": "classification",
             "classes": _CLASSES,
@@ -148,18 +138,33 @@ class Block(Record):
             "independent_rows": self.source.rows * contents.independent_rows / contents.source.rows,
             "tests": tuple(tests),
         }
-        summary: Summary = contents.model_copy(update=own)
-        return TagReading(
-            summary,
-            stacked(new.predictions, rows, self.tags),
-            groups=None if new.groups is None else new.groups[rows].repeat(width),
-            total=new.rows * width,
-            uniform=np.isin(rows, sample).repeat(width),
-            labelled=known,
+        groups = None if new.groups is None else new.groups[rows].repeat(len(self.tags))
+        pairs = stacked(new.predictions, rows, self.tags)
+        return TagReading(contents.model_copy(update=own), pairs, groups=groups)
+
+
+def _labelled(
+    predictions: Tags, truths: Ints, tags: Sequence[int], most: int = MOST_PAIRS
+) -> tuple[Predictions, Ints]:
+    rows = thinned(np.arange(len(truths)), tags, most)
+    return stacked(predictions, rows, tags), truths[np.ix_(rows, tags)].ravel().astype(np.intp)
+
+
+def _offsets(reference: Reference, pairs: Predictions, labels: Ints) -> tuple[float, float]:
+    chances, found = Reading(reference, pairs).calibrated[:, 1], [0.0, 0.0]
+    for decision in np.unique(pairs.decisions):
+        rows = pairs.decisions == decision
+        # Half an imagined row of each class keeps a decision with no mistake from becoming certain.
+        true, expected = (logit((yes[rows].sum() + 0.5) / (rows.sum() + 1)) for yes in (labels, chances))
+        odds, aim = (
+            log_odds(chances[None, rows]),
+            expit(log_odds(chances[rows].mean(keepdims=True)) + true - expected),
         )
+        found[decision] = round(float((tilted(odds, np.ones(rows.sum()), aim) - odds)[0, 0]), 6)
+    return found[0], found[1]
 
 
-def _test(reference: Reference, pairs: Predictions, labels: Ints, name: str, kind: str) -> StressTest:
+def _test(reference: Reference, pairs: Predictions, labels: Ints) -> StressTest:
     signals = {signal: round(value, 6) for signal, value in measure(Reading(reference, pairs)).items()}
-    fields = {"name": name, "kind": kind, "rows": len(pairs), "signals": signals}
-    return StressTest.model_validate(fields | {"value": np.mean(pairs.decisions == labels)})
+    right = float(np.mean(pairs.decisions == labels))
+    return StressTest(name="", kind="shift", rows=len(pairs), value=right, signals=signals)

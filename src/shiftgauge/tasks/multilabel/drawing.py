@@ -98,6 +98,8 @@ class Drawing:
             shares=None,
             crowding=new.rows * width / rows,
             spread=self._spread,
+            # The accuracy over many tags is near 1 only because most are absent.
+            **{"edge": 1e-4} if width > 1 else {},
         ).given(tally.known, new.worth / crowding, draws, answers)
         sizes, free, known = (
             np.array([cells.sizes, tally.free, tally.labelled - tally.right]) @ tally.deciding
@@ -132,7 +134,7 @@ class Drawing:
 
     @cached_property
     def _spread(self) -> float:
-        """How freely the two kinds of mistake may part. F1 hangs on that, so labels must be able to set it."""
+        """How freely the two kinds of mistake may part. F1 hangs on that, so labels must set it."""
         labels = len(self.new.labelled.rows) * self.new.worth / _LABELS_TO_FREE
         rival = self.believed.doubts.rival[0] / self._sides[0]
         return float(shipped(False).spread * np.sqrt(1 + labels**2 + rival**2))

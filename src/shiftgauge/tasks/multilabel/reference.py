@@ -92,9 +92,8 @@ def measured(predictions: Tags, truths: Ints) -> float:
 
 def summarise(reference: TagReference, predictions: Tags, truths: Ints, /, **fields: Any) -> StressTest:
     """Its first part is all the tags as one. A site or group has a further one for each block."""
-    named = fields["name"], fields["kind"]
-    parts = [reference.pooled.test(predictions, truths, *named, _PAIRS_TESTED)]
+    parts = [reference.pooled.test(predictions, truths, _PAIRS_TESTED)]
     if fields["kind"] in ("site", "group"):
-        parts += [block.test(predictions, truths, *named) for block in reference.blocks]
+        parts += [block.at_site(predictions, truths) for block in reference.blocks]
     own = {"rows": len(predictions), "value": measured(predictions, truths), "signals": parts[0].signals}
     return StressTest.model_validate(own | {"parts": parts} | fields)

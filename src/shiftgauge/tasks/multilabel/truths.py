@@ -12,7 +12,7 @@ from shiftgauge.core.notices import Notice
 from shiftgauge.core.tags import NO_TAG, Tags, tag_table, tag_texts
 from shiftgauge.tasks.multilabel.head import HEAD
 
-_FEW_POSITIVES, _FEW_ROWS = 10, 100
+_FEW_POSITIVES, _FEW_ROWS = 10, 200
 
 
 def _has_rows(labels: Any) -> bool:

@@ -27,9 +27,16 @@ _DEVIATION_PER_SCALE = 1.4
 
 
 def corrected(belief: Belief, own: Explanations, evidence: Evidence, coefficients: Coefficients) -> Belief:
+    return weighed(belief, own, evidence, coefficients)[0]
+
+
+def weighed(
+    belief: Belief, own: Explanations, evidence: Evidence, coefficients: Coefficients
+) -> tuple[Belief, list[tuple[StressTest, float]]]:
+    """The corrected belief, and each site with the share of its error that was passed on."""
     sites = [(site, read) for site in evidence.of_kind("site", "group") if (read := _read(site, evidence))]
     if not sites:
-        return belief
+        return belief, []
     beliefs = [learned.belief(read, coefficients) for _, read in sites]
     errors = np.array([site.value - found.centre for (site, _), found in zip(sites, beliefs, strict=True)])
     noises = [site.doubt**2 + sampling_variance(site.value, site.rows) for site, _ in sites]
@@ -40,7 +47,8 @@ def corrected(belief: Belief, own: Explanations, evidence: Evidence, coefficient
     left = 1 - weights @ with_new / covariance[-1, -1]
     scale = float(np.sqrt(left * (_PRIOR_SITES + errors @ surprises) / (_PRIOR_SITES + len(sites))))
     centre = float(np.clip(belief.centre + weights @ errors, 0, 1))
-    return belief.but(centre=centre, below=belief.below * scale, above=belief.above * scale)
+    shares = [(site, weight) for (site, _), weight in zip(sites, weights.tolist(), strict=True)]
+    return belief.but(centre=centre, below=belief.below * scale, above=belief.above * scale), shares
 
 
 def _read(site: StressTest, evidence: Evidence) -> Explanations | None:
