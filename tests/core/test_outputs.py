@@ -58,6 +58,7 @@ def test_every_kind_can_be_cut_joined_reordered_and_stored(kind):
         ({"decisions": AB, "confidence": [90, 80]}, "percentages"),
         ({"decisions": AB, "confidence": [0.9]}, "same rows"),
         ({"decisions": AB, "logprobs": [{"a": 0.9}, {}]}, "above 0"),
+        ({"decisions": [0.3, 0.7, 1], "classes": "01"}, "p_<class>"),
         ({"decisions": [1, 2], "classes": AB}, "count from 1"),
         ({"decisions": [f"It was the best of {n} times" for n in range(20)], "classes": AB}, "MeanAudit"),
     ],

@@ -86,6 +86,11 @@ def test_blank_tags_that_could_mean_two_things_are_noted(read):
     assert (log.labels.tolist(), [each.code for each in log.warnings]) == (["a, b, fox", ""], ["blank_tags"])
 
 
+def test_a_fit_never_takes_an_unlabelled_row_for_one_with_no_tag(read):
+    with pytest.raises(InputError, match=r"Row 1 .* is empty in the labels"):
+        open_logged(read("p_a,p_b,y_a,y_b\n0.9,0.9,1,1\n0.1,0.1,,\n"), None, None, 100, 0)
+
+
 def test_a_second_tagger_and_views_follow_the_first_ones_order(read):
     log = read("p_a,p_b,second_logit_b,second_logit_a,view_0\n0.9,0.9,-1,1,b\n", task="multilabel")
     assert log.predictions.second.log_odds.tolist() == [[1, -1]]

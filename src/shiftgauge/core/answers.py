@@ -26,6 +26,7 @@ Scoring: TypeAlias = Literal["scores", "rough", "none"]
 _LEAD = 0.01
 """How far an answer's probability stays above its rivals', however unsure it is."""
 _MOST_WORDS, _ENOUGH_ROWS, _MOST_SCORES = 4, 10, 50_000_000
+_FRACTION = re.compile(r"-?[0-9]*[.,][0-9]*[1-9][0-9]*([eE]-?[0-9]+)?")
 _NUMBER = re.compile(r"-?[0-9]+|true|false")
 
 
@@ -81,7 +82,7 @@ class Answers(Predictions):
                 f"(--classes). {GRADE_IT}"
             )
         decisions, chances = _Reader(classes, by_place=not self._open).read(replies, self._confidences)
-        _refuse_free_text(replies[decisions == NO_ANSWER], len(replies))
+        _refuse_other_outputs(replies[decisions == NO_ANSWER], len(replies))
         logs = to_log_probabilities(chances, "probabilities")
         return {"classes": classes, "decisions": decisions, "log_probabilities": logs}
 
@@ -236,8 +237,14 @@ def _is_short(text: str) -> bool:
     return len(text.split()) <= _MOST_WORDS and text[:1] not in "[{"
 
 
-def _refuse_free_text(unnamed: NDArray[np.object_], rows: int) -> None:
+def _refuse_other_outputs(unnamed: NDArray[np.object_], rows: int) -> None:
     distinct = {reply.votes for reply in unnamed}
+    fractions = sum(bool(_FRACTION.fullmatch("".join(reply.votes))) for reply in unnamed)
+    if 2 * fractions > rows:
+        raise InputError(
+            "Expected each answer to name a class, but most are fractions. Name a class's probability "
+            'p_<class>, or read amounts with task="regression" (--task).'
+        )
     if rows >= _ENOUGH_ROWS and 2 * len(distinct) > rows:
         raise InputError(
             f"Expected each answer to name a class, but most are free text or boxes, such as "

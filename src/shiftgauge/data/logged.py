@@ -22,6 +22,7 @@ from shiftgauge.data.frames import header_of, values_of
 from shiftgauge.data.layouts import layouts_for
 from shiftgauge.data.layouts.base import Layout, Outputs, holds_boxes
 from shiftgauge.data.layouts.scores import with_names
+from shiftgauge.data.layouts.tags import BLANK_TAGS
 from shiftgauge.data.log_columns import Naming, ScoreColumns
 from shiftgauge.data.log_rows import ROWS, Arrays, Needs, Scan
 from shiftgauge.data.memory import is_frame
@@ -64,6 +65,16 @@ class Log:
             if place != UNKNOWN and unsure:
                 log = self._renamed((classes[1 - place], classes[place]))
         return replace(log, predictions=log.predictions.aligned(classes))
+
+    def _refuse_unlabelled(self) -> None:
+        """A fit needs every row's label. Only a cell of tags may be blank, and is then warned of."""
+        if self.labels is None or self.labels.dtype != object or BLANK_TAGS in self.warnings:
+            return
+        if (blank := self.labels == "").any():
+            raise InputError(
+                f"Row {self.rows[blank.argmax()]} (counting from 0) is empty in the labels. Fill it in or "
+                "remove the row."
+            )
 
     def _renamed(self, classes: tuple[str, str]) -> Self:
         names = dict(zip(self.predictions.classes, classes, strict=True))

@@ -97,6 +97,8 @@ def _from_table(table: Any, labels: Any, classes: Sequence[str] | None, **readin
         log = table if classes is None else table.aligned(classes)
     else:
         log = read_predictions(table, classes=classes, **reading)
+    if classes is None and labels is None:
+        log._refuse_unlabelled()
     whole = replace(
         Selection.whole(len(log.predictions)), total=log.total_rows, skipped=log.skipped, table_rows=log.rows
     )

@@ -22,7 +22,7 @@ _DECIDED = (
     ("prediction", "pred", "y_pred", "predicted", "decision"),
 )
 """The usual names of a column of cells, and the usual starts of a column for each tag."""
-_BLANKS = Notice(
+BLANK_TAGS = Notice(
     "blank_tags",
     "Some cells of true tags are blank. A fit takes them for rows with no tag, and anything else for rows "
     "that are not labelled, which skews the result if they mean the other. Write [] for a row with no tag.",
@@ -125,7 +125,7 @@ class TagLayout(Layout):
         labels = self._labels(kept, scan)
         seen = set() if labels is None else set(labels)
         unsure = "" in seen and NO_TAG not in seen and not self._truth.marks
-        return Outputs(built, labels if seen - {""} else None, (_BLANKS,) if unsure else ())
+        return Outputs(built, labels if seen - {""} else None, (BLANK_TAGS,) if unsure else ())
 
     def _chosen(self, place: _Place, tags: Sequence[str], kept: Arrays, scan: Scan) -> NDArray[Any] | None:
         if place.cells is None:

@@ -12,6 +12,7 @@ from shiftgauge.core.classes import NO_ANSWER, UNKNOWN, LabelReader, class_numbe
 from shiftgauge.core.errors import InputError, listed
 from shiftgauge.core.notices import Notice
 from shiftgauge.core.predictions import Predictions
+from shiftgauge.core.tags import read_tags
 from shiftgauge.tasks.labelled import FEWEST_ROWS
 
 _FEW_ROWS = 200
@@ -55,10 +56,12 @@ def read(
     reader = LabelReader(classes)
     numbers, counts = reader.read(labels, decisions=decisions)
     strangers, unknown = int((numbers == UNKNOWN).sum()), reader.unknown(counts)
-    notices = reader.doubts(counts)
+    notices, hint = reader.doubts(counts), ""
     if unknown:
         message = f"The model has no class {listed(unknown)}, so those {strangers:,} labelled rows"
-        notices.append(Notice("unknown_label", f"{message} count as mistakes."))
+        if (read_tags(unknown[:100], classes)[0].sum(axis=1) > 1).any():
+            advice = hint = 'If a row may have several tags, pass task="multilabel" (--task).'
+        notices.append(Notice("unknown_label", f"{message} count as mistakes. {hint}".strip()))
     if strangers > max(len(numbers) / 2, tolerated):
         raise InputError(
             f"{strangers:,} of {len(numbers):,} labels are none of the model's classes: they hold "

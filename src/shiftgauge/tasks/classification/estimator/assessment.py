@@ -50,6 +50,8 @@ _OPEN_MIND, _ONE_DEVIATION = 0.25, 0.683
 _MORE = 10
 # A prompted model stays as sure on harder rows. In place of `Coefficients.unseen`: see benchmarks/answers.py.
 _UNSEEN_IN_ANSWERS = 0.3
+# Its confidence also sorts the rows less well than on the source, which costs about this many labels.
+_LABELS_LOST = 4
 
 
 class ClassAssessment(Assessment):
@@ -195,7 +197,9 @@ class ClassAssessment(Assessment):
     def outcomes(self, level: float = learned.LEARNED_LEVEL, costs: Any = None) -> Outcomes:
         """What may be true of the rows, given the labels."""
         outlook = self.outlook.model_copy(update={"belief": self.belief(level)})
-        found = self.row_model.outcomes(outlook, self.worth, costs)
+        count = len(self.labelled.rows)
+        heeded = count / (count + _LABELS_LOST) if count and self.is_rough else 1
+        found = self.row_model.outcomes(outlook, self.worth * heeded, costs)
         return replace(found, ranks=None, ranked=None) if self.scoring == "none" else found
 
     def why_undefined(self, metric: Metric) -> str:
