@@ -32,6 +32,8 @@ class Statement(Claim):
         low, high = self.low, self.high
         if self.kind == "exact":
             return self.metric.shown(low)
+        if math.isinf(high):
+            return f"at least {self.metric.shown(outwards(low, low, self.metric)[0])}"
         if self.kind == "guaranteed":
             low, high = outwards(low, high, self.metric)
         return f"{self.metric.shown(low)} to {self.metric.shown(high)}"
@@ -39,7 +41,8 @@ class Statement(Claim):
     @property
     def sentence(self) -> str:
         opening = f"On {self.where}, the {words.metric_words(self.metric)} is"
-        between, labels = f"between {self.ends.replace(' to ', ' and ')}", words.counted(self.labels, "label")
+        between = self.ends if math.isinf(self.high) else f"between {self.ends.replace(' to ', ' and ')}"
+        labels = words.counted(self.labels, "label")
         interval = f"{self.kind} {words.exact_percent(self.level)} interval"
         value = None if self.value is None else self.metric.shown(self.value)
         if self.kind == "exact":
@@ -77,8 +80,8 @@ def statements_of(findings: Findings) -> tuple[list[Statement], list[Statement]]
 def _audited(findings: Findings) -> Iterator[Statement]:
     if audit := findings.audit:
         rows, metric = audit["pool_rows"], audit["measure"]
-        count = f"{rows:,} " if metric == findings.task.headline or audit["bounds"] else ""
-        yield Statement(
+        count = f"{rows:,} " if findings.audits_all_rows else ""
+        statement = Statement(
             audit["low"],
             audit["high"],
             "exact" if audit["low"] == audit["high"] else "guaranteed",
@@ -90,6 +93,12 @@ def _audited(findings: Findings) -> Iterator[Statement]:
             where=f"the audit's {count}{findings.noun}s",
             labels=audit["labelled"],
         )
+        yield statement
+        if audit.get("cap"):
+            # A cap only lowers a loss, so the audit can reject the loss itself, but never pass it.
+            plain = findings.metric(audit["metric"])
+            floor = replace(statement, metric=plain, high=math.inf, kind="guaranteed", value=None)
+            yield from [floor] * (floor.verdict(findings) == "reject")
 
 
 def _estimated(findings: Findings) -> Iterator[Statement]:

@@ -8,10 +8,10 @@ from typing import Any
 
 from shiftgauge.advice import Advice
 from shiftgauge.comparison.result import Comparison, RankedModel, mark_of
-from shiftgauge.estimation.result import Estimate, Segment
+from shiftgauge.estimation.result import Cause, Estimate, Segment
 from shiftgauge.estimation.verdicts import Claim, Verdict, decide, gravest
 from shiftgauge.leaflet.contents import LeafletContents
-from shiftgauge.monitor import History
+from shiftgauge.monitor import History, Window
 from shiftgauge.reporting.monitors.falls import Fall, falls_of
 from shiftgauge.reporting.monitors.figures import metric_of
 from shiftgauge.reporting.source import Source
@@ -58,6 +58,22 @@ class Findings:
     def paired(self) -> bool:
         """Of two classifiers. A difference of grades is judged as any metric is."""
         return self.audit is not None and self.audit["models"] is not None and not self.audit["bounds"]
+
+    @property
+    def audits_all_rows(self) -> bool:
+        """An audit of one class, or of two models, may draw from only some."""
+        return self.audit is not None and self.audit["measure"].about is None and not self.paired
+
+    @cached_property
+    def window(self) -> Window | None:
+        """The monitor's latest that has an estimate."""
+        windows = self.history.windows if self.history else ()
+        return next((window for window in reversed(windows) if window.metrics), None)
+
+    @property
+    def causes(self) -> tuple[Cause, ...]:
+        result = self.estimate or self.window
+        return result.causes if result else ()
 
     @cached_property
     def ranked(self) -> list[RankedModel]:

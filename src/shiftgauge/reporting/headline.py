@@ -76,9 +76,9 @@ def _decision(findings: Findings, claims: Sequence[Statement], objections: list[
         about = [claim for claim in claims if claim.metric == metric]
         if not (findings.paired and claims[0] in about):
             judged[metric] = decide(metric, about, findings.requirement(metric), objections=objections)
-    asked = findings.metric(findings.estimate.metric) if findings.estimate else None
+    asked = [findings.metric(one.metric) for one in (findings.estimate, findings.window) if one]
     # A requirement with nothing yet to judge gives no verdict, unless the metric turned out to have no value.
-    judged = {metric: one for metric, one in judged.items() if one.basis or metric == asked}
+    judged = {metric: one for metric, one in judged.items() if one.basis or metric in asked}
     if verdict := gravest(one.verdict for one in judged.values()):
         metric, decision = next(item for item in judged.items() if item[1].verdict == verdict)
         reservations = [text for one in judged.values() for text in one.reservations if verdict == "deploy"]
@@ -86,6 +86,8 @@ def _decision(findings: Findings, claims: Sequence[Statement], objections: list[
     if findings.paired:
         verdict, outcome, _ = paired_outcome(findings)
         return Decision(verdict, tuple(objections) * (verdict == "deploy"), basis=claims[0]), outcome
+    if not claims and asked:
+        return Decision(None), _reason(asked[0], Decision(None))
     if not claims:
         return Decision(None), "this report has no estimate on new data."
     unset = "nothing here is about what is required." if findings.requirements else "no requirement was set."
@@ -113,7 +115,7 @@ def _steps(findings: Findings, claims: Sequence[Statement], decision: Decision) 
     audit, unsure = findings.audit, decision.basis is not None and decision.basis.kind == "empirical"
     if decision.verdict is None and claims[findings.paired :]:
         yield "Agree on the worst acceptable value, and have the result made again with that requirement."
-    elif decision.verdict is None:
+    elif decision.verdict is None and not findings.window:
         title = findings.task.headline.title
         yield f"Have the {title} estimated on the data that the model will meet. That needs no labels."
     elif decision.basis is None:
@@ -122,7 +124,7 @@ def _steps(findings: Findings, claims: Sequence[Statement], decision: Decision) 
         how = f"{findings.flagging}, " if findings.flagging else ""
         yield f"Deploy it on data like this, {how}and keep watching for change."
         if unsure:
-            yield "If a mistake would be costly, first confirm it with an audit, which labels a few rows."
+            yield "If a mistake would be costly, first confirm it with labels of random rows, or an audit."
     elif decision.verdict == "reject":
         steps = findings.estimate.next_steps if findings.estimate else ()
         yield from (step.message for step in steps if step.code in _REMEDIES)
@@ -133,7 +135,7 @@ def _steps(findings: Findings, claims: Sequence[Statement], decision: Decision) 
         if findings.advice and findings.advice.shifts:
             yield "“How to improve it” below names what to train on, without new labels."
         if unsure:
-            yield "To be sure before spending on that, confirm it with an audit, which labels a few rows."
+            yield "To be sure before spending on that, confirm it with labels of random rows, or an audit."
     elif audit is None or decision.basis is not claims[0]:
         options = findings.estimate.next_steps if findings.estimate else ()
         yield from (step.message for step in options if step.code in _REMEDIES)
@@ -163,12 +165,14 @@ def _mismatches(findings: Findings, claims: Sequence[Statement]) -> Iterator[str
     if not findings.audit:
         return
     audit, sizes = claims[0], (claims[0].rows, findings.audit["pool_rows"])
-    for other in (other for other in claims[1:] if other.metric == audit.metric):
+    for other in unaudited:
         both = f"The audit and the {other.source}"
-        if audit.excludes(other):
+        if any(
+            one.source == "audit" and one.metric == other.metric and one.excludes(other) for one in claims
+        ):
             advice = " If they are about the same rows, trust the audit." if other.kind == "empirical" else ""
             yield f"{both} disagree.{advice}"
-        if audit.metric == findings.task.headline and other.rows not in sizes:
+        if findings.audits_all_rows and other.rows not in sizes:
             yield f"{both} are not about the same data: they have {audit.rows:,} rows and {other.rows:,}."
 
 
@@ -189,6 +193,6 @@ def _warnings(findings: Findings) -> Iterator[str]:
             yield f"The comparison does not show which of {alike} is this model."
         elif names and names[0] not in (findings.comparison.best, *findings.comparison.tied):
             yield f"The comparison puts this model behind {words.quoted(findings.comparison.best)}."
-    for result in (findings.estimate, findings.comparison, findings.contents):
+    for result in (findings.estimate, findings.window, findings.comparison, findings.contents):
         notices = result.warnings if result else ()
         yield from (notice.message for notice in notices if notice.code not in _SAID_ELSEWHERE)

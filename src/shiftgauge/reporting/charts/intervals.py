@@ -45,7 +45,14 @@ def _panel(axes: Axes, claims: Sequence[Statement], on_source: float | None) -> 
     marks = [*_limits(require, metric), *([] if on_source is None else [on_source])]
     _frame(axes, [*marks, *(end for claim in claims for end in (claim.low, claim.high))], metric)
     for place, claim in enumerate(claims):
-        _bar(axes, place, claim.low, claim.high, claim.value, claim.kind != "empirical")
+        _bar(
+            axes,
+            place,
+            claim.low,
+            min(claim.high, axes.get_xlim()[1]),
+            claim.value,
+            claim.kind != "empirical",
+        )
         basis = "Audit" if claim.source == "audit" else words.capitalised(words.made_with(claim.labels))
         _caption(axes, place, f"{basis}: {claim.ends}, {claim.kind}")
     _mark_required(axes.axvline, require, metric)
@@ -75,7 +82,7 @@ def _mark_required(draw: Callable[..., object], require: float | None, metric: M
 
 
 def _frame(axes: Axes, values: Sequence[float], metric: Metric) -> None:
-    low, high = min(values), max(values)
+    low, high = min(values), max(filter(np.isfinite, values))
     unit = 1 if metric.is_share else max(abs(low), abs(high)) or 1
     margin, (least, most) = max(0.15 * (high - low), 0.02 * unit), metric.bounds
     axes.set(yticks=[], xlim=(max(low - margin, least - unit / 500), min(high + margin, most + unit / 500)))
