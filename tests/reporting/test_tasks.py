@@ -135,3 +135,73 @@ def test_the_report_says_who_labelled_and_how_well_they_agree():
     report = sg.report(leaflet_of(), audit=audit)
     agreed = "They agree on 3 of the 4 rows labelled twice, or 75%. 1 conflict is not yet settled."
     assert agreed in report.markdown and f"<b>Bo</b> 4 Ana 20 {agreed}" in words_of(report.html)
+
+
+def audited(predictions, truth, leaflet, labels=60, **options):
+    audit = sg.Audit(predictions, leaflet=leaflet, **options)
+    rows = audit.draw(labels)
+    audit.record(rows, truth[rows] if isinstance(truth, np.ndarray) else truth.iloc[rows])
+    return audit
+
+
+def all_about_prices():
+    x, y = houses(300, 1, larger=1.5)
+    logged, monitor = sg.Predictions(values=price_of(x)), sg.Monitor(price_leaflet(), require=45_000)
+    for name, seed, larger in [("May", 2, 1), ("June", 3, 1.5)]:
+        monitor.add(price_of, houses(300, seed, larger)[0], batch_id=name)
+    return price_leaflet(), {
+        "estimate": price_estimate("bias", 40_000),
+        "audit": audited(logged, y, price_leaflet(), metric="mae", cap=100_000),
+        "history": monitor.history,
+    }
+
+
+def all_about_tags():
+    (logged, y), monitor = tagged(300, 1, noise=1.5), sg.Monitor(tag_leaflet(), metric="hamming_loss")
+    monitor.add_predictions(logged, batch_id="May")
+    estimate = tag_leaflet().estimate_predictions(
+        logged, metric=f"recall:{TAGS[2]}", require=0.6, segments=PARTS
+    )
+    audit = audited(logged, y, tag_leaflet(), require=0.5)
+    return tag_leaflet(), {"estimate": estimate, "audit": audit, "history": monitor.history}
+
+
+@pytest.mark.parametrize(("made", "own"), [(all_about_prices, "errors"), (all_about_tags, "tags")])
+def test_every_kind_of_evidence_is_shown_in_the_tasks_own_words(made, own, open_tab):
+    leaflet, results = made()
+    report = sg.report(leaflet, **results)
+    tab = opened(report, open_tab)
+    assert all(tab.page.is_visible(f"#{name}") for name in (own, "segments", "history"))
+    cells = [one._repr_html_() for one in (leaflet, *results.values()) if hasattr(one, "_repr_html_")]
+    tags = " ".join(map(" ".join, tracking.tags_of(report._findings, report._view)))
+    for text in (*map(words_of, [report.html, *cells]), report.markdown, tags):
+        assert re.findall(r".{0,40}(?:accura|class).{0,40}", text, re.IGNORECASE) == []
+    if own == "tags":
+        (logged, truth), new = tagged(500, 0), results["estimate"].metrics["precision:sport"].value
+        precision = truth["sport"][logged.decisions[:, 0]].mean()
+        assert rows_of(tab, "tags")[1].startswith(
+            f"sport ({truth['sport'].sum()}) {precision:.0%} → {new:.0%}"
+        )
+
+
+def test_a_capped_audit_can_reject_the_error_itself_and_never_passes_it():
+    x, y = houses(300, 1, larger=1.5)
+    logged = sg.Predictions(values=price_of(x))
+    bad = audited(logged, y + 200_000, price_leaflet(), metric="mae", cap=150_000)
+    report = sg.report(price_leaflet(), estimate=price_estimate("mae", 80_000), audit=bad)
+    assert "**Do not deploy: the mean absolute error exceeds the limit of 80,000.**" in report.markdown
+    assert "the mean absolute error is at least " in report.markdown and "Audit: at least " in report.html
+    low_cap = audited(logged, y, price_leaflet(), metric="mae", cap=5_000)
+    assert "Do not deploy" in repr(
+        sg.report(price_leaflet(), estimate=price_estimate("mae", 10_000), audit=low_cap)
+    )
+
+
+def test_a_monitors_metric_that_has_lost_its_value_gives_no_pass():
+    monitor = sg.Monitor(leaflet_of(), metric="precision:dog", require=0.5)
+    monitor.add_predictions(scored(PETS, 300, 1)[0], batch_id="May")
+    monitor.add_predictions(
+        sg.Predictions(probabilities=np.linspace(0.01, 0.2, 300), classes=PETS), batch_id="June"
+    )
+    title = repr(sg.report(leaflet_of(), history=monitor))
+    assert "Cannot tell yet: the precision for “dog” has no value on these rows." in title

@@ -96,7 +96,7 @@ def _audited(findings: Findings) -> Iterator[Statement]:
         yield statement
         if audit.get("cap"):
             # A cap only lowers a loss, so the audit can reject the loss itself, but never pass it.
-            plain = findings.metric(audit["metric"])
+            plain = findings.metric(metric.kind.removeprefix("capped_"))
             floor = replace(statement, metric=plain, high=math.inf, kind="guaranteed", value=None)
             yield from [floor] * (floor.verdict(findings) == "reject")
 

@@ -193,6 +193,10 @@ def _warnings(findings: Findings) -> Iterator[str]:
             yield f"The comparison does not show which of {alike} is this model."
         elif names and names[0] not in (findings.comparison.best, *findings.comparison.tied):
             yield f"The comparison puts this model behind {words.quoted(findings.comparison.best)}."
-    for result in (findings.estimate, findings.window, findings.comparison, findings.contents):
+    for result in (findings.estimate, findings.comparison, findings.contents):
         notices = result.warnings if result else ()
         yield from (notice.message for notice in notices if notice.code not in _SAID_ELSEWHERE)
+    if window := findings.window:
+        said = {notice.code for notice in findings.estimate.warnings} if findings.estimate else set()
+        where = f"In the window {words.quoted(window.name)}"
+        yield from (f"{where}: {notice.message}" for notice in window.warnings if notice.code not in said)
