@@ -104,7 +104,7 @@ def spelt(name: Any, known: Iterable[str]) -> str:
     if name is None:
         return UNNAMED
     text = " ".join(unicodedata.normalize("NFKC", name).split()) if isinstance(name, str) else ""
-    if not 0 < len(text) <= _LONGEST_NAME or not text.isprintable():
+    if not 0 < len(text) <= _LONGEST_NAME or any(unicodedata.category(each) in ("Cc", "Cs") for each in text):
         raise InputError(
             f"Expected a labeller's name of 1 to {_LONGEST_NAME} characters, got {str(name)[:120]!r}. "
             "Give a name such as 'ana', or leave it out."

@@ -27,11 +27,13 @@ function words(text, tag, blank) {
   return element(tag, { className: text.trim() ? "words" : "small", dir: "auto" }, text.trim() ? text : blank);
 }
 
-const LONG_CELL = 80, MANY_CELLS = 24;
+const LONG_CELL = 80, FEW_CELLS = 4, MANY_CELLS = 24;
 
 // A long cell, such as a prompt or its answer, gets the whole width under its name.
 function table(item) {
-  const line = ([name, value]) => element("tr", { className: value.length > LONG_CELL || value.includes("\n") ? "long" : "" },
+  const long = (value) => value.length > LONG_CELL || value.includes("\n");
+  const prose = item.cells.length <= FEW_CELLS && item.cells.some(([, value]) => long(value));
+  const line = ([name, value]) => element("tr", { className: prose || long(value) ? "long" : "" },
     element("th", { scope: "row" }, name), words(value, "td", "(empty)"));
   return element("table", { className: item.cells.length > MANY_CELLS ? "many" : "" }, ...item.cells.map(line));
 }

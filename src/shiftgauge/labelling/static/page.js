@@ -154,6 +154,7 @@ byId("name").onchange = async () => {
   rename();
   while (busy) await new Promise((resume) => setTimeout(resume, 50));
   given = null;
+  choices.clear();
   act({ do: "look" });
 };
 document.addEventListener("visibilitychange", () => document.hidden || choices.typed || settling || act({ do: "look" }));

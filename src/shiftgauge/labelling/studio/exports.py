@@ -21,6 +21,7 @@ from shiftgauge.storage.records import LARGEST_FILE
 _FLAT = ("annotation_id", "annotator")
 """The columns by which a flat export is told from a sheet."""
 _VALUES = ("choices", "number", "rating", "text")
+_WHOLE = re.compile(r"([0-9]{1,18})(?:[.,]0+)?")
 
 
 class _Annotation(NamedTuple):
@@ -101,8 +102,8 @@ def _nested(data: Mapping[str, Any], row: int, annotation: Any) -> _Annotation:
 
 
 def _order(annotation: Mapping[str, Any], key: str) -> tuple[str, int]:
-    number = name_of(annotation.get(key))
-    return name_of(annotation.get("updated_at")), int(number) if re.fullmatch("[0-9]{1,18}", number) else 0
+    number = _WHOLE.fullmatch(name_of(annotation.get(key)).strip())
+    return name_of(annotation.get("updated_at")), int(number[1]) if number else 0
 
 
 def _mark(annotation: _Annotation, audit: BaseAudit) -> Mark:
@@ -133,7 +134,7 @@ def _cell(answer: Any, control: str, several: bool) -> str:
 
 def _unwrapped(answer: Any) -> Any:
     """A flat export writes anything but a single choice as JSON."""
-    if isinstance(answer, str) and re.match(rf'\[?\{{\s*"({"|".join(_VALUES)})"', answer):
+    if isinstance(answer, str) and re.match(rf'\s*\[?\{{\s*"({"|".join(_VALUES)})"', answer):
         try:
             return json.loads(answer)
         except (ValueError, RecursionError):
@@ -152,4 +153,4 @@ def _values(answer: Any) -> list[Any]:
 def _person(user: Any) -> str:
     """Label Studio gives a user's number, or in some exports their email address."""
     name = name_of(user.get("email") or user.get("id") if isinstance(user, dict) else user).strip()
-    return f"Label Studio user {name}" if name.isdecimal() else name
+    return f"Label Studio user {number[1]}" if (number := _WHOLE.fullmatch(name)) else name
