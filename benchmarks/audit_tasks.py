@@ -1,6 +1,6 @@
 """How often the audit of a regression or a tagger ever misses, and how wide it is.
 
-python -m benchmarks.audit_tasks [--runs 200]
+python -m benchmarks.audit_tasks [--runs 100]
 """
 
 import argparse
@@ -99,7 +99,7 @@ SCENARIOS = {
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
-    parser.add_argument("--runs", type=int, default=200)
+    parser.add_argument("--runs", type=int, default=100)
     runs = parser.parse_args().runs
     print(f"| Metric | Truth | Ever missed, of {runs:,} runs | Width at 200 labels |\n|---|---|---|---|")
     for name, scenario in SCENARIOS.items():

@@ -124,7 +124,7 @@ def test_a_capped_guarantee_is_not_taken_for_the_uncapped_metric(regression):
     assert (audit.verdict, audit.summary()["metric"]) == ("deploy", "capped_mae")
     result = regression.estimate_predictions(VALUES, audit=audit, require=20)
     assert (result.labels_used, result.verdict, result.basis) == (120, "reject", "empirical")
-    for name, estimate in {"alone.md": None, "both.md": result}.items():
+    for name, estimate in {"alone.html": None, "both.html": result}.items():
         sg.report(regression, audit=audit, estimate=estimate).save(name)
         assert "capped at 30" in Path(name).read_text() and "met that cap" in Path(name).read_text()
 

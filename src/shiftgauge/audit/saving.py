@@ -102,5 +102,7 @@ class Saved(Ledger):
 
     def _adopt(self, progress: Progress) -> None:
         self.origin, self._notices, self._models = progress.origin, progress.notices, progress.models
-        self._book, self._holds = Book(self._reader.same, progress.marks), list(progress.holds)
-        self._count(self._draws)
+        self._holds = list(progress.holds)
+        if progress.marks != self._book.marks:
+            self._book = Book(self._reader.same, progress.marks)
+            self._count(self._draws)

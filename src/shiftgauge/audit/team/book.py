@@ -44,9 +44,11 @@ class Book:
 
     def standing(self, row: int) -> str | None:
         """The row's label, or SKIPPED. None while it has no answer, or answers that differ."""
+        if len(marks := self.on(row)) < 2:
+            return marks[0].label if marks else None
         if settlement := self.settlement(row):
             return settlement.label
-        if not self.on(row) or self.differ(row):
+        if self.differ(row):
             return None
         return min((mark.label for mark in self.labels_on(row)), default=SKIPPED)
 
