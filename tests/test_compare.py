@@ -218,7 +218,7 @@ def test_the_interval_of_a_lead_covers(flagged):
         truth = np.where(rng.random(200) < expit(hints + rng.normal(0, 1, 2)[kinds]), 1.0, -1.0)
         seen = rng.permutation(np.flatnonzero(kinds == 0) if flagged else 200)[:40]
         gains = np.where(np.isin(np.arange(200), seen), truth, np.nan)
-        found = Disputes(kinds, 2 * expit(1.5 * hints) - 1, gains, np.arange(200)).open_gain(
+        found = Disputes(kinds, 2 * expit(1.5 * hints) - 1, gains, np.arange(200), np.ones(200)).open_gain(
             0.5, 0.5, 160, 0.9
         )
         covered.append(found.low <= np.delete(truth, seen).mean() <= found.high)
@@ -228,7 +228,8 @@ def test_the_interval_of_a_lead_covers(flagged):
 def test_labels_that_are_alike_within_groups_count_for_less():
     gains, flat = np.append(np.repeat([1.0, 1.0, 1.0, -1.0], 10), [np.nan] * 160), np.zeros(200, dtype=int)
     apart, grouped = (
-        Disputes(flat, flat, gains, np.arange(200) // size).open_gain(1, 1, 160, 0.9) for size in (1, 10)
+        Disputes(flat, flat, gains, np.arange(200) // size, np.ones(200)).open_gain(1, 1, 160, 0.9)
+        for size in (1, 10)
     )
     assert grouped.low < 0 < apart.low
 
@@ -236,9 +237,9 @@ def test_labels_that_are_alike_within_groups_count_for_less():
 def test_labels_of_one_stretch_of_a_sorted_file_count_for_less():
     rows, expected = np.arange(200), np.linspace(-0.5, 0.5, 200)
     spread, crowded = (
-        Disputes(0 * rows, expected, np.where(seen, (-1.0) ** (rows // 5), np.nan), rows).open_gain(
-            1, 1, 160, 0.9
-        )
+        Disputes(
+            0 * rows, expected, np.where(seen, (-1.0) ** (rows // 5), np.nan), rows, np.ones(200)
+        ).open_gain(1, 1, 160, 0.9)
         for seen in (rows % 5 == 0, rows < 40)
     )
     assert crowded.high - crowded.low > 1.3 * (spread.high - spread.low)

@@ -59,8 +59,19 @@ def compare(
         common.refuse_given(
             "with --predictions", model=model or None, second_model=second_model or None, **running
         )
-        first = _log(predictions[0], [id_column, groups], for_log | {"label_column": column_named(labels)})
-        parts = [[first, *(_log(path, [id_column], for_log) for path in predictions[1:])]]
+        parts = [
+            [
+                _log(
+                    leaflets[0],
+                    predictions[0],
+                    [id_column, groups],
+                    for_log | {"label_column": column_named(labels)},
+                )
+            ]
+        ]
+        parts[0] += [
+            _log(*pair, [id_column], for_log) for pair in zip(leaflets[1:], predictions[1:], strict=True)
+        ]
     elif model and data is not None and not predictions:
         common.refuse_given("with a model", id_column=id_column, **for_log)
         running |= {"check_model": check_model, "progress": not quiet}
@@ -100,5 +111,6 @@ def _check_one_each(leaflets: list[Path], **options: list[Any] | None) -> None:
             )
 
 
-def _log(path: Path, columns: list[str | None], options: dict[str, Any]) -> Any:
-    return sg.read_predictions(path, extras=list(dict.fromkeys(filter(None, columns))), **options)
+def _log(leaflet: Path, path: Path, columns: list[str | None], options: dict[str, Any]) -> Any:
+    fitted, extras = sg.load(leaflet), list(dict.fromkeys(filter(None, columns)))
+    return sg.read_predictions(path, task=fitted.task, classes=fitted.classes, extras=extras, **options)

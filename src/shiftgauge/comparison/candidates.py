@@ -1,4 +1,4 @@
-"""The models of a comparison, checked to share their classes and their rows."""
+"""The models of a comparison, checked to share their task, their classes and their rows."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -13,12 +13,13 @@ import pandas as pd
 from shiftgauge.core.arrays import Floats, Ints
 from shiftgauge.core.classes import UNKNOWN, class_numbers, name_of
 from shiftgauge.core.errors import InputError, listed
-from shiftgauge.core.predictions import Predictions
+from shiftgauge.core.predictions import Predictions, refuse_other_task
 from shiftgauge.data.spellings import gist, plain
 from shiftgauge.inference.logs import Logged
 from shiftgauge.inference.new_data import Run, run_model
 from shiftgauge.inference.selection import Selection, column_names
 from shiftgauge.leaflet.leaflet import Leaflet, contents_of, load
+from shiftgauge.tasks import Task
 
 
 @dataclass(frozen=True)
@@ -35,9 +36,15 @@ class Candidate:
     columns: Mapping[str, Any]
     """What its log holds beside the scores."""
 
+    @property
+    def task(self) -> Task:
+        return contents_of(self.leaflet).task
+
     @cached_property
-    def decisions(self) -> Ints:
-        return self.places[self.predictions.decisions]
+    def aligned(self) -> Predictions:
+        """With its outputs in the first candidate's order."""
+        order = [self.leaflet.classes[at] for at in np.argsort(self.places)]
+        return self.predictions._with(named=True).aligned(order)
 
     def own(self, shares: Floats | None) -> Floats | None:
         """In its own order of the classes."""
@@ -52,6 +59,11 @@ def candidates_of(
             "Expected two or more models by name: {'a': (leaflet, model), 'b': (leaflet, model)}."
         )
     leaflets = {name: _leaflet(name, entry) for name, entry in models.items()}
+    if len({leaflet.task for leaflet in leaflets.values()}) > 1:
+        tasks = ", ".join(f"{name!r} is for {leaflet.task}" for name, leaflet in leaflets.items())
+        raise InputError(
+            f"Expected models of one task, but {tasks}. Their metrics cannot be ranked together."
+        )
     classes = next(iter(leaflets.values())).classes
     places = {name: _class_places(name, leaflet, classes) for name, leaflet in leaflets.items()}
     candidates: list[Candidate] = []
@@ -90,11 +102,12 @@ def _leaflet(name: str, entry: Any) -> Leaflet:
 def _class_places(name: str, leaflet: Leaflet, classes: tuple[str, ...]) -> Ints:
     places = class_numbers(leaflet.classes, classes)
     if UNKNOWN in places or sorted(places) != list(range(len(classes))):
+        nouns = contents_of(leaflet).task.output_nouns[1]
         raise InputError(
-            f"Expected every model to have the classes {listed(classes)}, but {name!r} has "
+            f"Expected every model to have the {nouns} {listed(classes)}, but {name!r} has "
             f"{listed(leaflet.classes)}. Compare models of one task."
         )
-    return np.array(places)
+    return np.array(places, dtype=np.intp)
 
 
 def _outputs(
@@ -108,10 +121,14 @@ def _outputs(
         return run_model(contents_of(leaflet), model, x_new, None, replace(run, second_model=second))[0], {}
     if second is not None or (x_new is None and (callable(model) or hasattr(model, "predict"))):
         raise InputError("Expected the new rows as x_new to run a model, or else logged predictions alone.")
+    if isinstance(model, Predictions | Log):
+        refuse_other_task(getattr(model, "predictions", model), leaflet.task)
     if isinstance(model, Predictions):
         return Logged(model, Selection.whole(len(model) + model.skipped).after(model), None, None), {}
     if not isinstance(model, Log):
-        model = read_predictions(model, extras=columns, label_column=run.label_column)
+        model = read_predictions(
+            model, task=leaflet.task, classes=leaflet.classes, extras=columns, label_column=run.label_column
+        )
     log = model.aligned(leaflet.classes)
     whole = replace(
         Selection.whole(len(log.rows)), total=log.total_rows, skipped=log.skipped, table_rows=log.rows

@@ -30,18 +30,20 @@ class Span(Interval):
 
 @dataclass(frozen=True)
 class Disputes:
-    """Rows on which two models disagree. A row's gain is 1 if the first is right, and −1 if the second is."""
+    """Rows on which two models disagree. A row's gain runs from −1 to 1, where the first wins all it can."""
 
     kinds: Ints
-    """The same number for rows with the same two decisions."""
+    """The same number for rows that are disputed alike."""
     expected: Floats
     """Each row's gain, by the scores alone."""
     gains: Floats
     """Each row's true gain, and NaN without a label."""
     groups: Ints
+    stakes: Floats
+    """How much each row counts."""
 
-    def open_gain(self, below: float, above: float, count: int, level: float) -> Span:
-        """The mean gain of the `count` rows that have no label.
+    def open_gain(self, below: float, above: float, count: float, level: float) -> Span:
+        """The mean gain of the rows that have no label, which count as `count` equal ones.
 
         Gains miss what is expected by an offset for all the rows, one for each kind, and noise. The first has
         a Student prior that reaches `below` and `above` at this level. The second keeps labels of one kind,
@@ -49,18 +51,24 @@ class Disputes:
         """
         seen, kinds = ~np.isnan(self.gains), np.unique(self.kinds, return_inverse=True)[1]
         rest = seen if seen.all() else ~seen
-        shares = np.bincount(kinds[rest], minlength=kinds.max() + 1) / rest.sum()
-        centre, grid = float(self.expected[rest].mean()), np.linspace(-1, 1, _GRID)
+        shares = np.bincount(kinds[rest], self.stakes[rest], kinds.max() + 1) / self.stakes[rest].sum()
+        centre, grid = (
+            float(np.average(self.expected[rest], weights=self.stakes[rest])),
+            np.linspace(-1, 1, _GRID),
+        )
         scales = np.where(grid < centre, below, above) / stdtrit(_TAIL, (1 + level) / 2) + 1 / _GRID
         log_prior = -(_TAIL + 1) / 2 * np.log1p(((grid - centre) / scales) ** 2 / _TAIL) - np.log(scales)
 
-        misses = (self.gains - self.expected)[seen]
+        misses, stakes = (self.gains - self.expected)[seen], self.stakes[seen] / self.stakes[seen].max()
         worth = worth_of(np.flatnonzero(seen), [self.expected, kinds.astype(float)], [], np.ones(len(seen)))
-        noise = _variance(misses, self.groups[seen]) / worth
-        labelled, places, counts = np.unique(kinds[seen], return_inverse=True, return_counts=True)
+        scatter = (misses - np.average(misses, weights=stakes)) * stakes / np.sqrt(np.mean(stakes**2))
+        noise = _variance(scatter, self.groups[seen]) / worth
+        labelled, places = np.unique(kinds[seen], return_inverse=True)
+        totals = np.bincount(places, stakes)
+        counts = totals**2 / np.bincount(places, stakes**2)
         strays, stray_chances = _strays((below + above) / 2)
         # By (stray, offset, kind) from here on.
-        gaps = np.bincount(places, misses) / counts - (grid - centre)[:, None]
+        gaps = np.bincount(places, stakes * misses) / totals - (grid - centre)[:, None]
         doubts = strays + noise / counts
         log_fit = -(gaps**2 / doubts + np.log(doubts)).sum(axis=2) / 2
         weights = softmax(log_fit + log_prior + np.log(stray_chances)[:, None])
@@ -74,6 +82,11 @@ class Disputes:
         return Span(*np.interp(chances, below_grid, grid).tolist())
 
 
+def equal_rows(stakes: Floats) -> float:
+    """How many equal rows these are worth, by Kish's formula."""
+    return float(1 / ((stakes / stakes.sum()) ** 2).sum())
+
+
 def _strays(reach: float) -> tuple[Floats, Floats]:
     """Variances that the kinds' offsets may have, and their chances. Calm scores make a wild one rare."""
     wild = np.clip(reach / 2, 0.04, 0.3)
@@ -83,6 +96,6 @@ def _strays(reach: float) -> tuple[Floats, Floats]:
 
 def _variance(misses: Floats, groups: Ints) -> float:
     """Of one label, raised as far as the labels of one group are alike."""
-    sums = np.bincount(np.unique(groups, return_inverse=True)[1], misses - misses.mean())
+    sums = np.bincount(np.unique(groups, return_inverse=True)[1], misses)
     size = len(misses) / len(sums)
     return float((sums @ sums / size + _PRIOR_LABELS * size) / (len(sums) - 1 + _PRIOR_LABELS))

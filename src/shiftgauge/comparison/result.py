@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -11,23 +12,34 @@ from pydantic import TypeAdapter, ValidationError
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.notebook import ShownInNotebooks
 from shiftgauge.core.notices import Notice
+from shiftgauge.core.predictions import TaskName
+from shiftgauge.estimation.result import OfClassifier
 from shiftgauge.estimation.verdicts import Verdict
 from shiftgauge.leaflet.contents import LeafletContents
+from shiftgauge.tasks import task_named
 
 
 @dataclass(frozen=True)
 class RankedModel:
     name: str
-    accuracy: float
+    accuracy: OfClassifier
     low: float
     high: float
     alone: float
     """What its own leaflet estimates, without the other models' answers."""
-    source_accuracy: float
+    source_accuracy: OfClassifier
     verdict: Verdict | None
     warnings: tuple[Notice, ...]
     leaflet: str | None = None
     """A short digest, by which a report finds its own model here."""
+    value: float = math.nan
+    """Of the comparison's metric, which `low` and `high` bound."""
+    source_value: float = math.nan
+
+    def __post_init__(self) -> None:
+        if self.accuracy is not None:
+            object.__setattr__(self, "value", self.accuracy)
+            object.__setattr__(self, "source_value", self.source_accuracy)
 
 
 def mark_of(contents: LeafletContents) -> str:
@@ -38,7 +50,7 @@ def mark_of(contents: LeafletContents) -> str:
 
 @dataclass(frozen=True)
 class Difference:
-    """The accuracy of `first`, which ranks higher, less that of `second`. The interval is empirical."""
+    """By how much `first`, which ranks higher, is better than `second`. The interval is empirical."""
 
     first: str
     second: str
@@ -46,14 +58,15 @@ class Difference:
     low: float
     high: float
     disagreeing_rows: int
-    """The two accuracies differ by at most this many rows, whatever the labels are."""
     told_apart: bool
+    bound: float | None = None
+    """The two values differ by at most this, whatever the labels are. Older results have none."""
 
 
 @dataclass(frozen=True)
 class Comparison(ShownInNotebooks):
     ranking: tuple[RankedModel, ...]
-    """The highest estimate first."""
+    """The best estimate first."""
     best: str
     tied: tuple[str, ...]
     """The models that cannot be told apart from the best."""
@@ -64,6 +77,9 @@ class Comparison(ShownInNotebooks):
     labels_used: int = 0
     warnings: tuple[Notice, ...] = ()
     """About the labels. Each model has its own too."""
+    task: TaskName = "classification"
+    metric: str = "accuracy"
+    """The task's own, by which the models are ranked."""
 
     @property
     def exact(self) -> bool:
@@ -85,18 +101,20 @@ class Comparison(ShownInNotebooks):
             raise InputError(f"Expected a comparison, but at {place!r}: {problem['msg']}.") from None
 
     def __str__(self) -> str:
-        width = max(len(model.name) for model in self.ranking)
+        metric, width = task_named(self.task).headline, max(len(model.name) for model in self.ranking)
         labels = f"{self.labels_used:,} label{'s' * (self.labels_used > 1)} and " if self.labels_used else ""
         made = f"with {labels}{self.level * 100:g}% intervals (empirical)"
         rows = f"on {self.rows:,} rows"
         lines = [
-            f"Accuracy {rows}, all labelled (exact)" if self.exact else f"Estimated accuracy {rows}, {made}"
+            f"{metric.heading} {rows}, all labelled (exact)"
+            if self.exact
+            else f"Estimated {metric.title} {rows}, {made}"
         ]
         for place, model in enumerate(self.ranking, start=1):
-            ends = "" if self.exact else f" ({model.low:.1%} to {model.high:.1%})"
+            ends = "" if self.exact else f" ({metric.shown(model.low)} to {metric.shown(model.high)})"
             lines.append(
-                f"{place:>3}. {model.name:<{width}}  {model.accuracy:.1%}{ends}; "
-                f"{model.source_accuracy:.1%} on its labelled data"
+                f"{place:>3}. {model.name:<{width}}  {metric.shown(model.value)}{ends}; "
+                f"{metric.shown(model.source_value)} on its labelled data"
                 + (f"; {model.verdict}" if model.verdict else "")
             )
         lines += [self._finding(pair) for pair in self.differences if pair.first == self.best]
@@ -105,17 +123,25 @@ class Comparison(ShownInNotebooks):
         return "\n".join(lines)
 
     def _finding(self, pair: Difference) -> str:
-        ends = "" if pair.low == pair.high else f" ({pair.low * 100:.1f} to {pair.high * 100:.1f})"
-        span, made = f"{pair.value * 100:.1f} points{ends}", "with these" if self.labels_used else "without"
+        task = task_named(self.task)
+        metric, both = task.headline, f"{pair.first} and {pair.second}"
+        shown, unit = ((lambda gap: f"{gap * 100:.1f}"), " points") if metric.is_share else (metric.shown, "")
+        ends = "" if pair.low == pair.high else f" ({shown(pair.low)} to {shown(pair.high)})"
+        span, made = f"{shown(pair.value)}{unit}{ends}", "with these" if self.labels_used else "without"
         if pair.told_apart:
             return f"{pair.first} is ahead of {pair.second} by {span}."
         if pair.disagreeing_rows == 0:
-            return f"{pair.first} and {pair.second} decide every row alike, so they are equally accurate."
+            return f"{both} decide every row alike, so they are equally accurate."
         if pair.low == pair.high == 0:
-            return f"{pair.first} and {pair.second} are equally accurate."
+            return f"{both} are equally accurate."
+        bound = pair.disagreeing_rows / self.rows if pair.bound is None else pair.bound
+        advice = (
+            "A paired audit labels only among those rows: sg.PairedAudit, or shiftgauge audit start --versus."
+            if task.auditing.by_class
+            else "Label some of those rows at random, and pass them as labels= (--labels)."
+        )
         return (
-            f"{pair.first} and {pair.second} cannot be told apart {made} labels: the lead is {span}.\n"
+            f"{both} cannot be told apart {made} labels: the lead is {span}.\n"
             f"  They disagree on {pair.disagreeing_rows:,} rows, so they differ by at most "
-            f"{pair.disagreeing_rows / self.rows * 100:.3g} points. A paired audit labels only among those "
-            "rows: sg.PairedAudit, or shiftgauge audit start --versus."
+            f"{f'{bound * 100:.3g}{unit}' if unit else shown(bound)}. {advice}"
         )

@@ -166,7 +166,7 @@ def _compared(findings: Findings) -> Iterator[Statement]:
                 "exact" if comparison.exact else "empirical",
                 source="comparison",
                 metric=findings.task.headline,
-                value=model.accuracy,
+                value=model.value,
                 level=comparison.level,
                 rows=comparison.rows,
                 where=f"the {comparison.rows:,} rows where it {rank} as {words.quoted(model.name)}",

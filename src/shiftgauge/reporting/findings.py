@@ -81,7 +81,7 @@ class Findings:
         if not self.comparison or not self.contents:
             return []
         accuracy, mark = self.contents.source.value, mark_of(self.contents)
-        alike = [model for model in self.comparison.ranking if math.isclose(model.source_accuracy, accuracy)]
+        alike = [model for model in self.comparison.ranking if math.isclose(model.source_value, accuracy)]
         return [model for model in alike if model.leaflet == mark] or alike
 
     def metric(self, name: str) -> Metric:

@@ -104,7 +104,7 @@ def _measure(audit: BaseAudit, summary: Mapping[str, Any], contents: LeafletCont
 
 def comparison_of(given: Any, contents: LeafletContents) -> Comparison:
     comparison = _result(Comparison, given, "compare")
-    _check_source("comparison", [model.source_accuracy for model in comparison.ranking], contents)
+    _check_source("comparison", [model.source_value for model in comparison.ranking], contents)
     return comparison
 
 

@@ -20,6 +20,7 @@ from shiftgauge.tasks.head import Head, head_named
 if TYPE_CHECKING:
     from shiftgauge.tasks.assessment import Assessment, Flagging
     from shiftgauge.tasks.auditing import Auditing
+    from shiftgauge.tasks.comparing import Comparing
     from shiftgauge.tasks.summary import BaseReference, StressTest, Summary
     from shiftgauge.tasks.watching import Watching
 
@@ -138,6 +139,11 @@ class Task(ABC):
     @property
     def auditing(self) -> type["Auditing"]:
         found: type[Auditing] = import_module(f"shiftgauge.tasks.{self.name}.auditing").AUDITING
+        return found
+
+    @property
+    def comparing(self) -> "Comparing":
+        found: Comparing = import_module(f"shiftgauge.tasks.{self.name}.comparing").COMPARING
         return found
 
     @abstractmethod

@@ -112,7 +112,7 @@ def comparison_chart(comparison: Comparison, findings: Findings) -> Figure:
     )
     labels = figure.labels([model.name for model in models], range(len(models)), 28)
     for place, model in enumerate(models):
-        _bar(axes, place, model.low, model.high, model.accuracy, solid=False)
+        _bar(axes, place, model.low, model.high, model.value, solid=False)
         _caption(axes, place, labels[place] + " (this model)" * (findings.ranked == [model]))
     if require is not None:
         _mark_required(axes.axvline, require, metric)
