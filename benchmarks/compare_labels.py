@@ -2,8 +2,8 @@
 
     python -m benchmarks.compare_labels [FAMILY ...]
 
-Each target gets one seeded draw of rows for each line. The labels alone choose the model that is right on
-the most of them, and give Agresti and Min's interval for a difference of paired proportions.
+Each target gets one seeded draw of rows for each line, and three audits. The labels alone choose the model
+that is right on the most of them, and give Agresti and Min's interval for a difference of paired proportions.
 Each family is scored with the coefficients learned from the others.
 """
 
@@ -18,7 +18,7 @@ from benchmarks.learn import left_out_coefficients
 from benchmarks.model_choice import contests
 from benchmarks.tables import show
 
-_LEVEL = 0.9
+_LEVEL, _AUDITS = 0.9, 3
 
 
 def _labels_alone(first, second):
@@ -62,10 +62,11 @@ def _lines(candidates, rng):
         best = [name for name in hits if hits[name] == max(hits.values())]
         yield f"The same {count} alone", _scores(best, ends, truth)
     leaflet, log = next(iter(models.values()))
-    audit = sg.Audit(log, leaflet=leaflet, level=_LEVEL)
-    rows = audit.draw(100)
-    audit.record(rows, names[rows])
-    yield "100 labels of one model's audit", compared(audit=audit)[0]
+    for seed in range(_AUDITS):
+        audit = sg.Audit(log, leaflet=leaflet, level=_LEVEL, seed=seed)
+        rows = audit.draw(100)
+        audit.record(rows, names[rows])
+        yield "100 labels of one model's audit", compared(audit=audit)[0]
 
 
 def main(families):

@@ -161,7 +161,7 @@ def simulated():
 
 _PROGRAM = """
 import sys, shiftgauge as sg
-sg.fit_predictions(sg.read_predictions(sys.argv[1], task="multilabel", max_rows=100_000)).estimate_predictions(sys.argv[1])
+sg.fit_predictions(sys.argv[1], task="multilabel").estimate_predictions(sys.argv[1])
 print([line for line in open("/proc/self/status") if line.startswith("VmHWM")][0].split()[1])
 """
 
@@ -192,4 +192,5 @@ def size():
 
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (real, shared, simulated, size)}
-    sys.exit(0 if all([parts[name]() for name in sys.argv[1:] or ["real"]]) else 1)
+    met = [parts[name]() for name in sys.argv[1:] or ["real"]]
+    sys.exit(0 if all(met) else 1)

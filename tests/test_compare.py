@@ -118,9 +118,9 @@ def test_logs_in_different_orders_are_matched_by_id_or_else_suspected(leaflet):
         return "disagreement_too_high" in [notice.code for one in result.ranking for notice in one.warnings]
 
     clean, shuffled = compared(log(3)), log(3).sample(frac=1, random_state=0)
-    assert compared(shuffled, ids="id") == clean
+    assert str(compared(shuffled, ids="id")) == str(clean)
     for spelling in ("{}.0", "{:05}"):
-        assert compared(shuffled.assign(id=shuffled.id.map(spelling.format)), ids="id") == clean
+        assert str(compared(shuffled.assign(id=shuffled.id.map(spelling.format)), ids="id")) == str(clean)
     assert (suspected(clean), suspected(compared(shuffled))) == (False, True)
     for words, other in {
         "only one of the two has '0'": log(3)[1:],

@@ -215,7 +215,7 @@ def test_the_command_line_goes_from_logs_to_a_report(world, tmp_path, monkeypatc
     assert run("audit record a.audit sheet.csv")[0] == 0
     assert run("monitor a.leaflet --predictions new.csv --state a.monitor")[0] == 0
     assert (
-        run("compare a.leaflet a.leaflet --name a --name b --predictions new.csv --predictions new.csv")[0]
+        run("compare a.leaflet a.leaflet --names a,b --predictions new.csv --predictions new.csv")[0]
         == 0
     )
     assert (

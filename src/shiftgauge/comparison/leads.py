@@ -125,6 +125,8 @@ class Leads:
             )
             return Span(value, value - below, value + above)
         kinds = self.task.comparing.kinds(first.aligned.take(read), second.aligned.take(read))
+        # Labels that favour doubtful rows, as an audit's may, must not speak surely for the clear ones.
+        kinds = 2 * kinds + (expected > np.median(expected))
         groups = read if self.groups is None else self.groups[read]
         disputes = Disputes(kinds, expected, gains[read] / apart[read], groups, apart[read])
         return disputes.open_gain(below, above, equal_rows(apart[np.isnan(gains)]), self.level)
