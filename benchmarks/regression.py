@@ -38,7 +38,7 @@ from shiftgauge.tasks.regression.outcomes import exact_values
 from shiftgauge.tasks.regression.reading import Statistics
 
 TIERS = {"inputs": "Log with inputs", "bare": "Bare log"}
-CROWDINGS = (1.0, 1.5, 2.0, 3.0)
+CROWDINGS, NEAR_TIE = (1.0, 1.5, 2.0, 3.0), 1.05
 # A harmless change of population weighs this much beside a real shift.
 HARMLESS = 1 / 3
 # A new family misses more often than those that were fitted, so each end is fitted to half its share.
@@ -64,7 +64,7 @@ def _readings():
                         yield (
                             about
                             | {"tier": tier, "crowding": crowding}
-                            | reading.statistics(crowding)._asdict()
+                            | reading.statistics([crowding])._asdict()
                         )
 
 
@@ -106,7 +106,12 @@ def _learned_at(rows, crowding):
 @cache
 def coefficients(tier, without=None):
     rows = readings().query("tier == @tier and family != @without")
-    return min(_learned_at(some, crowding) for crowding, some in rows.groupby("crowding"))[1]
+    losses = {crowding: _learned_at(some, [crowding])[0] for crowding, some in rows.groupby("crowding")}
+    # Picking among near ties is unstable, so they are averaged.
+    chosen = [crowding for crowding, loss in losses.items() if loss <= NEAR_TIE * min(losses.values())]
+    each = [rows[rows.crowding == crowding] for crowding in chosen]
+    means = {name: np.mean([one[name] for one in each], axis=0) for name in ("novelty", "blur")}
+    return _learned_at(each[0].assign(**means), chosen)[1]
 
 
 @contextmanager
@@ -198,7 +203,7 @@ def free():
     )
 
 
-def labels(counts="25", repeats=8):
+def labels(counts="25", repeats=5):
     from scipy.stats import t
 
     rows, rng = [], np.random.default_rng(0)

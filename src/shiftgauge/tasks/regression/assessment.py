@@ -186,7 +186,7 @@ class ValueAssessment(Assessment):
             yield Notice(
                 "outside_source_range",
                 f"{self._outside:.0%} of the predictions lie well outside those of the labelled data, about "
-                f"{shown(source.nodes[0])} to {shown(source.nodes[-1])}, so nothing is known of their errors. "
+                f"{shown(source.nodes[0])} to {shown(source.nodes[-1])}, so their errors are unknown. "
                 "Check the units, and label some of those rows.",
             )
         yield from super().data_notices()

@@ -24,7 +24,7 @@ _DRAWS, _CANDIDATES, _STEPS, _FEWEST_STARTS = 400, 2000, 12, 30
 # Further labels act through the bands of `Outcomes` alone.
 _MOST_LABELS = 200
 # Student scales of the last four numbers where the error has not grown, and what each log of growth adds.
-_CALM, _WITH_GROWTH = np.array([0.16, 0.1, 0.15, 0.08]), np.array([0.6, 0.2, 0.1, 0.05])
+_CALM, _WITH_GROWTH = np.array([0.16, 0.1, 0.15, 0.08]), np.array([0.75, 0.2, 0.1, 0.05])
 _TAIL_DOUBT = 0.1
 """The deviation of the log of a power on the shape, which thins or fattens its tails."""
 

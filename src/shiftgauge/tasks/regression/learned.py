@@ -4,6 +4,7 @@
 """
 
 import json
+from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
 from typing import Any, NamedTuple
@@ -19,8 +20,8 @@ _FURTHEST = 20
 
 
 class Coefficients(NamedTuple):
-    crowding: float
-    """See `Reading.statistics`."""
+    crowding: Sequence[float]
+    """How many times its old share a cell may hold before its rows count as novel. Several are averaged."""
     novel: float
     """A novel row adds this many times the usual error."""
     disagreement: float

@@ -75,7 +75,7 @@ def squared_error(predicted: Floats, truths: Floats) -> Floats:
 
 
 def relative_error(predicted: Floats, truths: Floats) -> Floats:
-    return np.abs((predicted - truths) / np.where(truths == 0, np.nan, truths))
+    return np.abs((predicted - truths) / np.where(np.abs(truths) < 1 / _LARGEST, np.nan, truths))
 
 
 def squared_log_error(predicted: Floats, truths: Floats) -> Floats:

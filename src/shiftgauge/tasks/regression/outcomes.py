@@ -149,9 +149,12 @@ class Outcomes(BaseOutcomes):
         expected = (np.bincount(cells.bands, modelled[0]) + np.bincount(bands, shown, len(rows))) / rows
         # A wild bootstrap puts back the doubt that the model gave up, and the stand-ins' own scatter.
         variances = stands_for**2 * (2 / yielded[bands] - 1) / self.worth + stands_for
-        surprises = np.sqrt(variances) * (losses - expected[bands])
+        own_part = stands_for / rows[bands]  # A label has pulled its band's mean towards itself.
+        surprises = np.sqrt(variances) * (losses - expected[bands]) / (1 - own_part)
         noise = self._multipliers @ np.bincount(places % _BATCHES, surprises, self._multipliers.shape[1])
-        return np.asarray((known.sum() + modelled.sum(axis=1) + shown.sum() + noise) / self.rows)
+        possible = np.append(losses, [by_cell.min(), by_cell.max()]) * self.free
+        unknown = (modelled.sum(axis=1) + shown.sum() + noise).clip(possible.min(), possible.max())
+        return np.asarray((known.sum() + unknown) / self.rows)
 
     @cached_property
     def _among_unlabelled(self) -> tuple[Ints, Ints]:

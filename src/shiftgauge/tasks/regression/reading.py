@@ -1,5 +1,6 @@
 """What some predictions show without labels: how large their errors should be, and how novel they are."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple, TypeAlias
@@ -85,19 +86,18 @@ class Reading:
         now = counted(places[:, self.sample], counts.shape[1]) / self.sample.sum()
         return places, counts / counts.sum(axis=1, keepdims=True), now
 
-    def strangeness(self, crowding: float) -> Floats:
+    def strangeness(self, crowding: Sequence[float]) -> Floats:
         """Each row's part in the novelty, from 0 to 1."""
         places, before, now = self._partitions
-        return over_trees((now - crowding * before).clip(0) / (now + 1e-12), places)
+        return over_trees(_excess(now, before, crowding) / (now + 1e-12), places)
 
-    def statistics(self, crowding: float) -> Statistics:
-        """Rows are novel as far as their cell holds more than `crowding` times its old share."""
+    def statistics(self, crowding: Sequence[float]) -> Statistics:
         _, before, now = self._partitions
         rng, shares = np.random.default_rng(0), np.resize(before, (_REPEATS, before.shape[1]))
         sizes = max(round(self.rows), 1), max(round(self.source_rows), 1)
         old_now, old = (rng.multinomial(size, shares) / size for size in sizes)
-        by_chance = (old_now - crowding * old).clip(0).sum(axis=1)
-        novelty, room = (now - crowding * before).clip(0).sum(axis=1).mean(), max(1 - by_chance.mean(), 0.1)
+        by_chance = _excess(old_now, old, crowding).sum(axis=1)
+        novelty, room = _excess(now, before, crowding).sum(axis=1).mean(), max(1 - by_chance.mean(), 0.1)
 
         size, source = self.scales[self.sample].mean() * self.shape.size, self.reference.predictions
         moves = Shape.of(self.predictions.values[self.sample]).quantiles(_SHARES) - source.quantiles(_SHARES)
@@ -112,3 +112,8 @@ class Reading:
             float(np.log(apart[0] / apart[1]).clip(-3, 3)) if apart[0] and apart[1] else 0.0,
             *(moves.reshape(3, -1).mean(axis=1) / np.hypot(source.deviation, self.reference.unit)).tolist(),
         )
+
+
+def _excess(now: Floats, before: Floats, crowding: Sequence[float]) -> Floats:
+    """Rows are novel as far as their cell holds more than so many times its old share, on average."""
+    return np.asarray(np.mean([(now - times * before).clip(0) for times in crowding], axis=0))
