@@ -120,15 +120,16 @@ class ValueAssessment(Assessment):
 
     def _errors(self, typical: bool) -> Floats:
         predicted, (rows, truths) = self.predictions.values, self.labelled
-        errors = np.zeros(len(predicted))
+        errors: Floats = np.zeros(len(predicted))
         if not self.is_exact:
             errors = self.model.errors(self.draws[:1], predicted, self.ease, typical)
         errors[rows] = predicted[rows] - truths
         return errors
 
     def details(self, outcomes: Outcomes) -> dict[str, Any]:
-        bands = banded(self.sample.values, self._errors(typical=True)[self.in_sample])[1]
-        ends = (np.cumsum([band.rows for band in bands]) * self.rows / len(self.sample)).round().astype(int)
+        shown = self.in_sample | self.is_exact
+        bands = banded(self.predictions.values[shown], self._errors(typical=True)[shown])[1]
+        ends = (np.cumsum([band.rows for band in bands]) * self.rows / shown.sum()).round().astype(int)
         counts = np.diff(ends, prepend=0).tolist()
         return {
             "errors": tuple(

@@ -40,7 +40,7 @@ class ErrorModel:
     """The same, if the errors are as the source leads one to expect."""
     usual: Floats = field(default_factory=lambda: np.zeros(4))
     """The centres of the other four numbers."""
-    steadiness: float = 1.0
+    unsettled: float = 1.0
     """A factor on the doubts about them."""
 
     def leaning(self, lean: float | None) -> Self:
@@ -58,7 +58,8 @@ class ErrorModel:
     def _units(self) -> tuple[float, float, float]:
         """The mean prediction, the deviation of the predictions, and the mean scale."""
         mean, scale = float(self._shares @ self.cells.predicted), float(self._shares @ self.cells.scales)
-        return mean, np.hypot(np.sqrt(self._shares @ (self.cells.predicted - mean) ** 2), scale / 100), scale
+        deviation = float(np.sqrt(self._shares @ (self.cells.predicted - mean) ** 2 + (scale / 100) ** 2))
+        return mean, deviation, scale
 
     def _unscaled(self, draws: Floats, predicted: Floats, scales: Floats) -> tuple[Floats, Floats]:
         mean, deviation, scale = self._units
@@ -97,7 +98,7 @@ class ErrorModel:
     def _doubts(self, sizes: Floats) -> Floats:
         growth = (sizes[:, None] - self.calm).clip(0, 3)
         # A small offset adds only its square to the mean size.
-        return np.asarray(self.steadiness * (_CALM + _WITH_GROWTH * (growth + np.sqrt(growth))))
+        return np.asarray(self.unsettled * (_CALM + _WITH_GROWTH * (growth + np.sqrt(growth))))
 
     def _with_others(self, sizes: Floats) -> Floats:
         return np.column_stack([sizes, self.usual + _students(len(sizes))[:, 1:] * self._doubts(sizes)])

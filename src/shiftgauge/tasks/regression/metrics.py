@@ -102,7 +102,7 @@ def mae(rows: Rows) -> Floats:
 @_metric("root mean squared error", **_SIZE)
 def rmse(rows: Rows) -> Floats:
     """The typical size of an error, with large errors weighing more."""
-    return np.sqrt(rows.mean(squared_error).clip(0))
+    return np.sqrt(rows.mean(squared_error))
 
 
 @_metric(
@@ -122,7 +122,7 @@ def mape(rows: Rows) -> Floats:
 )
 def rmsle(rows: Rows) -> Floats:
     """The typical size of an error on a logarithmic scale, where 0.1 is about 10%."""
-    return np.sqrt(rows.mean(squared_log_error).clip(0))
+    return np.sqrt(rows.mean(squared_log_error))
 
 
 @_metric("bias", best_at_zero=True, **_SIZE | {"bounds": (-math.inf, math.inf)})

@@ -42,7 +42,7 @@ class Cells(NamedTuple):
         keys, places = np.unique(
             bands * _SIZES_A_BAND + ranks * _SIZES_A_BAND // counts[bands], return_inverse=True
         )
-        rows = np.bincount(places, sizes)
+        rows = np.bincount(places, sizes).astype(float)
         means = (np.bincount(places, sizes * one) / rows for one in (predicted, scales))
         return cls(next(means), next(means), rows, keys // _SIZES_A_BAND, np.append(starts, predicted.max()))
 

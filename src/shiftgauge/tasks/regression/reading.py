@@ -67,7 +67,7 @@ class Reading:
         """The size of error to expect in each row."""
         if (model := self.reference.loss_model) is None or self.leaves is None:
             return self.reference.scales(self.predictions.values)
-        return self.reference.unit * over_trees(model.sizes, self.leaves).clip(EASIEST)
+        return np.asarray(self.reference.unit * over_trees(model.sizes, self.leaves).clip(EASIEST))
 
     @property
     def shape(self) -> Shape:

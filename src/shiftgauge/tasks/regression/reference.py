@@ -77,7 +77,7 @@ class Reference(BaseReference):
         relative = np.nan_to_num(relative_error(predicted, truths), nan=1e9).clip(max=1e9) * (errors != 0)
         return cls(
             edges=edges,
-            bands=bands,
+            bands=tuple(bands),
             values={metric.kind: value for metric, value in values if math.isfinite(value)},
             unit=unit,
             predictions=Shape.of(predicted),

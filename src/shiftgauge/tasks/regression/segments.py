@@ -50,19 +50,18 @@ def _model(whole: "ValueAssessment", cells: Cells, growth: float) -> ErrorModel:
     sizes, usual = model.seen_in(whole.draws, cells)
     calm = float(np.log(np.average(cells.scales, weights=cells.rows) * model.shape.size))
     centre, (_, low, high) = sizes[0] + growth, before.interval(0.9)
-    left = min(np.ptp(np.quantile(whole.draws[1:, SIZE], [0.05, 0.95])) / (high - low), 1.0)
+    left = min(float(np.ptp(np.quantile(whole.draws[1:, SIZE], [0.05, 0.95]))) / (high - low), 1.0)
+    unsettled = float(np.sqrt(1 - _SHARED_DOUBT * (1 - left**2)))
     below, above = np.abs(np.quantile(sizes[1:], [0.05, 0.95]) - sizes[0]) / learned.ONE_SIDE
     belief = before.but(
         centre=centre,
         # However bad the whole is, this segment may be one of the sound ones.
         below=np.hypot(max(below, (centre - calm) / learned.ONE_SIDE), _OWN_DOUBT),
-        above=np.hypot(max(above, before.above * np.sqrt(1 - _SHARED_DOUBT * (1 - left**2))), _OWN_DOUBT),
+        above=np.hypot(max(above, before.above * unsettled), _OWN_DOUBT),
         least=min(centre - 1, before.least),
         most=max(centre + 1, before.most),
     )
-    return ErrorModel(
-        cells, model.shape, belief, calm, usual, steadiness=np.sqrt(1 - _SHARED_DOUBT * (1 - left**2))
-    )
+    return ErrorModel(cells, model.shape, belief, calm, usual, unsettled)
 
 
 def _totals(outcomes: Outcomes) -> Floats:

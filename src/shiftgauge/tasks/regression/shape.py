@@ -101,7 +101,7 @@ class Histogram(Record):
         places = np.array(starts[1:], dtype=np.intp)
         middles = (ordered[places - 1] + ordered[places]) / 2
         edges = np.where(middles > ordered[places - 1], middles, ordered[places])
-        return cls(edges=edges.tolist(), counts=np.diff(starts, append=count).tolist())
+        return cls(edges=edges.tolist(), counts=tuple(np.diff(starts, append=count).tolist()))
 
     def places(self, values: Floats) -> Ints:
         return np.searchsorted(self.edges, values, side="right")

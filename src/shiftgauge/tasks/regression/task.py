@@ -1,5 +1,6 @@
 """Regression, as the rest of the package sees it."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -37,7 +38,7 @@ class Regression(Task):
 
     def same(self, first: str, second: str, classes: Sequence[str]) -> bool:
         numbers = [read_numbers([cell], gaps=True)[0] for cell in (first, second)]
-        return first == second or bool(np.isclose(*numbers, rtol=1e-9, atol=0))
+        return first == second or math.isclose(numbers[0], numbers[1])
 
     def losses(self, predictions: Values, truths: Floats) -> Floats:
         return metrics.absolute_error(predictions.values, truths)
