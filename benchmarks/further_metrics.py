@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn.isotonic import IsotonicRegression
 
 from benchmarks import learn, peers
-from benchmarks.readings import cases
+from benchmarks.readings import cases, quick_leaflet
 from benchmarks.tables import by_family, show, with_error
 from benchmarks.truths import costs_for, true_metrics
 
@@ -38,11 +38,10 @@ def by_calibrated_confidence(source, target, rare):
 
 def _rows(case, answers):
     source, classes = case.domain(case.source), case.logged_leaflet.classes
+    leaflet = quick_leaflet(source)
     for domain in case.domains:
         with learn.left_out_coefficients(case.family):
-            found = case.logged_leaflet.estimate_predictions(
-                domain.given("scores"), costs=costs_for(len(classes))
-            )
+            found = leaflet.estimate_predictions(domain.given("scores"), costs=costs_for(len(classes)))
         theirs, others = answers.get((case.family, case.source, domain.name), {}), {}
         if getattr(case, "rare", None) is not None:
             rare = classes.index(str(case.rare))

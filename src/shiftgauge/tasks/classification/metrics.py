@@ -121,7 +121,8 @@ def average_precision(curve: Curve) -> Floats:
     """The precision at the score of each row of that class, averaged over those rows."""
     added = np.diff(curve.hits, axis=1, prepend=0)
     # A row that has the class also counts among its own hits.
-    return ratio(((added * curve.hits + curve.unsure) / curve.flagged).sum(axis=1), curve.hits[:, -1])
+    found = ratio(((added * curve.hits + curve.unsure) / curve.flagged).sum(axis=1), curve.hits[:, -1])
+    return found + curve.gap
 
 
 @curve_metric(setting=0.8)

@@ -65,6 +65,8 @@ class Outcomes(BaseOutcomes):
     leanings: Floats
     """(outcomes, classes): a factor on each class's chance of being the truth behind a mistake."""
     weights: Floats
+    firmness: float = 1.0
+    """How much of the belief the labels have left standing."""
     ranks: Callable[[], Ranks] | None = None
     costs: Floats | None = None
     ranked: Callable[[int], RankedRows] | None = None

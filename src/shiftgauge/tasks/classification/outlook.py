@@ -107,6 +107,7 @@ class _Simulation:
             np.vstack([expit(expected.odds), right]),
             np.vstack([expected.leanings, leanings]),
             np.append(0, weights),
+            self._firmness,
         )
 
     @cached_property

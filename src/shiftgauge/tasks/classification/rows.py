@@ -1,5 +1,6 @@
 """The way from rows to cells, and from the cells' outcomes back to rows."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
@@ -35,6 +36,9 @@ class RowModel:
     other_decisions: Ints | None = None
     """To be scored in place of the deployed ones."""
     weighing: Weighing | None = None
+    ranking: Callable[[], Floats] | None = None
+    """The posterior for metrics over thresholds, which owe nothing to a belief about the decisions."""
+    ranking_gaps: tuple[float, ...] = ()
 
     @property
     def scored(self) -> Ints:
@@ -62,8 +66,12 @@ class RowModel:
             cells = self.places.copy()
             cells[self.labelled_rows] = -1
             chances = totals().expected[:, place].copy()
+            if self.ranking is not None:
+                chances += found.firmness * (self.ranking()[:, place] - chances)
             chances[self.labelled_rows] = self.labels == place
-            return RankedRows(log_odds_of(self.predictions, place), self.sizes, chances, cells)
+            gap = self.ranking_gaps[place] * found.firmness if self.ranking_gaps else 0.0
+            gap *= 1 - len(self.labelled_rows) / self.sizes.sum()
+            return RankedRows(log_odds_of(self.predictions, place), self.sizes, chances, cells, gap)
 
         scored = np.zeros(len(outlook.cells.sizes), dtype=np.intp)
         scored[self.places] = self.scored

@@ -16,13 +16,14 @@ from shiftgauge.core.predictions import Predictions
 from shiftgauge.tasks.base import Metric, Task
 from shiftgauge.tasks.classification import from_scores, labels, summaries
 from shiftgauge.tasks.classification.costs import costs_of
+from shiftgauge.tasks.classification.curves import RankedRows, log_odds_of
 from shiftgauge.tasks.classification.deciding import Rule
 from shiftgauge.tasks.classification.estimator.assessment import ClassAssessment
 from shiftgauge.tasks.classification.flagging import flagging_of
 from shiftgauge.tasks.classification.metrics import BY_CLASS, OVER_THRESHOLDS, OVERALL
 from shiftgauge.tasks.classification.scorecard import Scorecard
 from shiftgauge.tasks.classification.shares import shares_of
-from shiftgauge.tasks.classification.signals import SIGNALS, Reference, describe_source
+from shiftgauge.tasks.classification.signals import SIGNALS, Reading, Reference, describe_source
 
 # With more classes, a metric over thresholds is worked out only for the class that is asked about.
 _MOST_CURVES = 20
@@ -101,7 +102,8 @@ class Classification(Task):
         self, predictions: Predictions, truths: Ints, columns: Mapping[str, Any], seed: int
     ) -> Reference:
         own = {"rule": Rule.of(predictions), "scorecard": Scorecard.of(predictions, truths)}
-        return describe_source(predictions, truths).model_copy(update=own)
+        reference = describe_source(predictions, truths).model_copy(update=own)
+        return reference.model_copy(update={"ranking_gaps": _ranking_gaps(reference, predictions, truths)})
 
     def check_method(self, method: str, distance: str | None, predictions: Predictions) -> None:
         needs = SIGNALS[distance].needs if distance else None
@@ -125,6 +127,21 @@ class Classification(Task):
 
 
 TASK = Classification()
+
+
+def _ranking_gaps(reference: Reference, source: Predictions, truths: Ints) -> tuple[float, ...]:
+    if len(source.classes) > _MOST_CURVES:
+        return ()
+    reading, ones, gaps = Reading(reference, source), np.ones(len(source)), []
+    for place, chances in enumerate(reading.unlifted(reading.calibrated).T):
+        true, expected = (
+            OVER_THRESHOLDS["average_precision"](
+                RankedRows(log_odds_of(source, place), ones, each, truths).expected
+            )
+            for each in (ones * (truths == place), chances)
+        )
+        gaps.append(float(np.nan_to_num(true - expected)[0]))
+    return tuple(gaps)
 
 
 def _with_setting(text: str, name: str, example: str) -> tuple[str, float]:

@@ -17,6 +17,7 @@ from shiftgauge.tasks.assessment import Assessment, OperatingPoint, Part, ShareC
 from shiftgauge.tasks.base import Metric
 from shiftgauge.tasks.belief import Belief
 from shiftgauge.tasks.classification import flagging
+from shiftgauge.tasks.classification.cells import Cells
 from shiftgauge.tasks.classification.estimator import (
     cautions,
     details,
@@ -169,9 +170,14 @@ class ClassAssessment(Assessment):
 
     @cached_property
     def row_model(self) -> RowModel:
+        return self.rows_under(self.blended_posterior)
+
+    def rows_under(self, posterior: Floats) -> RowModel:
+        # Labelled sites and the other methods speak only through the belief.
+        by_scores = self.contents.method == "default" and not self.evidence.of_kind("site", "group")
         return RowModel(
             self.predictions,
-            self.blended_posterior,
+            posterior,
             self.confidences,
             self.in_sample,
             self.sizes,
@@ -179,6 +185,8 @@ class ClassAssessment(Assessment):
             self.labelled.labels,
             self.flagging and flagging.decisions_at(self.predictions, self.flagging),
             self.weighing,
+            (lambda: self.blended_posterior) if by_scores else None,
+            self.contents.reference.ranking_gaps,
         )
 
     @property
@@ -214,10 +222,13 @@ class ClassAssessment(Assessment):
 
     @cached_property
     def outlook(self) -> Outlook:
+        return self.outlook_of(self.belief(), self.row_model.cells)
+
+    def outlook_of(self, belief: Belief, cells: Cells) -> Outlook:
         reference = self.contents.reference
         return Outlook(
-            belief=self.belief(),
-            cells=self.row_model.cells,
+            belief=belief,
+            cells=cells,
             source_counts=np.array(reference.class_counts) * self.contents.independent_rows / reference.rows,
             shares=self.class_shares,
             crowding=self.rows / self.evidence.rows,

@@ -70,7 +70,7 @@ def _part(
 ) -> _Part:
     """Its own scores find one broken site among sound ones, and the whole's steady a small segment."""
     part = whole.part(rows, size)
-    model = replace(part.row_model, posterior=posterior[rows])
+    model = part.rows_under(posterior[rows])
     as_part = float(np.average(expit(model.cells.odds), weights=model.cells.sizes))
     alone = part.belief()
     centre = as_part + (alone.centre - as_part) * len(rows) / (len(rows) + _ROWS_TO_STAND_ALONE)
@@ -81,8 +81,7 @@ def _part(
     )
     left = float(np.sqrt(1 - _SHARED_DOUBT * settled))
     belief = belief.but(below=left * belief.below, above=left * belief.above)
-    outlook = part.outlook.model_copy(update={"belief": belief, "cells": model.cells})
-    return _Part(part, model.outcomes(outlook, part.worth, costs))
+    return _Part(part, model.outcomes(part.outlook_of(belief, model.cells), part.worth, costs))
 
 
 def _adding_up(parts: dict[str, _Part], right: float) -> dict[str, _Part]:

@@ -51,6 +51,8 @@ class Reference(BaseReference):
     rule: Rule | None = None
     """Format 1 has none."""
     scorecard: Scorecard | None = None
+    ranking_gaps: tuple[float, ...] = ()
+    """Each class's average precision, less what the calibration expects of it. Empty for many classes."""
 
     @property
     def deciding(self) -> Rule:
@@ -67,6 +69,8 @@ class Reference(BaseReference):
     def check_classes(self, count: int) -> None:
         if len(self.class_counts) != count or count < 2:
             raise ValueError("the class counts do not match the classes")
+        if len(self.ranking_gaps) not in (0, count):
+            raise ValueError("the ranking gaps do not match the classes")
         mistakes = self.scorecard.mistakes if self.scorecard else ()
         if any(not 0 <= place < count for cell in mistakes for place in cell[:2]):
             raise ValueError("the confusion matrix does not match the classes")
