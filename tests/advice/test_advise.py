@@ -241,6 +241,25 @@ def test_steps_that_together_destroy_the_label_are_not_advised(monkeypatch):
     assert "at the cost of the label" in advice.evidence[0].reason
 
 
+@pytest.mark.parametrize("beyond_reach", [True, False])
+def test_a_harsh_patchwork_is_advised_only_if_it_closes_the_whole_gap(monkeypatch, beyond_reach):
+    monkeypatch.setitem(registry._SHIFTS, "signal", dict(registry.shifts_of("signal")))
+    # Half of the rows show their label in four channels that the steps level, and half in a fifth.
+    x, y = waves(0, 256)
+    x = x * (np.minimum(np.arange(256)[:, None] // 2 % 8, 4) == np.arange(6))[..., None]
+    names = [f"level_{channel}" for channel in range(4)]
+    for name, lost in zip(names, np.eye(6, dtype=bool)[:4, :, None], strict=True):
+        sg.shifts.register(name, lambda batch, severity, rng, lost=lost: np.where(lost, 3.0, batch), "signal")
+    new = x.copy()
+    new[:, :4], new[:, 5] = 3.0, 0.5 * beyond_reach
+
+    def model(batch):
+        return wave_model(batch[:, :4].sum(axis=1, keepdims=True))
+
+    advice = sg.advise(model, x, y, new, shifts=names, rows=128)
+    assert (advice.recipe == (), "no_shift_helps" in codes(advice)) == (beyond_reach, beyond_reach)
+
+
 def test_a_patchwork_of_shifts_is_doubted(monkeypatch):
     monkeypatch.setitem(registry._SHIFTS, "signal", dict(registry.shifts_of("signal")))
     x, y = waves(0, 128)

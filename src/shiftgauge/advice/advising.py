@@ -133,7 +133,8 @@ def _notices(search: Search, closed: float) -> list[Notice]:
     if search.abandoned:
         message = (
             f"No shift is likely to help. Together, {listed(trial.step.name for trial in search.abandoned)} "
-            f"would close {closed_by(search.abandoned):.0%} of the gap, but by destroying the label."
+            f"would close {closed_by(search.abandoned):.0%} of the gap, but by wearing the label away, "
+            "so training on them could do harm. Label some new rows and train on those."
         )
         notices.append(Notice("no_shift_helps", message))
     if search.chosen and closed < _MOSTLY:

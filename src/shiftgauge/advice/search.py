@@ -8,7 +8,7 @@ import numpy as np
 
 from shiftgauge.advice import shares
 from shiftgauge.advice.gap import Cloud, Gain, Target, gains
-from shiftgauge.advice.labels import label_kept, skills_on
+from shiftgauge.advice.labels import Skills, label_kept, skills_on
 from shiftgauge.advice.opening import Scene
 from shiftgauge.advice.recipe import MOST_TIMES, Step, severities_of
 from shiftgauge.advice.sites import best_site
@@ -22,6 +22,9 @@ _LEAST_LABEL_KEPT = 1 / 3
 _LEAST_CLOSED = 0.05
 # Steps that lose the label are only a finishing touch if this much of the gap was closed before them.
 _CLOSED_IN_TIME = 2 / 3
+# A patchwork has no one shift that closes this much of the gap, and does not close that much in all.
+_MATCH, _EXACT = 0.5, 0.95
+_KEPT_BY_A_PATCHWORK = 0.75
 _TOO_MILD = 0.5
 _SURE = 3.0
 _SHARES = (1.0, 0.75, 0.5, 0.25)
@@ -95,6 +98,19 @@ class Search:
         return shares.differs_anywhere(Cloud.even(self.scene.clean.views, self.target), self.groups)
 
     def run(self) -> None:
+        self._choose()
+        if self.chosen and self._is_harsh_patchwork():
+            self.abandoned, self.chosen = self.chosen, []
+
+    def _is_harsh_patchwork(self) -> bool:
+        """Enough damage brings any rows nearer to strange ones, so harsh steps need a match."""
+        if self.chosen[0].closer >= _MATCH or closed_by(self.chosen) >= _EXACT:
+            return False
+        clean, shifted = self._skills(self.chosen[-1])
+        lost_on_the_model = shifted.model < _LEAST_LABEL_KEPT * clean.model
+        return lost_on_the_model and label_kept(clean, shifted) < _KEPT_BY_A_PATCHWORK
+
+    def _choose(self) -> None:
         while len(self.chosen) < _MOST_STEPS:
             even = Cloud.even(self.full.see(self.recipe).views, self.target)
             mixed = shares.best_mix(even, self.groups[self.full.rows])
@@ -102,15 +118,19 @@ class Search:
                 return
             if (best := _Round(self, shares.cautious_mix(even, mixed)).winner()) is None:
                 return
-            if closed_by(self.chosen) < _CLOSED_IN_TIME and self._kept(best) < _LEAST_LABEL_KEPT:
+            if (
+                closed_by(self.chosen) < _CLOSED_IN_TIME
+                and label_kept(*self._skills(best)) < _LEAST_LABEL_KEPT
+            ):
                 self.abandoned, self.chosen = [*self.chosen, best], []
                 return
             self.chosen.append(best)
 
-    def _kept(self, last: Trial) -> float:
-        """Of the clean rows' label, after the whole recipe."""
-        recipes = (), (*last.after, last.step)
-        return label_kept(*(skills_on(self.full.see(recipe), self.full.labels) for recipe in recipes))
+    def _skills(self, last: Trial) -> list[Skills]:
+        """On the clean rows, and after the whole recipe."""
+        return [
+            skills_on(self.full.see(recipe), self.full.labels) for recipe in ((), (*last.after, last.step))
+        ]
 
     @contextmanager
     def attempt(self, name: str) -> Iterator[None]:
