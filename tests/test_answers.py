@@ -6,6 +6,7 @@ import pytest
 from sklearn.metrics import f1_score, precision_score, recall_score
 
 import shiftgauge as sg
+from shiftgauge.cli import main
 
 CLASSES, REFUSAL = ["bug", "idea", "praise"], "I can't help with that."
 
@@ -109,6 +110,7 @@ def test_without_scores_only_labels_can_tell(source, leaflet, bare_fit):
         new = new.drop(columns="confidence")
     free = leaflet.estimate_predictions(given(new), require=0.5)
     assert (free.high - free.low > 0.9, free.verdict) == (True, "label")
+    assert bare_fit or "needs scores" in free.metrics["roc_auc"].undefined
     assert (
         leaflet.estimate_predictions(given(new), labels=dict(new.label[:60]), require=0.5).verdict == "deploy"
     )
@@ -121,3 +123,64 @@ def test_a_few_labels_cover_a_fall_that_the_confidence_hides(leaflet):
         result = leaflet.estimate_predictions(given(new), labels=dict(new.label[:25]))
         covered.append(result.low <= accuracy(new) <= result.high)
     assert np.mean(covered) >= 0.8
+
+
+def test_a_monitor_alarms_when_refusals_rise_and_resumes_from_its_file(leaflet, tmp_path):
+    rng, monitor = np.random.default_rng(4), sg.Monitor(leaflet, window=300)
+    logs = [answers(rng, 300, refused) for refused in (0.1, 0.1, 0.5, 0.5)]
+    whole = pd.concat(logs, ignore_index=True)
+    monitor.add_predictions(whole[:750].drop(columns="label"))
+    monitor.save(tmp_path / "a.monitor")
+    monitor = sg.Monitor.load(tmp_path / "a.monitor", leaflet)
+    monitor.add_predictions(whole[750:])
+    windows = monitor.history.windows
+    assert [bool(window.alarm) for window in windows] == [False, False, True, True]
+    assert [w.metrics["accuracy"].value for w in windows] == pytest.approx(
+        list(map(accuracy, logs)), abs=0.08
+    )
+    assert windows[-1].metrics["accuracy"].value == pytest.approx(accuracy(logs[-1]))
+
+
+def test_an_audit_counts_refusals_and_lends_its_labels_to_a_report(leaflet, new, tmp_path):
+    new = new[:150]
+    audit = sg.Audit(new.drop(columns="label"), leaflet=leaflet, seed=0)
+    audit.record(rows := audit.draw(40), new.label[rows])
+    result = leaflet.estimate_predictions(given(new), audit=audit)
+    sg.report(leaflet, estimate=result, audit=audit).save(tmp_path / "a.html")
+    assert (result.labels_used, "name no class" in (tmp_path / "a.html").read_text()) == (40, True)
+    for audit in (
+        sg.Audit(given(new, CLASSES[::-1]), seed=0),
+        sg.Audit(sg.Predictions(decisions=new.answer)),
+    ):
+        audit.record(rows := audit.draw(len(new)), new.label[rows])
+        assert (audit.low, audit.high) == pytest.approx((accuracy(new), accuracy(new)))
+
+
+def test_two_prompts_are_compared(source, leaflet, new):
+    other = new.assign(answer=np.where(np.arange(len(new)) % 10, new.label, "No idea"))
+    turned = sg.fit_predictions(given(source, CLASSES[::-1]), source.label, budget=5)
+    prompts = {"old": (leaflet, new), "new": (turned, other)}
+    assert sg.compare(prompts, labels=dict(new.label[:40])).ranking[0].name == "new"
+    exact = sg.compare(prompts, labels=dict(new.label)).ranking
+    assert [each.accuracy for each in exact] == pytest.approx([0.9, accuracy(new)])
+    paired = sg.PairedAudit(given(other), given(new, CLASSES[::-1]), seed=0)
+    paired.record(rows := paired.draw(len(new)), new.label[rows])
+    assert (paired.low, paired.high) == pytest.approx((0.9 - accuracy(new),) * 2)
+
+
+def test_the_command_line_takes_a_chat_apis_lines(source, new, tmp_path, monkeypatch, capsys):
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            main(arguments)
+        return stop.value.code
+
+    monkeypatch.chdir(tmp_path)
+    for name, log in (("source", source), ("new", new)):
+        choices = [[{"message": {"role": "assistant", "content": text}}] for text in log.answer]
+        log[["label"]].assign(choices=choices).to_json(f"{name}.jsonl", orient="records", lines=True)
+    fit = "fit --predictions source.jsonl --classes praise,idea,bug,other --budget 5 -o a.leaflet"
+    assert run(*fit.split()) == 0
+    assert sg.load("a.leaflet").classes == ("praise", "idea", "bug", "other")
+    capsys.readouterr()
+    assert run("estimate", "a.leaflet", "--predictions", "new.jsonl", "--require", "0.5") == 4
+    assert "name no class" in "".join(capsys.readouterr())
