@@ -144,6 +144,7 @@ def test_a_monitor_alarms_when_refusals_rise_and_resumes_from_its_file(leaflet, 
 def test_an_audit_counts_refusals_and_lends_its_labels_to_a_report(leaflet, new, tmp_path):
     new = new[:150]
     audit = sg.Audit(new.drop(columns="label"), leaflet=leaflet, seed=0)
+    assert "answers_without_class" in codes(audit)
     audit.record(rows := audit.draw(40), new.label[rows])
     result = leaflet.estimate_predictions(given(new), audit=audit)
     sg.report(leaflet, estimate=result, audit=audit).save(tmp_path / "a.html")
@@ -166,6 +167,15 @@ def test_two_prompts_are_compared(source, leaflet, new):
     paired = sg.PairedAudit(given(other), given(new, CLASSES[::-1]), seed=0)
     paired.record(rows := paired.draw(len(new)), new.label[rows])
     assert (paired.low, paired.high) == pytest.approx((0.9 - accuracy(new),) * 2)
+
+
+def test_a_paired_audit_of_unlisted_classes_keeps_one_that_only_the_second_prompt_gives():
+    truths = np.array(CLASSES * 10)
+    audit = sg.PairedAudit(
+        *(sg.Predictions(decisions=said) for said in (["bug", "idea", "bug"] * 10, truths))
+    )
+    audit.record(rows := audit.draw(10), truths[rows])
+    assert (audit.low, audit.high) == pytest.approx((-1 / 3, -1 / 3))
 
 
 def test_the_command_line_takes_a_chat_apis_lines(source, new, tmp_path, monkeypatch, capsys):

@@ -11,6 +11,7 @@ from shiftgauge.audit.judges.joining import for_classes
 from shiftgauge.audit.planning import Exclusions, Guide, paired_pool, single_pool
 from shiftgauge.audit.pool import Pool
 from shiftgauge.audit.state import Settings
+from shiftgauge.core.answers import beside
 from shiftgauge.core.checks import between, whole
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.predictions import Predictions
@@ -144,6 +145,7 @@ class PairedAudit(BaseAudit):
         audited = list(map(model_of, leaflets, two_names(names)))
         first, about_first = as_deployed(predictions_a, leaflets[0])
         second, about_second = as_deployed(predictions_b, leaflets[1], first.classes if first.named else None)
+        first = beside(first, second)
         pool, notices = paired_pool(first, second, Exclusions(exclude, models, data, notes))
         pool, about_judges = for_classes(pool, metric_of(DIFFERENCE, pool), first, judges)
         notices = list(dict.fromkeys([*about_first, *about_second, *notices, *about_judges]))

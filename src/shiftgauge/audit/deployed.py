@@ -7,6 +7,7 @@ from shiftgauge.audit.empirical import MOST_CLASSES, Expectation
 from shiftgauge.audit.identity import AuditedModel, Traits
 from shiftgauge.audit.planning import FEWEST_FOR_LEAFLET, is_by_class, places_of, whole_pool
 from shiftgauge.audit.pool import OUTSIDE, Pool
+from shiftgauge.core.answers import answer_notices, held_to
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.notices import Notice
 from shiftgauge.core.predictions import Predictions, refuse_other_task
@@ -29,14 +30,16 @@ def as_deployed(
     Without a leaflet, a log is read as having `classes`.
     """
     if not isinstance(leaflet, Leaflet):
-        return whole_pool(scores, classes if leaflet is None else leaflet.classes), []
+        predictions = whole_pool(scores, classes if leaflet is None else leaflet.classes)
+        return predictions, answer_notices(predictions)
     contents = contents_of(leaflet)
     predictions, rule = whole_pool(scores, leaflet.classes, contents.task_name), contents.deciding
     refuse_other_task(predictions, contents.task_name)
+    predictions = held_to(predictions, leaflet.classes)
     if not predictions.decided:
         own_order = predictions.classes if predictions.named else leaflet.classes
         predictions = rule.applied(predictions.aligned(leaflet.classes)).aligned(own_order)
-    return predictions, rule.notices(predictions)
+    return predictions, [*rule.notices(predictions), *answer_notices(predictions)]
 
 
 def with_expectation(pool: Pool, predictions: Predictions, leaflet: Any, level: float) -> Pool:

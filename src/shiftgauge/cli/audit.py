@@ -135,7 +135,7 @@ def start(
     if predictions is not None:
         common.refuse_given("with --predictions", **for_model)
         known = common.several(classes, str, "--classes") or (leaflet.classes if leaflet else None)
-        for_log = {"task": leaflet and leaflet.task, **for_log, "skip_bad": skip_bad}
+        for_log = {"task": leaflet and leaflet.task, "classes": known, **for_log, "skip_bad": skip_bad}
         pool = sources.logged_predictions(predictions, known, **for_log)
         rival = None if versus is None else sources.logged_predictions(versus, pool.classes, **for_log)
         origin = None if data or piped else showing.origin_of_log(predictions, columns, declared)

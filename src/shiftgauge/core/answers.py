@@ -123,6 +123,23 @@ def named_by(predictions: Predictions, labels: Any) -> Predictions:
     return predictions.aligned(_guessed(predictions._replies, labels))
 
 
+def held_to(predictions: Predictions, classes: Sequence[str]) -> Predictions:
+    """Answers whose classes nobody has listed take these for good."""
+    return predictions.aligned(classes)._with(_open=False) if _is_open(predictions) else predictions
+
+
+def beside(first: Predictions, second: Predictions) -> Predictions:
+    """`first`, with room for a class that only the second model gives, if nobody has listed its classes."""
+    if not _is_open(first):
+        return first
+    both = [getattr(each, "_replies", ()) for each in (first, second)]
+    return held_to(first, _guessed(np.concatenate(both)) if _is_open(second) else second.classes)
+
+
+def _is_open(predictions: Predictions) -> bool:
+    return isinstance(predictions, Answers) and predictions._open
+
+
 def answered(predictions: Predictions) -> Any:
     """The rows whose scores mean something: those whose answer names a class, or all if none does."""
     unnamed = predictions._unanswered()

@@ -20,9 +20,9 @@ from shiftgauge.leaflet.leaflet import Leaflet, contents_of
 from shiftgauge.tasks import task_named
 
 
-def logged_predictions(path: Path, classes: Sequence[str] | None, **reading: Any) -> Predictions:
+def logged_predictions(path: Path, order: Sequence[str] | None, **reading: Any) -> Predictions:
     """Every usable row of a predictions table, under its number in that table."""
-    return whole_pool(read_predictions(path, **reading), classes)
+    return whole_pool(read_predictions(path, **reading), order)
 
 
 def model_predictions(leaflet: Leaflet, path: Path, model: str, **running: Any) -> Predictions:
