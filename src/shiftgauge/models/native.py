@@ -33,7 +33,7 @@ class NativeBooster:
                 f"{objective!r}. If it does give one of those, pass a function that returns it."
             )
         # One probability may stand for a class or for a number from 0 to 1, so the labels settle that.
-        self.task: TaskName | None = "multilabel" if tags_rows(booster) else None
+        self.task: TaskName | None = None
         self._margins = objective in _MARGINS
         if objective not in (*_MARGINS, *_PROBABILITIES):
             self.task, self.predict = "regression", self._scores

@@ -35,8 +35,9 @@ class SklearnModel:
     def __init__(
         self, estimator: Any, modality: Modality, preprocessing: Preprocessing, output: str | None = None
     ):
-        self.task = _task_of(estimator)
-        self.classes = _classes_of(estimator, self.task)
+        self._by_tag = _gives_tags(estimator)
+        self.task = "multilabel" if self._by_tag else _task_of(estimator)
+        self.classes = _classes_of(estimator, self._by_tag)
         self._whole, self._modality, self._preprocessing = estimator, modality, preprocessing
         self._columns, self._keeps_names = trained_columns(estimator), not rewrites_names(estimator)
         self._width = getattr(estimator, "n_features_in_", None)
@@ -79,13 +80,13 @@ class SklearnModel:
             return Outputs(scores, kind="logits", choice=self._choice)
         if isinstance(scores, list) and np.ndim(scores[0]) == 2:
             scores = np.column_stack([*map(_chance_of_one, scores, self._last.classes_)])
-        elif objective == "binary:logitraw" and self.task == "multilabel":
+        elif objective == "binary:logitraw" and self._by_tag:
             kind = "logits"
         elif objective == "binary:logitraw":  # XGBoost then gives 1 − margin and the margin as probabilities.
             scores, kind = scores[:, 1], "logits"
         # `predict` may use a tuned threshold, and it is the decision that gets deployed.
         decisions = _dense(estimator.predict(inputs)) if hasattr(estimator, "predict") else None
-        if self.task == "multilabel":
+        if self._by_tag:
             return Outputs(scores, None, decisions, kind, self._choice)
         if decisions is not None and decisions.size != len(decisions):
             if objective != "multi:softprob":  # With two classes, XGBoost gives a column for each.
@@ -132,24 +133,34 @@ def _task_of(estimator: Any) -> TaskName | None:
     if classes is None:
         raise InputError(f"Expected a fitted classifier, but this {name} has no classes_. Fit it first.")
     if np.ndim(classes[0]) > 0:
-        if all(set(each) <= {0, 1} for each in classes):
-            return "multilabel"
         raise InputError(
             f"Expected one label a row, or tags of 0 and 1, but this {name} has several outputs with other "
             "classes. Pass one of them."
         )
+    return "classification"
+
+
+def _gives_tags(estimator: Any) -> bool:
+    """Whether it was trained on several columns of 0 and 1, and scores each."""
+    if isinstance(estimator, NativeBooster):
+        return tags_rows(estimator.estimator)
+    last, classes = _split(estimator)[1], getattr(estimator, "classes_", None)
+    if classes is None or not any(hasattr(last, method) for method in _METHODS):
+        return False
+    if np.ndim(classes[0]) > 0:
+        return all(set(each) <= {0, 1} for each in classes)
     binariser = getattr(last, "label_binarizer_", None) or getattr(last, "_label_binarizer", None)
     tagging = getattr(binariser, "y_type_", None) == "multilabel-indicator"
-    return "multilabel" if tagging or (is_booster(last) and tags_rows(last)) else "classification"
+    return tagging or (is_booster(last) and tags_rows(last))
 
 
-def _classes_of(estimator: Any, task: TaskName | None) -> tuple[str, ...] | None:
+def _classes_of(estimator: Any, by_tag: bool) -> tuple[str, ...] | None:
     """Most estimators only number their tags."""
     classes = getattr(estimator, "classes_", None)
     if classes is None or not len(classes) or np.ndim(classes[0]) > 0:
         return None
     names = class_names(classes)
-    return None if task == "multilabel" and names == numbered(len(names)) else names
+    return None if by_tag and names == numbered(len(names)) else names
 
 
 def _chance_of_one(chances: Floats, classes: Any) -> Floats:

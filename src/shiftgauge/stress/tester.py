@@ -42,7 +42,9 @@ class StressTester:
         order = task.mirroring_order(predictions, ran.truths)
         order = evenly(order, max(sample.room, budget.most_rows(len(predictions.classes))))
         pool, arrays = np.sort(order), predictions.arrays()
-        bare = {name: arrays[name][pool] for name in ("scores", "decisions") if name in arrays}
+        bare: dict[str, Any] = {
+            name: arrays[name][pool] for name in ("scores", "decisions") if name in arrays
+        }
         return cls(
             ran.runner.settled,
             reference,

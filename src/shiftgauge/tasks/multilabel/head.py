@@ -20,8 +20,8 @@ class TagHead(Head):
 
     def claims(self, labels: Any, width: int) -> bool:
         """A text with a comma may be the name of one class, so only tables and lists settle it."""
-        if len(shape := getattr(labels, "shape", ())) == 2:
-            collected = shape[1] > 1
+        if len(getattr(labels, "shape", ())) == 2:
+            collected = labels.shape[1] > 1
         else:
             first = next(iter(labels.to_pylist() if hasattr(labels, "to_pylist") else labels))
             collected = hasattr(first, "__len__") and not isinstance(first, str | bytes)
