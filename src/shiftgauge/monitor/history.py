@@ -144,7 +144,7 @@ def _cells(window: Window) -> list[str]:
 def is_exact(window: Window) -> bool:
     """Whether the labels settle the watched metric, as those of all flagged rows do a precision."""
     found = window.realised_metrics.get(window.metric)
-    return window.exact or (found is not None and found.low == found.high)
+    return found is not None and found.low == found.high
 
 
 def _aligned(lines: Sequence[Sequence[str]]) -> list[str]:

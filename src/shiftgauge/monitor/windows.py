@@ -104,7 +104,7 @@ def from_labels(window: Window, name: str | None = None) -> str:
         return f"{count}, which cannot tell"
     value, low, high = map(general_metric(name).shown, found)
     value = value if name == names[0] else f"precision {value}"
-    if window.labelled == window.rows:
+    if window.labelled == window.rows and found.low == found.high:
         return f"{value} of all {window.rows:,} rows"
     ends = "exact" if found.low == found.high else f"{low} to {high}"
     return f"{value} ({ends}), from {count}" if ":" in name else f"{value} of {count} ({ends})"
