@@ -10,6 +10,7 @@ import pytest
 import shiftgauge as sg
 from shiftgauge.reporting import tracking
 from shiftgauge.reporting.charts.thresholds import tradeoff_charts
+from shiftgauge.tasks import task_named
 from tests.reporting.samples import (
     PETS,
     TAGS,
@@ -149,7 +150,11 @@ def all_about_prices():
     logged, monitor = sg.Predictions(values=price_of(x)), sg.Monitor(price_leaflet(), require=45_000)
     for name, seed, larger in [("May", 2, 1), ("June", 3, 1.5)]:
         monitor.add(price_of, houses(300, seed, larger)[0], batch_id=name)
+    source, truth = houses(300, 0)
+    dearer = sg.fit_predictions(sg.Predictions(values=1.2 * price_of(source)), truth)
+    rival = dearer, sg.Predictions(values=1.2 * price_of(x))
     return price_leaflet(), {
+        "comparison": sg.compare({"ours": (price_leaflet(), logged), "theirs": rival}),
         "estimate": price_estimate("bias", 40_000),
         "audit": audited(logged, y, price_leaflet(), metric="mae", cap=100_000),
         "history": monitor.history,
@@ -163,7 +168,15 @@ def all_about_tags():
         logged, metric=f"recall:{TAGS[2]}", require=0.6, segments=PARTS
     )
     audit = audited(logged, y, tag_leaflet(), require=0.5)
-    return tag_leaflet(), {"estimate": estimate, "audit": audit, "history": monitor.history}
+    comparison = sg.compare(
+        {"ours": (tag_leaflet(), logged), "theirs": (tag_leaflet(), tagged(300, 1, 2)[0])}
+    )
+    return tag_leaflet(), {
+        "comparison": comparison,
+        "estimate": estimate,
+        "audit": audit,
+        "history": monitor.history,
+    }
 
 
 @pytest.mark.parametrize(("made", "own"), [(all_about_prices, "errors"), (all_about_tags, "tags")])
@@ -171,7 +184,10 @@ def test_every_kind_of_evidence_is_shown_in_the_tasks_own_words(made, own, open_
     leaflet, results = made()
     report = sg.report(leaflet, **results)
     tab = opened(report, open_tab)
-    assert all(tab.page.is_visible(f"#{name}") for name in (own, "segments", "history"))
+    assert all(tab.page.is_visible(f"#{name}") for name in (own, "segments", "comparison", "history"))
+    best = results["comparison"].ranking[0]
+    shown = task_named(leaflet.task).headline.shown(best.value)
+    assert shown in rows_of(tab, "comparison")[0] and f"| {shown} (" in report.markdown
     cells = [one._repr_html_() for one in (leaflet, *results.values()) if hasattr(one, "_repr_html_")]
     tags = " ".join(map(" ".join, tracking.tags_of(report._findings, report._view)))
     for text in (*map(words_of, [report.html, *cells]), report.markdown, tags):

@@ -42,7 +42,7 @@ class Findings:
         if self.contents:
             return self.contents.task
         result = self.estimate or self.comparison or self.history
-        return task_named(getattr(result, "task", "classification"))
+        return task_named(result.task if result else "classification")
 
     @cached_property
     def source(self) -> Source | None:
@@ -80,8 +80,8 @@ class Findings:
         """This model in the comparison. Several, if their leaflets cannot be told apart."""
         if not self.comparison or not self.contents:
             return []
-        accuracy, mark = self.contents.source.value, mark_of(self.contents)
-        alike = [model for model in self.comparison.ranking if math.isclose(model.source_value, accuracy)]
+        value, mark = self.contents.source.value, mark_of(self.contents)
+        alike = [model for model in self.comparison.ranking if math.isclose(model.source_value, value)]
         return [model for model in alike if model.leaflet == mark] or alike
 
     def metric(self, name: str) -> Metric:

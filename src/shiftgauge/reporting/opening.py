@@ -104,6 +104,7 @@ def _measure(audit: BaseAudit, summary: Mapping[str, Any], contents: LeafletCont
 
 def comparison_of(given: Any, contents: LeafletContents) -> Comparison:
     comparison = _result(Comparison, given, "compare")
+    _check_task("comparison", comparison.task, contents)
     _check_source("comparison", [model.source_value for model in comparison.ranking], contents)
     return comparison
 
@@ -112,6 +113,7 @@ def history_of(given: Any, contents: LeafletContents) -> History:
     if _is_path(given):
         given = History.load(given)
     history = _expected(History, given.history if isinstance(given, Monitor) else given)
+    _check_task("monitor", history.task, contents)
     _check_classes("monitor", history.classes, contents)
     _check_source("monitor", [history.source_metrics.get(contents.task.headline.name, math.nan)], contents)
     return history

@@ -14,7 +14,7 @@ from shiftgauge.monitor.windows import from_labels
 from shiftgauge.reporting.answers import leaflet_text
 from shiftgauge.reporting.charts import intervals, signals
 from shiftgauge.reporting.charts.canvas import Chart, svg
-from shiftgauge.reporting.confusion import MOST_CLASSES, Confusion
+from shiftgauge.reporting.charts.confusion import MOST_CLASSES, Confusion
 from shiftgauge.reporting.findings import Findings
 from shiftgauge.reporting.headline import headline_of
 from shiftgauge.reporting.monitors.falls import latest_alarms

@@ -7,8 +7,8 @@ from matplotlib.figure import Figure
 from shiftgauge.leaflet.contents import LeafletContents
 from shiftgauge.reporting.charts import behaviour, classes, errors, intervals, signals, thresholds
 from shiftgauge.reporting.charts.canvas import styled
+from shiftgauge.reporting.charts.confusion import Confusion
 from shiftgauge.reporting.claims import Statement
-from shiftgauge.reporting.confusion import Confusion
 from shiftgauge.reporting.examples import Examples
 from shiftgauge.reporting.findings import Findings
 from shiftgauge.reporting.monitors.figures import estimated, source_value

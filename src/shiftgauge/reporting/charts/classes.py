@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from shiftgauge.estimation.result import Estimate
 from shiftgauge.leaflet.contents import LeafletContents
 from shiftgauge.reporting.charts.canvas import BLUE, INK, ORANGE, RULE, blank, in_percent, legend_below
-from shiftgauge.reporting.confusion import MOST_CLASSES, Confusion
+from shiftgauge.reporting.charts.confusion import MOST_CLASSES, Confusion
 from shiftgauge.reporting.findings import Findings
 from shiftgauge.reporting.words import width_of
 
