@@ -147,6 +147,18 @@ def test_labels_and_guarantees_serve_the_leaflet(regression, tagger):
         sg.PairedAudit(VALUES, VALUES)
 
 
+def test_a_comparison_takes_the_labels_and_only_an_uncapped_requirement(regression, tagger):
+    eager = sg.Predictions(logits=TAGS.log_odds + 2, classes=TAGS.classes, task="multilabel")
+    for leaflet, ours, theirs, truths, cap in [
+        (regression, VALUES, sg.Predictions(values=VALUES.values + 20), NUMBERS, 30),
+        (tagger, TAGS, eager, MARKS, None),
+    ]:
+        audit = labelled(sg.Audit(ours, cap=cap, require=20 if cap else 0.3), truths, 60)
+        found = sg.compare({"theirs": (leaflet, theirs), "ours": (leaflet, ours)}, audit=audit)
+        assert found.labels_used == 60 and found.best == "ours"
+        assert found.ranking[0].verdict == (None if cap else "deploy")
+
+
 def test_a_regression_from_its_log_to_a_verdict(run, regression):
     pd.DataFrame({"size": range(200), "forecast": VALUES.values, "target": NUMBERS}).to_csv(
         "log.csv", index=False
