@@ -107,9 +107,8 @@ def show_job(days=42):
     with tempfile.TemporaryDirectory() as folder:
         monitor.save(path := Path(folder, "m"))
         loading, working = timed(sg.Monitor.load, path, fitted), work(monitor, days)
-        print(
-            f"Loading {loading:.2f} s, a day and its labels {working:.2f} s, saving {timed(monitor.save, path):.2f} s"
-        )
+        saving = timed(monitor.save, path)
+        print(f"Loading {loading:.2f} s, a day and its labels {working:.2f} s, saving {saving:.2f} s")
     late = logged(days - 35).query("prediction == 0")
     print("Warnings for labels 35 days late:", monitor.label(late["truth"], ids=late["id"]).warnings)
 

@@ -214,10 +214,7 @@ def test_the_command_line_goes_from_logs_to_a_report(world, tmp_path, monkeypatc
     Path("estimate.json").write_text(printed, encoding="utf-8")
     assert run("audit record a.audit sheet.csv")[0] == 0
     assert run("monitor a.leaflet --predictions new.csv --state a.monitor")[0] == 0
-    assert (
-        run("compare a.leaflet a.leaflet --names a,b --predictions new.csv --predictions new.csv")[0]
-        == 0
-    )
+    assert run("compare a.leaflet a.leaflet --names a,b --predictions new.csv --predictions new.csv")[0] == 0
     assert (
         run("report a.leaflet --estimate estimate.json --audit a.audit --monitor a.monitor -o a.html")[0] == 0
     )

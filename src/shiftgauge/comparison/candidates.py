@@ -122,7 +122,7 @@ def _outputs(
     if second is not None or (x_new is None and (callable(model) or hasattr(model, "predict"))):
         raise InputError("Expected the new rows as x_new to run a model, or else logged predictions alone.")
     if isinstance(model, Predictions | Log):
-        refuse_other_task(getattr(model, "predictions", model), leaflet.task)
+        refuse_other_task(model.predictions if isinstance(model, Log) else model, leaflet.task)
     if isinstance(model, Predictions):
         return Logged(model, Selection.whole(len(model) + model.skipped).after(model), None, None), {}
     if not isinstance(model, Log):

@@ -100,8 +100,9 @@ def agreement_text(audit: Mapping[str, Any]) -> str:
     rows, conflicts = counted(found["rows"], "row"), audit["conflicts"]
     unsettled = f" {counted(conflicts, 'conflict is', 'conflicts are')} not yet settled." * bool(conflicts)
     return (
-        f"They agree on {found['agreed']:,} of the {rows} labelled twice, or {found['share']:.0%}.{unsettled} "
-        "The guarantee is about the labels as given, and does not allow for a labeller's mistakes."
+        f"They agree on {found['agreed']:,} of the {rows} labelled twice, or {found['share']:.0%}."
+        f"{unsettled} The guarantee is about the labels as given, "
+        "and does not allow for a labeller's mistakes."
     )
 
 

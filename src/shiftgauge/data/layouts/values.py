@@ -76,9 +76,8 @@ class ValueLayout(Layout):
         arrays = {name: np.ascontiguousarray(part) for name, part in parts.items() if part.size}
         truths = kept.get(_TRUTHS)
         if _ends_in_total(models[:, 0]):
-            raise InputError(
-                f"{scan.at(kept[ROWS][-1])} holds the sum of the predictions above it. Remove that row of totals."
-            )
+            last = scan.at(kept[ROWS][-1])
+            raise InputError(f"{last} holds the sum of the predictions above it. Remove that row of totals.")
         labels = None if truths is None or np.isnan(truths).all() else truths
         return Outputs(restored(self.task, (), arrays, decided=False), labels)
 

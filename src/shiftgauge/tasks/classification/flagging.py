@@ -98,7 +98,8 @@ def tradeoff(
     totals, costs, scored = outcomes.totals(), outcomes.costs, assessment.row_model.scored
     thresholds, actual = _thresholds(assessment, place), outcomes.actual[:, [place]]
     metrics = _COLUMNS if costs is None else [*_COLUMNS, OVERALL["cost"]]
-    before = None
+    before: Ints = np.zeros(0, dtype=int)
+    cost: Floats | None
     for threshold, decisions in zip(
         thresholds, _decisions(assessment.predictions, place, thresholds), strict=True
     ):

@@ -21,7 +21,7 @@ def entropy_counts(predictions: Predictions) -> tuple[int, ...]:
     return tuple(np.histogram(entropy.clip(0, 1), ENTROPY_BINS, (0, 1))[0].tolist())
 
 
-def summarise(reference: Reference, predictions: Predictions, labels: Ints, **fields: Any) -> StressTest:
+def summarise(reference: Reference, predictions: Predictions, labels: Ints, /, **fields: Any) -> StressTest:
     """`fields` give at least the test's name and kind."""
     accuracy = float((predictions.decisions == labels).mean())
     if fields["kind"] in ("site", "group"):
@@ -51,7 +51,7 @@ def _signals(reading: Reading) -> dict[str, float]:
 
 
 def summarise_shift(
-    reference: Reference, predictions: Predictions, labels: Ints, rng: np.random.Generator, **fields: Any
+    reference: Reference, predictions: Predictions, labels: Ints, rng: np.random.Generator, /, **fields: Any
 ) -> list[StressTest]:
     """A shift's test, and the same rows resampled to other class shares, which costs no call of the model."""
     plain = summarise(reference, predictions, labels, **fields)

@@ -44,7 +44,8 @@ class Totals:
 
     def cost(self, outcomes: "Outcomes", costs: Floats, decisions: Ints) -> Floats:
         model, values = self.model, priced(costs, decisions)
-        free, added = self._free.copy(), np.zeros(len(outcomes.weights))
+        free = self._free.copy()
+        added: Floats = np.zeros(len(outcomes.weights))
         if model.weighing is not None:
             weights, fixed = model.weighing
             values = values * weights[:, None] + (0 if fixed is None else priced(fixed, decisions))
@@ -74,7 +75,7 @@ class Totals:
         # The last term cancels what the rows' own values would add, unless they are only a sample.
         variance = free**2 @ _row_sums(chances * gaps**2) - free @ _row_sums(chances * gaps) ** 2
         mistakes = outcomes.missed.sum(axis=1).clip(0) + 1
-        scales = np.sqrt(max(variance, 0) * self.crowding * mistakes / mistakes[0])
+        scales = np.sqrt(np.maximum(variance, 0) * self.crowding * mistakes / mistakes[0])
         return np.asarray(outcomes.summed(means, classes) + scales * _noise(1, len(scales), 1)[:, 0])
 
     @cached_property
@@ -86,7 +87,8 @@ class Totals:
         assert self.model.weighing is not None
         weights = self.model.weighing.weights
         heaviest = np.argsort(-weights * (self._free == 1), kind="stable")[:_MOST_HEAVY]
-        return heaviest[(weights[heaviest] > _HEAVY * weights.mean()) & (self._free[heaviest] == 1)]
+        is_heavy = (weights[heaviest] > _HEAVY * weights.mean()) & (self._free[heaviest] == 1)
+        return np.asarray(heaviest[is_heavy])
 
     @cached_property
     def _heavier(self) -> Floats:

@@ -82,7 +82,7 @@ class TagAssessment(Assessment):
             replace(self.part(*one), in_whole=(believed.chances[one[0]], believed.doubts)) for one in chosen
         ]
         moved = adding_up([part.outcomes() for part in parts], outcomes)
-        return {name: Part(*part) for name, *part in zip(members, parts, moved, strict=False)}
+        return dict(zip(members, map(Part, parts, moved), strict=False))
 
     def details(self, outcomes: TagOutcomes) -> dict[str, Any]:
         shares = (outcomes.actual[0] / self.rows).tolist()
@@ -155,9 +155,10 @@ class TagAssessment(Assessment):
             if (change := one.share) is None:
                 continue
             if self.is_exact:
-                change = change._replace(now=float(self.labelled.labels[:, one.tags[0]].mean()), known=True)
-                if (change.now - change.before) / (one.share.now - change.before) < 0.5:
+                now = float(self.labelled.labels[:, one.tags[0]].mean())
+                if (now - change.before) / (change.now - change.before) < 0.5:
                     continue
+                change = change._replace(now=now, known=True)
             changes.append(change)
             ratios[one.tags[0]] = change.now / change.before
         return sorted(changes, key=lambda one: -abs(one.now - one.before))[:_MOST_SHARES], ratios

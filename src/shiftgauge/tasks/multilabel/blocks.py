@@ -47,10 +47,10 @@ def thinned(rows: Ints, tags: Sequence[int], most: int = MOST_PAIRS) -> Ints:
 
 def stacked(predictions: Tags, rows: Ints, tags: Sequence[int]) -> Predictions:
     """Each of these rows' tags in turn, as rows of two classes."""
-    odds = predictions.log_odds[np.ix_(rows, tags)].ravel()
+    odds = predictions.log_odds[np.ix_(rows, np.asarray(tags))].ravel()
     scores, decisions = (
         -np.logaddexp(0, np.column_stack([odds, -odds])),
-        predictions.decisions[np.ix_(rows, tags)],
+        predictions.decisions[np.ix_(rows, np.asarray(tags))],
     )
     pairs = restored("classification", _CLASSES, {"scores": scores, "decisions": decisions.ravel()})
     second = predictions.second
@@ -147,7 +147,7 @@ def _labelled(
     predictions: Tags, truths: Ints, tags: Sequence[int], most: int = MOST_PAIRS
 ) -> tuple[Predictions, Ints]:
     rows = thinned(np.arange(len(truths)), tags, most)
-    return stacked(predictions, rows, tags), truths[np.ix_(rows, tags)].ravel().astype(np.intp)
+    return stacked(predictions, rows, tags), truths[np.ix_(rows, np.asarray(tags))].ravel().astype(np.intp)
 
 
 def _offsets(reference: Reference, pairs: Predictions, labels: Ints) -> tuple[float, float]:

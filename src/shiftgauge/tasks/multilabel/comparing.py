@@ -28,7 +28,7 @@ class TagComparing(Comparing):
     def cells(self, truths: Ints, classes: Sequence[str]) -> list[set[str]]:
         return [
             {
-                *(classes[at] for at in np.flatnonzero(row[:-1])),
+                *(classes[at] for at in np.flatnonzero(row[:-1]).tolist()),
                 *(f"(other tag {at})" for at in range(row[-1])),
             }
             for row in truths

@@ -208,7 +208,8 @@ class Drawing:
         among = before * reference.rows / reference.strangers if before else 1
         count, among = before + seen * self.new.worth, among + len(rows) * self.new.worth
         rng = np.random.default_rng(2)
-        return seen + np.append(free * count / among, rng.poisson(free * rng.gamma(count, 1 / among, _DRAWS)))
+        drawn = rng.poisson(free * rng.gamma(count, 1 / among, _DRAWS))
+        return np.asarray(seen + np.append(free * count / among, drawn))
 
 
 def _gathered(

@@ -78,7 +78,7 @@ def read(cells: Any, predictions: Tags, few: bool = False) -> tuple[Ints, list[N
     notices = (
         [Notice("unknown_label", f"{message}, on {others.any(axis=1).sum():,} rows.")] if unknown else []
     )
-    return truths, notices  # type: ignore[return-value]
+    return truths, notices
 
 
 def read_source(cells: Any, predictions: Tags, order_assumed: bool) -> tuple[Ints, list[Notice]]:

@@ -31,7 +31,7 @@ class ValueWatching(Watching):
         """Of the predictions, and then of the errors that the first trees expect from the inputs."""
         lines = [[band.rows for band in reference.bands]]
         if model := reference.loss_model:
-            lines += map(np.bincount, _bins(model), model.counts)
+            lines += [np.bincount(*pair).tolist() for pair in zip(_bins(model), model.counts, strict=False)]
         return Histograms(edges=np.array([reference.edges]), counts=_padded(lines, reference))
 
     def counts(self, reference: Reference, predictions: Values, extras: Mapping[str, Ints]) -> Ints:

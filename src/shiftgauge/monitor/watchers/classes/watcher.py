@@ -200,7 +200,7 @@ class CellWatcher(Watcher):
 
     def _own(self, risk: float) -> float:
         """The three tests of the scores share their risk with those of the flags and of missing answers."""
-        return risk * 3 / (3 + bool(self._must_flag) + (self.contents.reference.scoring != "scores"))
+        return risk * 3 / (3 + bool(self._must_flag) + bool(self.contents.reference.scoring != "scores"))
 
     def _answers_fell(self, decided: Floats, rows: int, risk: float) -> bool:
         """A row whose answer names no class is a sure mistake."""

@@ -59,7 +59,7 @@ class Reading:
     @cached_property
     def scored(self) -> Floats:
         """The model's own log-probabilities, without the rows that have no answer."""
-        return self.predictions.log_probabilities[answered(self.predictions)]
+        return np.asarray(self.predictions.log_probabilities[answered(self.predictions)])
 
     @cached_property
     def log_probabilities(self) -> Floats:
