@@ -114,7 +114,7 @@ def shift_trials(case):
         yield "Real shifts: a shift is named", bool(found := named(case.rows(target)[0]))
         print(case.source, "to", target, found or "-", file=sys.stderr)
     tests = [test for test in contents_of(leaflet).tests if test.kind == "shift" and len(test.steps) == 1]
-    harmful = {test.steps[0][0] for test in tests if test.accuracy < leaflet.source_accuracy - HARM}
+    harmful = {test.steps[0][0] for test in tests if test.value < leaflet.source_accuracy - HARM}
     for name in sorted(harmful):
         found = named(sg.shifts.apply(name, take(x, second), 4, seed=1))
         yield "Planted: it is named", repr(name) in found

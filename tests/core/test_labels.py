@@ -49,7 +49,7 @@ def by_fit(predictions, labels):
 
 def by_site(predictions, labels):
     leaflet = fit_like(predictions, sites={"lyon": (predictions, labels)})
-    return leaflet._contents.tests[-1].accuracy
+    return leaflet._contents.tests[-1].value
 
 
 def by_audit(predictions, labels, step=120):

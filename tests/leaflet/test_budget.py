@@ -41,7 +41,7 @@ class Interrupted:
 
 def test_a_test_takes_the_rows_that_its_precision_needs():
     tests = shift_tests(sg.fit(MODEL, X, Y, budget=20, precision=0.018))
-    errors = [np.sqrt(test.accuracy * (1 - test.accuracy) / test.rows) for test in tests]
+    errors = [np.sqrt(test.value * (1 - test.value) / test.rows) for test in tests]
     assert max(errors) < 0.02
     assert min(test.rows for test in tests) == 256
     assert max(test.rows for test in tests) > 600
@@ -129,7 +129,7 @@ def test_images_that_stay_on_the_device_are_stressed_like_those_on_the_host(devi
     x, y = stripes(np.random.default_rng(0), 300)
     on_host = shift_tests(sg.fit(stripe_model, x, y, budget=8))
     on_device = shift_tests(sg.fit(Stripes(), x, y, budget=8, device=device, workers=2))
-    assert [test.accuracy for test in on_device] == pytest.approx([t.accuracy for t in on_host], abs=0.01)
+    assert [test.value for test in on_device] == pytest.approx([t.value for t in on_host], abs=0.01)
 
 
 @pytest.mark.parametrize(

@@ -30,7 +30,7 @@ def test_a_shift_that_changes_no_decision_gives_exactly_the_clean_accuracy(data,
     contents = sg.fit(stripe_model, *data, budget=5, resize=24)._contents
     [mirrored] = [test for test in contents.tests if test.name == "mirrored 3"]
     assert mirrored.rows < contents.source.rows
-    assert mirrored.accuracy == contents.source.accuracy < 1
+    assert mirrored.value == contents.source.value < 1
     assert "nothing" in contents.skipped_shifts
 
 

@@ -93,7 +93,7 @@ def test_the_mean_and_worst_errors_are_those_of_the_stress_tests():
     leaflet, errors = leaflet_of(), {}
     for test in contents_of(leaflet).tests:
         if test.kind == "shift":
-            errors.setdefault(test.steps[0][0], []).append(1 - test.accuracy)
+            errors.setdefault(test.steps[0][0], []).append(1 - test.value)
     text = said(baseline=leaflet)
     assert f"| Mean error under shifts | {np.mean([np.mean(e) for e in errors.values()]):.1%} |" in text
     assert f"| Worst error under a shift | {max(map(max, errors.values())):.1%} |" in text
@@ -102,7 +102,7 @@ def test_the_mean_and_worst_errors_are_those_of_the_stress_tests():
 
 def test_the_scorecard_is_that_of_the_labelled_rows():
     predictions, truth = scored(PETS, 600, 0)
-    card = contents_of(leaflet_of()).scorecard
+    card = contents_of(leaflet_of()).reference.scorecard
     measures = (sg.metrics.ece, sg.metrics.brier_score, sg.metrics.log_loss)
     assert [card.ece, card.brier, card.log_loss] == pytest.approx([m(predictions, truth) for m in measures])
     cats_called_dogs = int(((truth == "cat") & (predictions.decisions == 1)).sum())

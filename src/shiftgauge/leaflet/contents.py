@@ -1,6 +1,6 @@
 """What a leaflet file holds. docs/leaflet.md describes the format."""
 
-from typing import Any, Self
+from typing import Self
 
 from pydantic import model_validator
 
@@ -15,10 +15,6 @@ class LeafletContents(SourceSummary):
     @property
     def known_inputs(self) -> InputSummary | None:
         return self.inputs or InputSummary.recalled(self)
-
-    @property
-    def scorecard(self) -> Any:
-        return getattr(self.reference, "scorecard", None)
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:

@@ -36,10 +36,6 @@ class StressTest(Record):
     parts: tuple["StressTest", ...] = ()
     """The same rows as the simpler problems that their task is made of, such as one for each tag."""
 
-    @property
-    def accuracy(self) -> float:
-        return self.value
-
 
 def of_shift(steps: tuple[tuple[str, int], ...]) -> dict[str, Any]:
     """The fields that name a shift's test."""
