@@ -1,6 +1,7 @@
 """Advised training against ERM and AugMix, on real shifts.
 
     python -m benchmarks.advised_training [FAMILY ...]
+    python -m benchmarks.advised_training --recipes [FAMILY ...]    only the advice, at its default size
 
 Advice comes from the source's frozen model, its held-out rows and the target's rows without their labels.
 Each method then trains the built-in network on the source's training set, for equal steps, from three seeds.
@@ -25,12 +26,16 @@ SEEDS = (0, 1, 2)
 SIZES = {"digits": (250, 64, 256), "pacs": (150, 32, 64), "blood": (150, 32, 64)}
 
 
-def advice_for(case, target):
-    path = FOLDER / f"{case.family}-{case.source}-{target}.advice"
+def trainable(family):
+    return [case for case in cases([family]) if (ROOT / family / f"{case.source}-train.npz").exists()]
+
+
+def advice_for(case, target, rows=None):
+    rows = rows or SIZES[case.family][2]
+    path = FOLDER / f"{case.family}-{case.source}-{target}-{rows}.advice"
     if not path.exists():
         FOLDER.mkdir(parents=True, exist_ok=True)
-        model, rows = ROOT / case.family / f"{case.source}-a.onnx", SIZES[case.family][2]
-        start = time.process_time()
+        model, start = ROOT / case.family / f"{case.source}-a.onnx", time.process_time()
         advice = sg.advise(model, *case.rows(case.source), case.rows(target)[0], rows=rows, progress=False)
         print(f"{case.source} to {target}, {time.process_time() - start:.0f} CPU s:", advice, file=sys.stderr)
         advice.save(path)
@@ -73,7 +78,7 @@ def in_words(recipe):
 
 
 def report(family):
-    chosen = [case for case in cases([family]) if (ROOT / family / f"{case.source}-train.npz").exists()]
+    chosen = trainable(family)
     table = pd.DataFrame([run for case in chosen for run in runs(case)]).set_index(["pair", "seed"])
     table.insert(3, "Over ERM", table["Advised"] - table["ERM"])
     table.insert(4, "Over AugMix", table["Advised"] - table["AugMix"])
@@ -91,6 +96,13 @@ def report(family):
     )
 
 
+def recipes(family):
+    for case in trainable(family):
+        for target in case.targets:
+            print(f"{case.source} → {target}: {advice_for(case, target, rows=256).summary}")
+
+
 if __name__ == "__main__":
-    for family in sys.argv[1:] or SIZES:
-        report(family)
+    job = recipes if "--recipes" in sys.argv else report
+    for family in [word for word in sys.argv[1:] if word != "--recipes"] or SIZES:
+        job(family)

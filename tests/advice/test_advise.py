@@ -251,7 +251,7 @@ def test_a_harsh_patchwork_is_advised_only_if_it_closes_the_whole_gap(monkeypatc
     for name, lost in zip(names, np.eye(6, dtype=bool)[:4, :, None], strict=True):
         sg.shifts.register(name, lambda batch, severity, rng, lost=lost: np.where(lost, 3.0, batch), "signal")
     new = x.copy()
-    new[:, :4], new[:, 5] = 3.0, 0.5 * beyond_reach
+    new[:, :4], new[:, 5] = 3.0, 1.0 * beyond_reach
 
     def model(batch):
         return wave_model(batch[:, :4].sum(axis=1, keepdims=True))
