@@ -113,7 +113,9 @@ def test_a_saved_leaflet_remembers_each_tags_threshold(told, tmp_path):
     fitted(odds, truths, **{told: cuts if told == "thresholds" else expit(odds) >= cuts}).save(tmp_path / "a")
     new = drawn(1, 100)[0][:, ::-1]
     log = sg.Predictions(logits=new, classes=TAGS[::-1], task="multilabel")
-    assert (sg.load(tmp_path / "a")._decided(log).decisions == (expit(new[:, ::-1]) >= cuts)).all()
+    assert (
+        contents_of(sg.load(tmp_path / "a")).decided(log).decisions == (expit(new[:, ::-1]) >= cuts)
+    ).all()
 
 
 def test_decisions_that_follow_no_threshold_must_be_logged():

@@ -7,7 +7,7 @@ from shiftgauge.audit.empirical import MOST_CLASSES, Expectation
 from shiftgauge.audit.identity import AuditedModel, Traits
 from shiftgauge.audit.planning import FEWEST_FOR_LEAFLET, is_by_class, places_of, whole_pool
 from shiftgauge.audit.pool import OUTSIDE, Pool
-from shiftgauge.core.answers import answer_notices, held_to
+from shiftgauge.core.answers import answer_notices, guess_notices, held_to
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.notices import Notice
 from shiftgauge.core.predictions import Predictions, refuse_other_task
@@ -31,7 +31,7 @@ def as_deployed(
     """
     if not isinstance(leaflet, Leaflet):
         predictions = whole_pool(scores, classes if leaflet is None else leaflet.classes)
-        return predictions, answer_notices(predictions)
+        return predictions, [*guess_notices(predictions), *answer_notices(predictions)]
     contents = contents_of(leaflet)
     predictions, rule = whole_pool(scores, leaflet.classes, contents.task_name), contents.deciding
     refuse_other_task(predictions, contents.task_name)

@@ -78,6 +78,9 @@ def fit(
     check_output(output, "leaflet", model, data, predictions, second_model, *(site or ()))
     shared = common.given(method=method, distance=distance, groups=groups, max_rows=max_rows, seed=seed)
     shared |= {"budget": int(budget) if budget.isdecimal() else budget, "progress": not quiet}
+    shared["thresholds"] = common.list_or_mapping(
+        thresholds, float, "--thresholds", "numbers, or tag=number pairs"
+    )
     reading: dict[str, Any] = {"label_column": label_column, "score_kind": score_kind, "skip_bad": skip_bad}
     reading |= {"task": task, "classes": common.several(classes, str, "--classes")}
     for_model = common.given(
@@ -89,7 +92,6 @@ def fit(
         workers=workers,
         precision=precision,
         time_limit=time_limit,
-        thresholds=common.list_or_mapping(thresholds, float, "--thresholds", "numbers, or tag=number pairs"),
         **common.preprocessing(resize, mean, std),
     )
     with common.clean_output():

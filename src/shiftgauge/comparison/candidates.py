@@ -73,7 +73,7 @@ def candidates_of(
         reading = replace(run, label_column=None) if candidates and x_new is None else run
         with _naming(name):
             given, extras = _outputs(leaflet, models[name][1:], x_new, reading, columns)
-            decided = leaflet._decided(given.predictions)
+            decided = contents_of(leaflet).decided(given.predictions)
             found = Candidate(
                 str(name), leaflet, places[name], given, decided, given.selection.numbers, extras
             )

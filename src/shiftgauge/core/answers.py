@@ -20,8 +20,9 @@ from shiftgauge.core.replies import Paths, Reply, paths_in, reply_in
 from shiftgauge.core.scores import to_log_probabilities
 from shiftgauge.core.values import read_numbers
 
-Scoring: TypeAlias = Literal["scores", "rough", "none"]
-"""Answers in words have a rough score, which is stated, voted or a token's, or none."""
+Scoring: TypeAlias = Literal["scores", "stated", "votes", "tokens", "none"]
+"""Where a classifier's confidence comes from. All but the first are for answers in words."""
+_SCORINGS = {"stated": "a stated confidence", "votes": "repeated votes", "tokens": "log-probabilities"}
 
 _LEAD = 0.01
 """How far an answer's probability stays above its rivals', however unsure it is."""
@@ -136,6 +137,14 @@ def beside(first: Predictions, second: Predictions) -> Predictions:
     return held_to(first, _guessed(np.concatenate(both)) if _is_open(second) else second.classes)
 
 
+def guess_notices(predictions: Predictions) -> list[Notice]:
+    message = (
+        f"The classes were taken from the answers: {listed(predictions.classes)}. If one is a refusal, or "
+        "one is missing, list them with classes= (--classes)."
+    )
+    return [Notice("classes_guessed", message)] if _is_open(predictions) else []
+
+
 def _is_open(predictions: Predictions) -> bool:
     return isinstance(predictions, Answers) and predictions._open
 
@@ -150,7 +159,24 @@ def scoring_of(predictions: Predictions) -> Scoring:
     if not isinstance(predictions, Answers):
         return "scores"
     tops = predictions.log_probabilities[answered(predictions)].max(axis=1)
-    return "rough" if np.ptp(tops) > 1e-9 else "none"
+    if np.ptp(tops) <= 1e-9 or (replies := predictions._replies) is None:
+        return "none"
+    if predictions._confidences is not None or not np.isnan([one.confidence for one in replies]).all():
+        return "stated"
+    # A log's votes beside its decisions come as paths that are all as likely.
+    voted = all(log == -np.log(len(one.paths)) for one in replies for _, log in one.paths)
+    return "votes" if voted else "tokens"
+
+
+def refuse_other_scoring(predictions: Predictions, fitted: Scoring) -> None:
+    """A calibration of one kind of confidence says nothing of another."""
+    own = scoring_of(predictions)
+    if own == fitted or "none" in (own, fitted) or {own, fitted} == {"scores", "tokens"}:
+        return
+    before, now = (_SCORINGS.get(kind, "scores") for kind in (fitted, own))
+    raise InputError(
+        f"The leaflet was fitted on {before}, and these rows have {now}. Give the same kind, or fit again."
+    )
 
 
 def answer_notices(predictions: Predictions) -> list[Notice]:
@@ -246,6 +272,8 @@ def _guessed(replies: NDArray[np.object_], labels: Any = None) -> tuple[str, ...
         said = Counter(vote for reply in replies for vote in reply.votes or [text for text, _ in reply.paths])
         spellings += [text for text, size in said.most_common() if size > 1 or _is_short(text)]
     found = {_key(name): name.strip() for name in reversed(spellings) if name.strip()}.values()
+    if len(replies) >= _ENOUGH_ROWS and 2 * sum(not _is_short(name) for name in found) > len(replies):
+        raise InputError(f"Expected each label to name a class, but most are different texts. {GRADE_IT}")
     classes = sorted(found, key=lambda name: (int(name), "") if name.isdecimal() else (np.inf, name))
     return (*classes, *("(another class)", "(a third class)")[: max(2 - len(classes), 0)])
 
@@ -299,9 +327,9 @@ class _Reader:
         return self._exact.get(text, self._respelt.get(_key(text), NO_ANSWER))
 
     def _settle_numbers(self, said: set[str]) -> None:
-        """Where all the answers are numbers or booleans and none is a class, they are read as labels are."""
-        names = sorted(text for text in said if text)
-        if not names or any(self._place(n) != NO_ANSWER or not _NUMBER.fullmatch(_key(n)) for n in names):
+        """Where no answer is a class, those that are numbers or booleans are read as labels are."""
+        names = sorted(text for text in said if _NUMBER.fullmatch(_key(text)))
+        if not names or any(self._place(text) != NO_ANSWER for text in said):
             return
         if any(map(_NUMBER.fullmatch, self._keys)) and len(self._keys) > 2:
             return
@@ -316,8 +344,9 @@ class _Reader:
     def _one(self, reply: Reply, chances: Floats) -> int:
         """Fills in `chances`. The commonest vote wins, and among equals the first."""
         votes = Counter(map(self._place, reply.votes))
-        found = self._spread(reply.paths, chances)
-        decision = max(votes, key=votes.__getitem__, default=int(chances.argmax()) if found else NO_ANSWER)
+        found = self._spread(reply.paths, chances, next(iter(reply.votes), ""))
+        begun = found and bool(self._beginning(max(reply.paths, key=lambda path: path[1])[0]))
+        decision = max(votes, key=votes.__getitem__, default=int(chances.argmax()) if begun else NO_ANSWER)
         if decision != NO_ANSWER and not found:
             chances[:] = votes.pop(NO_ANSWER, 0) / len(chances)
             for place, count in votes.items():
@@ -325,12 +354,15 @@ class _Reader:
         chances /= chances.sum() or 1
         return decision
 
-    def _spread(self, paths: Paths, chances: Floats) -> bool:
+    def _spread(self, paths: Paths, chances: Floats, answer: str) -> bool:
         """The classes that a top-k list lacks share what it leaves, each up to its last entry."""
         if not paths:
             return False
+        whole = answer in dict(paths)
         for text, log in paths:
-            for place in (places := self._beginning(text)):
+            # The token "1" may be all that is shown of the answer "10".
+            begins = not whole and _key(text).isdecimal() and _key(answer).startswith(_key(text))
+            for place in (places := self._beginning(answer if begins else text)):
                 chances[place] += np.exp(log) / len(places)
         if not chances.any():
             return False

@@ -80,7 +80,7 @@ def distinct_names(values: Any, what: str = "labels") -> tuple[list[str], Ints]:
     if array.ndim != 1:
         raise InputError(
             f"Expected one value a row in the {what}, got shape {array.shape}. "
-            "If they are one-hot, pass their argmax."
+            'If they are one-hot, pass their argmax. If a row may have several tags, pass task="multilabel".'
         )
     if array.dtype.kind in "biuf":
         unique, inverse = np.unique(array, return_inverse=True)

@@ -17,6 +17,7 @@ from shiftgauge.core.classes import (
     class_numbers,
     distinct_names,
     encode,
+    name_of,
     numbered,
     refuse_empty,
     renumbered,
@@ -99,6 +100,8 @@ class Predictions:
     kept: Bools | None
     """Which of the given rows remain, if `skip_bad` dropped any."""
     _inputs: Inputs | None = None
+    _columns: tuple[str, ...] = ()
+    """The names in a frame of scores. They count only if they turn out to be the classes."""
 
     def __new__(cls, **given: Any) -> Self:
         chosen = _class_for({name: part for name, part in given.items() if part is not None})
@@ -132,6 +135,11 @@ class Predictions:
                 f"got {', '.join(unused)}. Leave that out, or give task=."
             )
         scores = self._scores(given, skip_bad)
+        self._columns = tuple(map(name_of, getattr(given.get(score_kind(given)), "columns", ())))
+        if "classes" in given:
+            given["classes"] = class_names(given["classes"])
+            if (places := self._by_name(given["classes"])) is not None:
+                scores = scores[:, np.argsort(places)]
         features = None if features is None else as_matrix(features, "features")
         inputs = None if inputs is None else _as_table(inputs)
         _check_lengths(
@@ -178,6 +186,11 @@ class Predictions:
             chosen = np.asarray(given["views"])[rows]
             self.views = self._known(chosen.ravel(), "views").reshape(len(chosen), -1)
 
+    def _by_name(self, classes: Sequence[str]) -> Ints | None:
+        """Each column's place among `classes`, if a frame names just those."""
+        named = self._columns != numbered(len(self._columns)) and sorted(self._columns) == sorted(classes)
+        return np.array(class_numbers(self._columns, classes)) if named else None
+
     def _known(self, values: Any, what: str) -> Ints:
         names, rows = distinct_names(values, what)
         refuse_empty(names, rows, what)
@@ -210,6 +223,9 @@ class Predictions:
         vars(changed).update(changes)
         return changed
 
+    def _at(self, thresholds: Any) -> Self:
+        raise InputError("Expected thresholds= only for tags. Log the decisions in a `prediction` column.")
+
     def _unanswered(self) -> Bools:
         decisions = getattr(self, "decisions", np.zeros(0))
         return np.asarray(decisions == NO_ANSWER)
@@ -241,8 +257,10 @@ class Predictions:
             return self
         if not classes or not self.classes:
             refuse_other_task(self, "classification" if classes else "regression", owner)
-        by_place = not self.named and len(classes) == len(self.classes)
-        places = np.arange(len(classes)) if by_place else np.array(class_numbers(self.classes, classes))
+        if self.named or len(classes) != len(self.classes):
+            places: Ints = np.array(class_numbers(self.classes, classes))
+        else:
+            places = np.arange(len(classes)) if (found := self._by_name(classes)) is None else found
         if len(places) != len(classes) or UNKNOWN in places or len(set(places)) != len(places):
             raise InputError(
                 f"Expected the {owner}'s {len(classes)} classes ({listed(classes)}), got "

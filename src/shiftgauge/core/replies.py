@@ -18,7 +18,7 @@ ANSWER_KEYS = ("answer", "prediction", "label", "class", "category", "classifica
 ENVELOPES = ("choices", "candidates", "output", "outputs", "content", "message", "response", "result", "body")
 """The keys under which the APIs keep an answer."""
 
-_FAILED = ("errored", "canceled", "cancelled", "expired", "failed")
+_FAILED = ("errored", "canceled", "cancelled", "expired", "failed", "queued", "in_progress")
 _NO_ANSWERS = ("reasoning", "thinking", "redacted_thinking")
 _THOUGHT, _FENCE = re.compile(r"\A.*</think>", re.DOTALL), re.compile(r"\A```(?:json)?(.*)```\Z", re.DOTALL)
 _MOST_TOKENS, _UNLIKELY = 8, -20.0
@@ -41,7 +41,8 @@ def reply_in(cell: Any) -> Reply:
     """
     cell = decoded(cell)
     if isinstance(cell, Mapping):
-        return _from_record({_snake(key): value for key, value in cell.items() if value is not None})
+        record = {_snake(key): value for key, value in cell.items() if value is not None}
+        return _from_fields(record) if _is_answer(record) else _from_record(record)
     if not isinstance(cell, list):
         return Reply((name_of(cell),))
     replies = [reply_in(vote) for vote in cell if vote is not None]
@@ -66,6 +67,14 @@ def _snake(key: object) -> str:
     return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", str(key)).lower()
 
 
+def _is_answer(record: dict[str, Any]) -> bool:
+    """JSON that the model wrote. Its other keys may be any, so they are no envelopes."""
+    marks = {"choices", "candidates", "output", "outputs", "response", "result", "model", "role"}
+    marks |= {"prompt_feedback", "custom_id", "key", "request", "status_code"}
+    enveloped = record.keys() & marks or any(isinstance(record.get(k), Mapping) for k in ("error", "message"))
+    return bool(record.keys() & ANSWER_KEYS) and not enveloped
+
+
 def _from_record(record: dict[str, Any]) -> Reply:
     if failure := _failure(record):
         return Reply(failure=failure)
@@ -83,7 +92,9 @@ def _failure(record: dict[str, Any]) -> str:
         return str(error.get("message", error) if isinstance(error, Mapping) else error)[:100]
     if name_of(record.get("status_code", 200)) != "200":
         return f"status {record['status_code']}"
-    if record.get("done") is False:
+    if "request" in record and record.get("status") and not decoded(record.get("response")):  # Vertex AI
+        return str(record["status"])[:100]
+    if record.get("done") is False or "delta" in record:
         return "this is one piece of a streamed answer"
     return next((str(record[key]) for key in ("type", "status") if record.get(key) in _FAILED), "")
 
@@ -122,7 +133,9 @@ def _from_fields(record: dict[str, Any]) -> Reply:
     )
     if key is None or isinstance(fields[key], Mapping | list):
         return Reply((json.dumps(record, default=str) if record else "",))
-    return Reply((name_of(fields[key]),), confidence=_number(confidence))
+    if math.isnan(stated := _number(confidence)) and name_of(confidence):
+        raise TypeError(f"its confidence is {confidence!r:.40}, and no number from 0 to 1")
+    return Reply((name_of(fields[key]),), confidence=stated)
 
 
 def _number(value: Any) -> float:
@@ -175,7 +188,8 @@ def _paths(steps: Sequence[_Step], answer: str) -> Paths:
     """The answer itself, and each way to leave it. Classes may differ only in a later token."""
     text = "".join(step.token for step in steps)
     # The answer follows any reasoning, and in JSON it stands in quotes.
-    start = text.rfind(f'"{answer}"') + 1 or max(text.rfind(answer), 0)
+    written_as = answer.lower() if answer in ("True", "False") and answer not in text else answer
+    start = text.rfind(f'"{answer}"') + 1 or max(text.rfind(written_as), 0)
     paths, written, chance, taken = [], "", 0.0, 0
     for step in steps:
         if len(written) >= start + len(answer.rstrip(".")) or taken == _MOST_TOKENS:
@@ -185,6 +199,8 @@ def _paths(steps: Sequence[_Step], answer: str) -> Paths:
             paths += [(lead + token, chance + log) for token, log in step.others if token != step.token]
             chance, taken = chance + step.chance, taken + 1
         written += step.token
+    if not math.isfinite(chance) or chance > 1e-3:
+        raise TypeError("a log-probability is missing or above 0")
     return ((answer, chance), *(path for path in paths if path[1] > _UNLIKELY))
 
 

@@ -23,7 +23,10 @@ def as_matrix(values: Any, what: str) -> Floats:
         if matrix.dtype not in (np.float32, np.float64):
             matrix = matrix.astype(np.float64)
     except (TypeError, ValueError) as error:
-        raise InputError(f"Expected the {what} to be a table of numbers: {error}. {GRADE_IT}") from error
+        raise InputError(
+            f"Expected the {what} to be a table of numbers: {error}. Give classes' names as "
+            f"Predictions(decisions=...). {GRADE_IT}"
+        ) from error
     if matrix.ndim == 1:
         matrix = matrix[:, None]
     if matrix.ndim != 2 or matrix.shape[1] == 0:

@@ -4,9 +4,9 @@ import ast
 import json
 import re
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -21,6 +21,7 @@ NO_TAG = "(no tag)"
 """The label of a row that has none, where a blank would mean that it is not labelled."""
 
 _SAY_NO_TAG = {"", NO_TAG, "no tag", "no tags", "none", "(none)", "-", "set()"}
+_SAY_MISSING = {"n/a", "#n/a", "na", "nan", "null"}
 _SEPARATORS = re.compile(r"[,;|\n]")
 _QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
 MARKS = {"0": False, "1": True, "0.0": False, "1.0": True, "false": False, "true": True}
@@ -88,6 +89,12 @@ class Tags(Predictions):
     @property
     def probabilities(self) -> Floats:
         return np.exp(-np.logaddexp(0, -self.log_odds))
+
+    def _at(self, thresholds: Any) -> Self:
+        if self.decided:
+            raise InputError("Expected decisions or thresholds=, got both. Give only one of them.")
+        cuts = _log_odds(thresholds_of(thresholds, self.classes)[None])[0]
+        return self._with(cuts=cuts, decisions=self.log_odds >= cuts, decided=True)
 
     def _reordered(self, places: Ints) -> dict[str, Any]:
         order = np.argsort(places)
@@ -213,6 +220,7 @@ def _from_cells(cells: Iterable[Any], tags: Sequence[str], what: str) -> tuple[B
     names = list(dict.fromkeys(name for each in lists for name in sorted(each) if name))
     places = dict(zip(names, _tag_places(names, tags), strict=True))
     unknown = [name for name in names if places[name] == UNKNOWN]
+    _refuse_doubtful(lists, unknown, tags, what)
     limits.refuse_above(len(unknown), limits.CLASSES, "unknown tags", f"The column of {what}")
     places |= {name: place for place, name in enumerate(unknown, len(tags))}
     found = np.zeros((len(lists), len(tags) + len(unknown)), dtype=bool)
@@ -221,11 +229,31 @@ def _from_cells(cells: Iterable[Any], tags: Sequence[str], what: str) -> tuple[B
     return found[rows], unknown
 
 
+def _refuse_doubtful(
+    lists: Sequence[Collection[str]], unknown: Sequence[str], tags: Sequence[str], what: str
+) -> None:
+    names = {name for each in lists for name in each}
+    if missing := [name for name in unknown if name.casefold() in _SAY_MISSING]:
+        raise InputError(
+            f"The {what} hold {listed(missing)}, which could mean no tag or no label. Write [] for a row "
+            "with no tag, and leave a row that is not labelled blank."
+        )
+    if any(tag.isdecimal() or tag.casefold() in MARKS for tag in tags):
+        return
+    if str(len(tags)) in unknown and "0" not in names:
+        raise InputError(f"The {what} seem to number the tags from 1. Give the names, {listed(tags)}.")
+    if names.intersection(tags) and any(_are_marks(each, tags) for each in lists):
+        raise InputError(f"The {what} mix rows of 0 and 1 with the tags' names. Give all in one form.")
+
+
 def _key(cell: Any) -> str | tuple[str, ...] | frozenset[str]:
     if isinstance(cell, str):
         return cell
     if isinstance(cell, Mapping):
-        return frozenset(name_of(tag) for tag, mark in cell.items() if MARKS.get(name_of(mark).casefold()))
+        marks = {name_of(tag): MARKS.get(name_of(mark).casefold() or "0") for tag, mark in cell.items()}
+        if None in marks.values():
+            raise InputError(f"Expected 0 or 1 for each tag, got {str(cell)[:80]}. Give the tags' names.")
+        return frozenset(tag for tag, mark in marks.items() if mark)
     if isinstance(cell, bytes) or not isinstance(cell, Iterable):
         return name_of(cell)
     names = map(name_of, cell.tolist() if hasattr(cell, "tolist") else cell)
@@ -257,16 +285,20 @@ def _split(cell: str, tags: Sequence[str]) -> tuple[str, ...] | frozenset[str]:
         return ()
     if text[0] + text[-1] in ("[]", "()", "{}"):
         return _bracketed(text)
+    words = re.split(r"[\s/]+", text)
+    if len(words) > 1 and tags and UNKNOWN not in class_numbers(words, tags):
+        return tuple(words)
     return tuple(part.strip() for part in _SEPARATORS.split(text) if part.strip())
 
 
 def _bracketed(text: str) -> tuple[str, ...] | frozenset[str]:
     """A list as JSON, Python, NumPy or a database prints it."""
     try:
-        if not isinstance(key := _key(json.loads(text)), str):
-            return key
+        parsed = json.loads(text)
     except (ValueError, RecursionError):
-        pass
+        parsed = text
+    if not isinstance(key := _key(parsed), str):
+        return key
     inner = text[1:-1].strip()
     if inner[:1] in ("'", '"') and not _QUOTED.sub("", inner).strip(", \n"):
         return tuple(map(_unquoted, _QUOTED.findall(inner)))

@@ -29,6 +29,12 @@ from shiftgauge.data.memory import is_frame
 from shiftgauge.data.streams import is_stored
 from shiftgauge.data.tables import TableFile
 
+_BOXES = Notice(
+    "boxes",
+    "The log seems to hold a detector's boxes. An object that it missed has no row, so this is only about "
+    f"the listed boxes. {GRADE_IT}",
+)
+
 
 @dataclass(frozen=True)
 class Log:
@@ -68,6 +74,10 @@ class Log:
 
     def _refuse_unlabelled(self) -> None:
         """A fit needs every row's label. Only a cell of tags may be blank, and is then warned of."""
+        if self.labels is None and _BOXES in self.warnings:
+            raise InputError(
+                f"Fitting needs labels, and the log has none. It seems to hold boxes. {GRADE_IT}"
+            )
         if self.labels is None or self.labels.dtype != object or BLANK_TAGS in self.warnings:
             return
         if (blank := self.labels == "").any():
@@ -132,6 +142,7 @@ def read_predictions(
             refusals.append(error)
             continue
         if task or not (doubt := reader.layout.doubt(Outputs(log.predictions, log.labels))):
+            log = replace(log, warnings=(*log.warnings, _BOXES)) if holds_boxes(table.header) else log
             return log if named is None else log.aligned(named)
         refusals.append(InputError(doubt))
     if holds_boxes(table.header):

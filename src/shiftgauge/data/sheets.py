@@ -49,6 +49,8 @@ class Sheet:
     labels: dict[int, str] = field(default_factory=dict)
     """By row number, as they were typed. Blank and skipped rows have none."""
     skipped: list[int] = field(default_factory=list)
+    blanks: bool = False
+    """Whether some lines are not filled in."""
 
 
 class SheetCells(Protocol):
@@ -83,7 +85,8 @@ class ClassCells(LabelReader):
 
 def read_answers(path: str | PathLike[str], reader: SheetCells) -> Sheet:
     """One label a row: its settlement, or else the one on which all its labellers agree."""
-    marks, sheet = read_marks(path, reader), Sheet()
+    marks = _marks(table := _table(path), reader, None, None)
+    sheet = Sheet(blanks=len(marks) < len(table))
     settled = {mark.row: mark.label for mark in marks if mark.settles}
     for row, label, by, _ in marks:
         if label and row not in settled and not reader.same(sheet.labels.setdefault(row, label), label):
@@ -103,7 +106,12 @@ def read_marks(
     drawn: Container[int] | None = None,
 ) -> list[Mark]:
     """With `audit`, a name, another audit's sheet is refused. With `drawn`, so is any other row's answer."""
-    table = _table(path)
+    return _marks(_table(path), reader, audit, drawn)
+
+
+def _marks(
+    table: "TableFile", reader: SheetCells, audit: str | None, drawn: Container[int] | None
+) -> list[Mark]:
     optional = [name for name in (SKIP, LABELLER, STATE, AUDIT) if table.header.find(name)]
     columns, blank = table.texts([ROW, *reader.columns, *optional]), [""] * len(table)
     owners, *extras = (columns.pop(name, blank) for name in (AUDIT, SKIP, LABELLER, STATE))

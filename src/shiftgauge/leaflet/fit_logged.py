@@ -23,6 +23,7 @@ def fit_predictions(
     y: Any = None,
     *,
     task: TaskName | None = None,
+    thresholds: Any = None,
     method: Method = "default",
     distance: Distance | None = None,
     groups: Any = None,
@@ -57,6 +58,7 @@ def fit_predictions(
     kind = task_named(log.predictions.task)
     names = None if log.predictions.named else kind.names_in(log.labels, len(log.predictions.classes))
     predictions = log.predictions.aligned(names or log.predictions.classes)
+    predictions = predictions if thresholds is None else predictions._at(thresholds)
     cells = kind.cells(log.labels, predictions.classes)
     check_count(cells, log.selection.given)
     given = log.selection.values(cells)

@@ -28,6 +28,7 @@ from shiftgauge.tasks.summary import Summary
 
 @dataclass(frozen=True)
 class GivenLabels:
+    contents: Summary
     by_row: dict[int, str] = field(default_factory=dict)
     column: str | None = None
     """The data's own column that holds them."""
@@ -36,6 +37,8 @@ class GivenLabels:
     audit: Any = None
     own: bool = False
     """Whether they are the data's own, in a column or in whatever else holds them."""
+    blanks: bool = False
+    """Whether cells beside those of `by_row` were left blank."""
 
     @classmethod
     def of(cls, labels: Any, audit: Any, data: Any, contents: Summary, own: bool = False) -> Self:
@@ -45,25 +48,27 @@ class GivenLabels:
             labels, audit = None, labels
         audit = None if audit is None else _audits().opened(audit)
         if labels is None:
-            return cls(audit=audit, own=own)
+            return cls(contents, audit=audit, own=own)
         if column_named(labels):
-            return cls(column=labels, audit=audit, own=True)
+            return cls(contents, column=labels, audit=audit, own=True)
         if isinstance(labels, str | PathLike):
             from shiftgauge.data.sheets import read_answers
 
-            return cls(
-                read_answers(labels, contents.task.auditing.reader(contents.classes)).labels, audit=audit
-            )
+            sheet = read_answers(labels, contents.task.auditing.reader(contents.classes))
+            return cls(contents, sheet.labels, audit=audit, blanks=sheet.blanks)
         cells = partial(contents.task.cells, classes=contents.classes)
         labels = _by_position(labels if isinstance(labels, Mapping) else cells(labels), data)
         if isinstance(labels, Mapping):
-            return cls(_filled(_row_numbers(list(labels)), cells(list(labels.values()))), audit=audit)
+            return cls(
+                contents, _filled(_row_numbers(list(labels)), cells(list(labels.values()))), audit=audit
+            )
         if np.ndim(labels) == 0:
             raise InputError(
                 f"Expected labels as a mapping from row number to label, a column with blanks, a column's "
                 f"name or a sheet's path, got {labels!r}."
             )
-        return cls(_filled(np.arange(len(labels)), labels), length=len(labels), audit=audit)
+        filled = _filled(np.arange(len(labels)), labels)
+        return cls(contents, filled, length=len(labels), audit=audit, blanks=len(filled) < len(labels))
 
     @property
     def rows(self) -> list[int]:
@@ -78,6 +83,8 @@ class GivenLabels:
             own = _filled(numbers, new.selection.values(task.cells(new.labels, predictions.classes)))
         audited = _audits().labels_for(self.audit, predictions, numbers) if self.audit else {}
         given = own if self.own else self.by_row
+        if self.blanks or (self.own and len(own) < len(numbers)):
+            self.contents.reference.check_beside_blanks(given.values(), predictions.classes)
         if clash := [
             row
             for row in given.keys() & audited

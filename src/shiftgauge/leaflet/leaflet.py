@@ -204,7 +204,7 @@ class Leaflet(ShownInNotebooks):
     ) -> Predictions:
         """The model's predictions for every row of `x`, run as the leaflet ran it."""
         run = Run.among(locals())
-        return self._decided(run_model(self._contents, model, x, None, run)[0].predictions)
+        return self._contents.decided(run_model(self._contents, model, x, None, run)[0].predictions)
 
     def posterior(self, predictions: Predictions, *, class_shares: Any = None, labels: Any = None) -> Floats:
         """The probability of each row's true class, with the columns in the order of `classes`.
@@ -216,11 +216,6 @@ class Leaflet(ShownInNotebooks):
         new = Logged(predictions, selection, None, None)
         assessment = self._assessed(new, given, self._contents.task.shares(class_shares, self.classes))[0]
         return assessment.posterior()
-
-    def _decided(self, predictions: Predictions) -> Predictions:
-        """In the leaflet's class order, and at its threshold if they have no decisions of their own."""
-        decided: Predictions = self._contents.deciding.applied(predictions.aligned(self.classes))
-        return decided
 
     def _opened(
         self,
@@ -248,7 +243,7 @@ class Leaflet(ShownInNotebooks):
     def _assessed(
         self, new: Logged, given: GivenLabels, shares: Floats | None = None, split: Split | None = None
     ) -> tuple[Assessment, list[Notice]]:
-        predictions, selection = self._decided(new.predictions), new.selection
+        predictions, selection = self._contents.decided(new.predictions), new.selection
         labelled, notices = given.joined(new, predictions)
         groups = selection.groups(new.groups)
         assessment = self._contents.task.assessment(

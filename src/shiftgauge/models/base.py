@@ -7,11 +7,6 @@ from typing import Any, NamedTuple, Protocol
 from shiftgauge.core.arrays import Batch
 from shiftgauge.core.scores import ScoreKind
 
-FOR_GRADES = (
-    "A detector's or a generator's output cannot be estimated without labels: grade a sample of it, and "
-    "bound the mean grade with MeanAudit (shiftgauge audit --bounds)."
-)
-
 
 class Choice(NamedTuple):
     """Which of a model's several outputs was read as the scores."""

@@ -4,9 +4,9 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from shiftgauge.core.errors import InputError, listed
+from shiftgauge.core.errors import GRADE_IT, InputError, listed
 from shiftgauge.core.scores import ScoreKind
-from shiftgauge.models.base import FOR_GRADES, Choice, Outputs
+from shiftgauge.models.base import Choice, Outputs
 from shiftgauge.models.outputs import side_by_side
 
 SCORE_NAMES = ("logits", "probabilities", "output_probability", "scores")
@@ -33,7 +33,7 @@ def unpack(result: Any, rows: int, output: str | None = None) -> Outputs:
             raise InputError(
                 f"Expected the model's output to have one of the keys {listed(SCORE_NAMES)}, got "
                 f"{listed(named)}. Name the one that holds the class scores with output= (--output-name). "
-                + FOR_GRADES
+                + GRADE_IT
             )
         name = others[0]
     if isinstance(result, tuple | list) and features is None and name == others[0] and len(others) > 1:

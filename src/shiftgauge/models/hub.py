@@ -11,9 +11,9 @@ from scipy.special import expit
 
 from shiftgauge.core.arrays import Batch, Ints, Modality
 from shiftgauge.core.classes import class_names
-from shiftgauge.core.errors import InputError, require_extra
+from shiftgauge.core.errors import GRADE_IT, InputError, require_extra
 from shiftgauge.core.predictions import TaskName
-from shiftgauge.models.base import FOR_GRADES, Hardware, Outputs
+from shiftgauge.models.base import Hardware, Outputs
 from shiftgauge.models.outputs import in_row_order
 from shiftgauge.models.preprocessing import Preprocessing
 
@@ -175,7 +175,7 @@ def _from_object(source: Any, modality: Modality) -> tuple[Any, Any]:
     if not any(_TASKS[modality] in kind.__name__ for kind in type(network).__mro__):
         raise InputError(
             f"The data is {modality}, so expected a model for {_TASKS[modality]}, got "
-            f"{type(network).__name__}. Pass one, or a function that returns scores. {FOR_GRADES}"
+            f"{type(network).__name__}. Pass one, or a function that returns scores. {GRADE_IT}"
         )
     part = "tokenizer" if modality == "text" else "image_processor"
     if is_pipeline and getattr(source, part, None) is not None:
@@ -192,7 +192,7 @@ def _blamed_on(name: str, modality: Modality) -> Iterator[None]:
         yield
     except Exception as error:  # The errors of the hub, safetensors and tokenizers share no narrower base.
         cause = str(error).strip().partition("\n")[0]
-        cause += f" {FOR_GRADES}" * cause.startswith("Unrecognized configuration")
+        cause += f" {GRADE_IT}" * cause.startswith("Unrecognized configuration")
         raise InputError(f"Cannot load {name!r} as a Hugging Face {modality} classifier: {cause}") from error
 
 
@@ -204,7 +204,7 @@ def _network(name: str, modality: Modality) -> Any:
         name, use_safetensors=True, trust_remote_code=False, output_loading_info=True
     )
     if loading["missing_keys"]:
-        raise ValueError(f"it has no trained classification head. {FOR_GRADES}")
+        raise ValueError(f"it has no trained classification head. {GRADE_IT}")
     return network
 
 

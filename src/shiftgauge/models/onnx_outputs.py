@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from shiftgauge.core.classes import class_names
-from shiftgauge.core.errors import InputError, listed
+from shiftgauge.core.errors import GRADE_IT, InputError, listed
 from shiftgauge.core.predictions import TaskName
-from shiftgauge.models.base import FOR_GRADES, Choice, Outputs
+from shiftgauge.models.base import Choice, Outputs
 from shiftgauge.models.choosing import SCORE_NAMES, SHORT_NAMES, choice_of
 from shiftgauge.models.outputs import side_by_side
 
@@ -29,7 +29,7 @@ class Roles:
         if not self._offered:
             raise InputError(
                 f"Expected {path} to output scores or numbers, got {listed(node.name for node in nodes)}. "
-                f"Export it with its logits or probabilities. {FOR_GRADES}"
+                f"Export it with its logits or probabilities. {GRADE_IT}"
             )
         self.decisions = next((name for name in others if name.lower() in _DECISION_NAMES), None)
         self.likely_task: TaskName | None = "regression" if floats + others in _VALUE_NAMES else None

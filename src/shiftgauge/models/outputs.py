@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from shiftgauge.core.arrays import Floats, Ints
-from shiftgauge.core.errors import InputError
+from shiftgauge.core.errors import GRADE_IT, InputError
 from shiftgauge.core.scores import as_matrix
-from shiftgauge.models.base import FOR_GRADES, Outputs
+from shiftgauge.models.base import Outputs
 
 
 def checked(outputs: Outputs, rows: int) -> Outputs:
@@ -23,13 +23,9 @@ def checked(outputs: Outputs, rows: int) -> Outputs:
         raise InputError(
             f"Expected scores for {rows} rows from the model, got {type(outputs.scores).__name__} of shape "
             f"{scores.shape}. Return one number or one row of scores for each row of the batch, or name the "
-            f"output that holds them with output= (--output-name). {FOR_GRADES}"
+            f"output that holds them with output= (--output-name). {GRADE_IT}"
         )
-    try:
-        scores = as_matrix(scores, "model's scores")
-    except InputError as error:
-        raise InputError(f"{error} {FOR_GRADES}") from error
-    features = _features(outputs.features, rows)
+    scores, features = as_matrix(scores, "model's scores"), _features(outputs.features, rows)
     return outputs._replace(scores=scores, features=features, whole=whole or outputs.whole)
 
 
@@ -55,7 +51,7 @@ def _array(values: Any) -> Any:
         return np.asarray(values).copy()
     except ValueError as error:
         raise InputError(
-            f"Expected as many scores for each row from the model, but they differ. {FOR_GRADES}"
+            f"Expected as many scores for each row from the model, but they differ. {GRADE_IT}"
         ) from error
 
 
@@ -71,7 +67,7 @@ def joined(parts: list[Outputs]) -> Outputs:
     if len({part.scores.shape[1] for part in parts}) > 1:
         raise InputError(
             "The model gave different numbers of scores for different batches. "
-            f"It must give one score for each class, whatever the batch holds. {FOR_GRADES}"
+            f"It must give one score for each class, whatever the batch holds. {GRADE_IT}"
         )
 
     def stack(name: str) -> Any:

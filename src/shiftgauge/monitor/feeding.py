@@ -96,9 +96,7 @@ class Feed:
         contents = self.watcher.contents
         for piece in self.pieces():
             self._note(contents.deciding.notices(piece.predictions))
-            piece = replace(
-                piece, predictions=contents.deciding.applied(piece.predictions.aligned(contents.classes))
-            )
+            piece = replace(piece, predictions=contents.decided(piece.predictions))
             yield Sorted(piece, self._periods(piece), self._ids(piece))
 
     def _note(self, notices: Iterable[Notice]) -> None:

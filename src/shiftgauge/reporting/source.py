@@ -18,7 +18,7 @@ class Source:
     card: Any
     """The calibration and the mistakes of a choice among classes."""
     scoring: str
-    """A model that answers in words has "rough" scores, or "none"."""
+    """A model that answers in words has another kind than "scores", or "none"."""
     bands: Sequence[Any]
     """The errors of a number, by the size of the prediction."""
     values: Mapping[str, float]

@@ -36,7 +36,8 @@ def check_count(labels: Any, rows: int) -> None:
     if labels is None:
         raise InputError(
             "Fitting needs labels, and the data has none. Pass y, an .npz file with `y`, a folder for "
-            "each class, or a table with a `label` column (--label-column names another)."
+            "each class, or a table with a `label` column (--label-column names another). "
+            'A column for each tag needs task="multilabel" (--task).'
         )
     single = isinstance(labels, str | bytes | Mapping | Set) or not hasattr(labels, "__len__")
     shape = getattr(labels, "shape", () if single else None)

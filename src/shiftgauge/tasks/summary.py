@@ -1,5 +1,6 @@
 """What a leaflet keeps of labelled rows: summaries, so that the rows can be let go."""
 
+from collections.abc import Collection
 from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
 from pydantic import AliasChoices, Field, SerializeAsAny, ValidationInfo, field_validator
@@ -82,6 +83,12 @@ class BaseReference(Record):
         """Further lines for a printed leaflet, by their titles."""
         return {}
 
+    def check_predictions(self, predictions: Predictions) -> None:
+        """Refuses new predictions that it can say nothing of."""
+
+    def check_beside_blanks(self, labels: Collection[Any], classes: tuple[str, ...]) -> None:
+        """Refuses the labels of some rows if the other rows' blanks seem to be answers too."""
+
     def check_classes(self, count: int) -> None:
         """Raises ValueError if it is not for this many of the model's outputs."""
 
@@ -120,6 +127,12 @@ class Summary(Record):
     def deciding(self) -> Deciding:
         deciding: Deciding = self.reference.deciding
         return deciding
+
+    def decided(self, predictions: Predictions) -> Predictions:
+        """In the leaflet's class order, and at its threshold if they have no decisions of their own."""
+        self.reference.check_predictions(predictions)
+        found: Predictions = self.deciding.applied(predictions.aligned(self.classes))
+        return found
 
     @property
     def model_stressed(self) -> bool:

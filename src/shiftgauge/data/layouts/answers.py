@@ -20,7 +20,7 @@ from shiftgauge.data.log_rows import FAULTS, NUMBERS, Arrays, Locate, Needs, Sca
 from shiftgauge.data.paths import within
 
 _ANSWERS = ("prediction", "answer", "y_pred", "predicted", "predicted_label", "pred", "decision")
-_BESIDE = ("error", "type", "status", "done", "logprobs", "promptFeedback", "prompt_feedback")
+_BESIDE = ("error", "type", "status", "request", "done", "logprobs", "promptFeedback", "prompt_feedback")
 """What else a response may hold that bears on its answer."""
 _BY_CLASS = "logprob_"
 _REPLIES, _CONFIDENCES = ("replies", ""), ("confidences", "")
@@ -62,6 +62,14 @@ class AnswerLayout(Layout):
                 f'If {header.where} is a classifier\'s log, pass task="classification" (--task).'
             )
         answer = usual_column(header, naming.prediction_column, _ANSWERS, "prediction")
+        if answer and not naming.prediction_column:
+            if answer == label_column(header, naming):
+                answer = usual_column(header, None, [n for n in _ANSWERS if n != loose(answer)], "prediction")
+            elif loose(answer) == "answer" and (rivals := _present(header, (*ENVELOPES[:3], "response"))):
+                raise InputError(
+                    f"In {header.where}, the model's answer could be in {answer!r} or {rivals[0]!r}. Name it "
+                    "with --prediction-column, or the truth with --label-column."
+                )
         self._said, self._by_class = [answer] if answer else _votes(header), _by_class(header)
         self._response = [] if self._said or self._by_class else _present(header, (*ENVELOPES, *_BESIDE))
         self._logs = (

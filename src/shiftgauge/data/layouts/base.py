@@ -24,7 +24,8 @@ class Table(Protocol):
 
 def holds_boxes(header: Header) -> bool:
     found = [name for name in map(loose, header.names) if _BOX.fullmatch(name)]
-    return len(found) > 1 or any(name[0] not in "xy" for name in found)
+    corners = all(map(header.matches, ("x1", "y1", "x2", "y2")))
+    return corners or len(found) > 1 or any(name[0] not in "xy" for name in found)
 
 
 class Outputs(NamedTuple):

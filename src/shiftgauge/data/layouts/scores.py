@@ -1,6 +1,7 @@
 """A classifier's log: a column of scores for each class, or a lone one for the positive class of two."""
 
 import copy
+import re
 from collections.abc import Collection
 from typing import Any
 
@@ -18,6 +19,12 @@ from shiftgauge.data.layouts.base import Layout, Outputs, Table
 from shiftgauge.data.log_columns import ModelColumns, Naming, has_scores, models_in
 from shiftgauge.data.log_rows import NUMBERS, Arrays, Locate, Needs, Scan
 from shiftgauge.data.paths import within
+
+_TAGS = Notice(
+    "labels_like_tags",
+    "Some labels name several classes, and count as mistakes. "
+    'If they are tags, pass task="multilabel" (--task).',
+)
 
 
 class ScoreLayout(Layout):
@@ -49,7 +56,17 @@ class ScoreLayout(Layout):
 
     def outputs(self, kept: Arrays, scan: Scan) -> Outputs:
         builder = _Builder(self, scan, kept)
-        return Outputs(builder.predictions(), builder.labels(), builder.warnings, len(self.first.scores) == 1)
+        predictions, warnings = builder.predictions(), builder.warnings
+        if self.label and any(
+            _names_several(name, predictions.classes) for name in scan.names[self.label].codes
+        ):
+            warnings = (*warnings, _TAGS)
+        return Outputs(predictions, builder.labels(), warnings, len(self.first.scores) == 1)
+
+
+def _names_several(label: str, classes: tuple[str, ...]) -> bool:
+    parts = re.split(r"[,;|]", label.strip("[] "))
+    return len(parts) > 1 and label not in classes and all(part.strip(" '\"") in classes for part in parts)
 
 
 def _refuse_non_probabilities(model: ModelColumns, scores: Floats, rows: Any, at: Locate) -> None:

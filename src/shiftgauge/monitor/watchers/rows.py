@@ -103,6 +103,8 @@ class RowWatcher(Watcher):
         given = ~pd.isna(cells)
         if cells.dtype.kind in "OU":
             given[given] = [not isinstance(cell, str) or bool(cell.strip()) for cell in cells[given].tolist()]
+        if not given.all():
+            self.contents.reference.check_beside_blanks(cells[given], self.contents.classes)
         return cells, given
 
     def read(self, state: State, cells: Any, places: Places) -> tuple[State, Any, list[Notice]]:

@@ -1,14 +1,14 @@
 """What a tagger's leaflet keeps of the labelled rows."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, Self
 
 import numpy as np
 from scipy.special import expit
 
 from shiftgauge.core.arrays import Ints
-from shiftgauge.core.errors import listed
-from shiftgauge.core.tags import Tags
+from shiftgauge.core.errors import InputError, listed
+from shiftgauge.core.tags import NO_TAG, Tags, tag_texts
 from shiftgauge.tasks.multilabel.blocks import Block, blocks_of
 from shiftgauge.tasks.multilabel.deciding import Thresholds
 from shiftgauge.tasks.multilabel.metrics import OVERALL
@@ -20,6 +20,7 @@ from shiftgauge.tasks.watching import Histograms
 
 # A stress test reads all its tags as one block of this many pairs, so its cost does not grow with the tags.
 _PAIRS_TESTED = 20_000
+_UNLIKELY = 0.001
 
 
 class TagReference(BaseReference):
@@ -31,6 +32,8 @@ class TagReference(BaseReference):
     strangers: int
     """How many true tags are none of the model's, on `strange_rows` rows."""
     strange_rows: int
+    untagged: int
+    """The rows that truly have no tag."""
     values: Mapping[str, float]
     """Of each metric that is not about one tag, if it has a value."""
     thresholds: Thresholds
@@ -57,6 +60,7 @@ class TagReference(BaseReference):
             actual=counts.actual[0].tolist(),
             strangers=int(counts.strangers[0]),
             strange_rows=int((truths[:, -1] > 0).sum()),
+            untagged=int((~truths.any(axis=1)).sum()),
             values={name: value for name, value in values.items() if np.isfinite(value)},
             thresholds=Thresholds.of(source),
             histograms=Histograms.of(WATCHING.numbers(source)),
@@ -78,6 +82,15 @@ class TagReference(BaseReference):
         each = [f"{tag} {cut}" for tag, cut in zip(classes, cuts, strict=True)]
         shown = cuts[0] if len(set(cuts)) == 1 else ", ".join(each[:8]) + ", ..." * (len(each) > 8)
         return {"Tags": listed(classes), "Threshold": shown}
+
+    def check_beside_blanks(self, labels: Collection[Any], classes: tuple[str, ...]) -> None:
+        share = self.untagged / self.rows
+        if (1 - share) ** len(labels) < _UNLIKELY and NO_TAG not in tag_texts(list({*labels}), classes):
+            raise InputError(
+                f"All {len(labels):,} labelled rows have a tag, though {share:.0%} of the leaflet's rows had "
+                "none, and other cells are blank. A blank means not labelled: write [] for a row with no tag."
+                " If the blanks really are not labelled, give only the labelled rows, by their numbers."
+            )
 
     def check_classes(self, count: int) -> None:
         by_tag = self.hits, self.decided, self.actual, self.thresholds.log_odds

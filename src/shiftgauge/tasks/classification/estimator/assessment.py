@@ -133,6 +133,8 @@ class ClassAssessment(Assessment):
                 np.prod(np.clip([belief.centre, 1 - belief.centre], 0.03, 1))
             )
             belief = belief.but(below=hypot(belief.below, unseen), above=hypot(belief.above, unseen))
+        if self.scoring == "none" != self.contents.reference.scoring:  # Bare answers look wholly sure.
+            belief = belief.but(centre=self.contents.source.value)
         if self.is_blind or self.is_stuck:
             belief = belief.reaching(0, 1 if self.is_blind else belief.centre)
         return belief.within(*self.bounds)

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import optimize
 from scipy.special import expit
 
-from shiftgauge.core.answers import Scoring, scoring_of
+from shiftgauge.core.answers import Scoring, refuse_other_scoring, scoring_of
 from shiftgauge.core.arrays import Bools, Floats, Ints
 from shiftgauge.core.classes import NO_ANSWER, UNKNOWN, at_decisions
 from shiftgauge.core.errors import listed
@@ -65,6 +65,9 @@ class Reference(BaseReference):
     def facts(self, classes: tuple[str, ...]) -> dict[str, str]:
         threshold = f"{classes[1]!r} from {expit(self.deciding.log_odds):.4g}"
         return {"Classes": listed(classes), "Threshold": threshold * (self.deciding.kind == "threshold")}
+
+    def check_predictions(self, predictions: Predictions) -> None:
+        refuse_other_scoring(predictions, self.scoring)
 
     def check_classes(self, count: int) -> None:
         if len(self.class_counts) != count or count < 2:
