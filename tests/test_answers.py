@@ -7,6 +7,7 @@ from sklearn.metrics import f1_score, precision_score, recall_score
 
 import shiftgauge as sg
 from shiftgauge.cli import main
+from shiftgauge.core.classes import NO_ANSWER
 
 CLASSES, REFUSAL = ["bug", "idea", "praise"], "I can't help with that."
 
@@ -194,3 +195,38 @@ def test_the_command_line_takes_a_chat_apis_lines(source, new, tmp_path, monkeyp
     capsys.readouterr()
     assert run("estimate", "a.leaflet", "--predictions", "new.jsonl", "--require", "0.5") == 4
     assert "name no class" in "".join(capsys.readouterr())
+
+
+def test_another_kind_of_confidence_than_the_leaflets_is_refused(leaflet, new):
+    rng = np.random.default_rng(2)
+    scores = sg.Predictions(probabilities=rng.dirichlet(np.ones(3), 100), classes=CLASSES)
+    with pytest.raises(sg.InputError, match="fitted on a stated confidence, and these rows have scores"):
+        leaflet.estimate_predictions(scores)
+    with pytest.raises(sg.InputError, match="fitted on a stated confidence"):
+        sg.Monitor(leaflet).add_predictions(scores)
+    bare = leaflet.estimate_predictions(sg.Predictions(decisions=new.answer, classes=CLASSES))
+    assert bare.high - bare.low > 0.5
+
+
+def test_an_answer_that_is_json_is_no_envelope():
+    said = ['{"label": "bug", "message": "It crashed", "status": "failed"}', '{"label": "idea"}']
+    assert sg.Predictions(decisions=said, classes=CLASSES).decisions.tolist() == [0, 1]
+    with pytest.raises(sg.InputError, match="its confidence is 'high'"):
+        sg.Predictions(decisions=['{"label": "bug", "confidence": "high"}'], classes=CLASSES)
+
+
+def test_a_refusal_does_not_change_how_true_and_false_are_read():
+    found = sg.Predictions(decisions=["True", "False", REFUSAL], classes=[0, 1])
+    assert found.decisions.tolist() == [1, 0, NO_ANSWER]
+
+
+def test_a_column_that_may_be_the_truth_or_the_answer_is_refused(tmp_path, source):
+    source.assign(response=source.answer).to_csv(tmp_path / "log.csv", index=False)
+    with pytest.raises(sg.InputError, match="could be in 'answer' or 'response'"):
+        sg.fit_predictions(tmp_path / "log.csv")
+
+
+def test_sentences_as_labels_point_to_the_audit_of_a_grade():
+    texts = [f"The long summary of the article with the number {row}, in a sentence." for row in range(200)]
+    with pytest.raises(sg.InputError, match="MeanAudit"):
+        sg.fit_predictions(sg.Predictions(decisions=texts), texts)

@@ -104,10 +104,13 @@ def test_the_pages_signal_reaches_new_leaflets_and_spares_old_ones():
 def test_only_tasks_and_charts_know_which_task_they_have():
     names = set(get_args(TaskName))
     blind = [module for module in MODULES if module.parts[0] != "tasks" and "charts" not in module.parts]
+    # A task names these as its own: its monitor's watcher, and the estimate that is shown beside its audit.
+    plugged_in = ("monitor/watchers/classes/", "audit/empirical.py")
     imported = [
         f"{module}: {node.module}"
         for module, node in nodes(ast.ImportFrom)
         if module in blind and module.parts[0] not in ("advice", "training", "applications")
+        if not module.as_posix().startswith(plugged_in)
         if re.match(rf"shiftgauge\.tasks\.({'|'.join(names)})", node.module)
     ]
     compared = [

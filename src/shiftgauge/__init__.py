@@ -1,4 +1,4 @@
-"""Estimate a classifier's accuracy on new, unlabelled data, and decide whether to deploy or label."""
+"""Estimate how good a model is on new data, with few labels or none, and decide to deploy or label."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -172,7 +172,7 @@ def test_late_labels_raise_a_stored_monitors_alarm(world, tmp_path):
         world.truth
     )
     assert (first.alarm, second.alarm) == (False, True)
-    sg.report(world.leaflet, monitor=monitor).save(tmp_path / "a.html")
+    sg.report(world.leaflet, history=monitor.history).save(tmp_path / "a.html")
     assert second.name in (tmp_path / "a.html").read_text(encoding="utf-8")
 
 

@@ -221,3 +221,43 @@ def test_labels_mend_an_unseen_shift_and_the_interval_covers(leaflet):
 def test_too_many_tags_are_refused():
     with pytest.raises(sg.InputError, match="limit is 1,000"):
         fitted(np.zeros((10, 1001)), np.ones((10, 1001)))
+
+
+def test_a_frame_of_scores_is_read_by_its_names(leaflet):
+    chances = pd.DataFrame(expit(drawn(1)[0]), columns=TAGS)
+    given_as = [
+        sg.Predictions(probabilities=frame, task="multilabel")
+        for frame in (chances, chances[list(TAGS)[::-1]])
+    ]
+    assert leaflet.estimate_predictions(given_as[0]).value == leaflet.estimate_predictions(given_as[1]).value
+
+
+def test_a_log_is_fitted_at_the_given_thresholds():
+    odds, truths = drawn(0)
+    found = sg.fit_predictions(log_of(odds), truths, thresholds=0.2)
+    assert found.source_value == pytest.approx(sk.f1_score(truths, expit(odds) >= 0.2, average="micro"))
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        ([TAGS[0], "N/A"], "no tag or no label"),
+        ([[1, 3], [2]], "number the tags from 1"),
+        ([TAGS[0], "0,1,0"], "mix rows of 0 and 1"),
+        ([{TAGS[0]: 0.7}, {TAGS[1]: 1}], "0 or 1 for each tag"),
+    ],
+)
+def test_truths_that_could_mean_two_things_are_refused(leaflet, cells, message):
+    with pytest.raises(sg.InputError, match=message):
+        leaflet.estimate_predictions(log_of(drawn(1)[0]), labels=dict(enumerate(cells)))
+
+
+def test_blank_cells_that_seem_to_mean_no_tag_are_refused(leaflet):
+    odds, truths = drawn(1)
+    cells = [";".join(np.array(TAGS)[row.astype(bool)]) for row in truths]
+    with pytest.raises(sg.InputError, match="A blank means not labelled"):
+        leaflet.estimate_predictions(log_of(odds), labels=cells)
+    whole = leaflet.estimate_predictions(
+        log_of(odds), labels=[cell.replace(";", " ") or "[]" for cell in cells]
+    )
+    assert whole.value == pytest.approx(sk.f1_score(truths, odds >= 0, average="micro"))

@@ -13,6 +13,7 @@ from pydantic import ValidationError
 from sklearn import metrics as sklearn
 
 import shiftgauge as sg
+from shiftgauge.cli import main
 from shiftgauge.leaflet.leaflet import contents_of
 from shiftgauge.tasks.labelled import Labelled
 from shiftgauge.tasks.regression.assessment import ValueAssessment
@@ -315,3 +316,75 @@ def test_summaries_pool_a_handful_of_rows_and_keep_the_whole(values):
     assert shape.chances.min() * len(values) > HANDFUL - 0.5 and min(histogram.counts) >= HANDFUL
     assert shape.mean == pytest.approx(values.mean(), abs=1e-9 * abs(values).max())
     assert histogram.counted(values).tolist() == list(histogram.counts)
+
+
+def test_amounts_that_are_mostly_zero_keep_their_error_on_the_sources_own_rows():
+    rng = np.random.default_rng(0)
+    inputs = pd.DataFrame({"risk": rng.random(4000)})
+    risky = inputs.risk.to_numpy() > 0.9
+    values, truths = 100.0 * risky, risky * rng.exponential(100, 4000)
+    for columns in (inputs, None):
+        leaflet = fitted(values, truths, columns)
+        result = leaflet.estimate_predictions(predictions(values, truths, columns))
+        assert result.low < leaflet.source_value < result.high
+        assert result.value == pytest.approx(leaflet.source_value, rel=0.35)
+        assert "labels_in_other_units" not in codes(leaflet)
+
+
+@pytest.mark.parametrize("factor", [1e-3, 100])
+def test_labels_in_other_units_are_warned_of_at_a_fit_and_at_an_estimate(bare, factor):
+    values, truths, _ = log(300, 1)
+    few = dict(enumerate(factor * truths[:10]))
+    assert "labels_in_other_units" in codes(fitted(values, factor * truths))
+    assert "labels_in_other_units" in codes(bare.estimate_predictions(predictions(values), labels=few))
+    assert "labels_in_other_units" not in codes(bare.estimate_predictions(predictions(values), labels=truths))
+
+
+def test_a_masked_cell_is_missing(bare):
+    values, truths, _ = log(300, 1)
+    masked = np.ma.array(truths, mask=np.arange(300) >= 20)
+    assert bare.estimate_predictions(predictions(values), labels=masked).labels_used == 20
+    with pytest.raises(sg.InputError, match="row 20"):
+        predictions(masked)
+
+
+def test_a_requirement_typed_in_per_cent_is_refused(bare):
+    with pytest.raises(sg.InputError, match="from 0 to 1"):
+        bare.estimate_predictions(predictions(log(300, 1)[0]), metric="mape", require=15)
+
+
+def test_a_point_in_a_sheet_of_semicolons_may_mark_thousands(bare, tmp_path):
+    def mae(sheet):
+        (tmp_path / "sheet.csv").write_text(sheet)
+        return bare.estimate_predictions(predictions([0.0, 0.0]), labels=tmp_path / "sheet.csv").value
+
+    assert mae("row;label\n0;1,500\n1;2,500\n") == mae("row,label\n0,1.500\n1,2.500\n") == 2
+    with pytest.raises(sg.InputError, match="decimals or thousands"):
+        mae("row;label\n0;1.500\n1;2.500\n")
+
+
+def test_every_sheet_on_the_command_line_is_used_and_the_next_draw_is_fresh(
+    bare, tmp_path, monkeypatch, capsys
+):
+    monkeypatch.chdir(tmp_path)
+    values, truths, _ = log(2000, 1)
+    bare.save("a.leaflet")
+    pd.DataFrame({"prediction": values}).to_csv("new.csv", index=False)
+    for name, rows in (("a.csv", np.arange(10)), ("b.csv", np.arange(5, 20))):
+        pd.DataFrame({"row": rows, "label": truths[rows]}).to_csv(name, index=False)
+    asked = f"--labels a.csv --labels b.csv --require {bare.source_value} --json"
+    with pytest.raises(SystemExit):
+        main(f"estimate a.leaflet --predictions new.csv {asked}".split())
+    found = json.loads(capsys.readouterr().out)
+    assert found["labels_used"] == 20
+    assert "--seed 20" in found["next_steps"][0]["command"]
+
+
+def test_a_deploy_under_a_cap_that_labels_met_has_a_reservation():
+    values, truths, _ = log(300, 1)
+    truths[::30] += 1000
+    audit = sg.Audit(predictions(values), metric="mae", cap=10, require=5)
+    rows = audit.draw(300)
+    audit.record(rows, truths[rows])
+    assert "Verdict: deploy with reservations" in str(audit)
+    assert "10 of the 300 labels met the cap" in str(audit)

@@ -10,10 +10,10 @@ from shiftgauge.tasks.auditing import counted_rows, named_rows, row_list
 def capped(cap: float | None, rows: Sequence[int], labels: int) -> Notice | None:
     if cap is None:
         return None
+    met = f", and {len(rows):,} of the {labels:,} labels met that cap" if labels else ""
     return Notice(
         "capped",
-        f"Each error counts for at most {cap:.12g}, and {len(rows):,} of the {labels:,} labels met that "
-        "cap"
+        f"Each error counts for at most {cap:.12g}{met}"
         + (f" ({row_list(rows)})" if rows else "")
         + ". Without the cap the metric may be any larger, and nothing guarantees it.",
     )

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from shiftgauge.audit.bounds.questions import MeanGrade
+from shiftgauge.estimation.verdicts import worded
 from shiftgauge.tasks import Metric
 
 _MOST_JUDGES = 20
@@ -90,7 +91,18 @@ def _verdict(summary: Mapping[str, Any], metric: Metric) -> str:
     reason = (
         f"{_REASONS[verdict][metric.higher_is_better]} the required {as_chosen(summary['require'], metric)}."
     )
-    return f"Verdict: {verdict}. {reason}" + (f" Labels still needed: roughly {needed:,}." if needed else "")
+    held = reservations_of(summary) if verdict == "deploy" else []
+    more = [f"Labels still needed: roughly {needed:,}."] if needed else []
+    return " ".join([f"Verdict: {worded(verdict, held)}.", reason, *held, *more])
+
+
+def reservations_of(summary: Mapping[str, Any]) -> list[str]:
+    if not summary["at_cap"]:
+        return []
+    return [
+        f"{summary['at_cap']:,} of the {summary['labelled']:,} labels met the cap of {summary['cap']:.12g}, "
+        "so the uncapped metric is higher, and may miss the requirement."
+    ]
 
 
 def _judges(summary: Mapping[str, Any], metric: Metric) -> list[str]:

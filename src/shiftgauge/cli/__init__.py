@@ -52,7 +52,7 @@ def _options(
         bool, typer.Option("--version", callback=_show_version, help="Show the version.")
     ] = False,
 ) -> None:
-    """Estimate a classifier's accuracy on new, unlabelled data, and decide whether to deploy or label.
+    """Estimate how good a model is on new data, with few labels or none, and decide to deploy or label.
 
     Exit status: 0 done or deploy, 2 bad input, 3 reject, 4 label.
     """

@@ -8,7 +8,7 @@ import typer
 import shiftgauge as sg
 from shiftgauge.cli import common
 from shiftgauge.cli.common import option
-from shiftgauge.cli.estimate import Labels
+from shiftgauge.cli.estimate import Labels, one_of
 
 
 def compare(
@@ -65,7 +65,7 @@ def compare(
                     leaflets[0],
                     predictions[0],
                     [id_column, groups],
-                    for_log | {"label_column": column_named(labels)},
+                    for_log | {"label_column": column_named(one_of(labels))},
                 )
             ]
         ]
@@ -85,7 +85,7 @@ def compare(
         result = sg.compare(
             dict(zip(titles, zip(leaflets, *parts, strict=True), strict=True)),
             data,
-            labels=labels,
+            labels=one_of(labels),
             audit=audit,
             level=level,
             require=require,

@@ -14,8 +14,11 @@ from shiftgauge.cli.common import option
 from shiftgauge.core import limits
 
 Labels = Annotated[
-    str | None,
-    option("A partly filled column of the data, or a sheet of `row` and `label`.", metavar="COLUMN|SHEET"),
+    list[str] | None,
+    option(
+        "A partly filled column of the data, or a sheet of `row` and `label`. Repeat it for more sheets.",
+        metavar="COLUMN|SHEET",
+    ),
 ]
 LabelColumn = Annotated[str | None, option("The same as --labels COLUMN.", metavar="COLUMN")]
 Audit = Annotated[Path | None, option("An audit of these rows, whose labels are used.")]
@@ -80,12 +83,12 @@ def estimate(
 
     if gate_segments and (by is None or require is None):
         raise sg.InputError("--gate-segments needs segments and a requirement. Add --by and --require.")
-    leaflet, labels = sg.load(leaflet_path), one_of(labels, label_column)
+    leaflet, known = sg.load(leaflet_path), one_of(labels, label_column)
     shares = common.shares(class_shares)
     shared = common.given(
         level=level, require=require, metric=metric, class_shares=shares, groups=groups, max_rows=max_rows
     )
-    shared |= common.given(costs=costs, segments=by, labels=labels, audit=audit)
+    shared |= common.given(costs=costs, segments=by, labels=known, audit=audit)
     shared |= common.given(weights=weights, fixed_costs=fixed_costs, threshold=_threshold(threshold))
     for_model = common.given(
         model=model,
@@ -100,8 +103,8 @@ def estimate(
     with common.clean_output():
         if predictions is not None and new_data is None:
             common.refuse_given("with --predictions", scheduler=scheduler, **for_model)
-            whole = by or labels or audit or weights
-            for_log |= whole_log(labels, by, groups, weights) if whole else {"max_rows": max_rows}
+            whole = by or known or audit or weights
+            for_log |= whole_log(known, by, groups, weights) if whole else {"max_rows": max_rows}
             for_log |= {"skip_bad": skip_bad, **common.like(leaflet)}
             log = common.read_log(predictions, score_columns, groups, **for_log)
             result = leaflet.estimate_predictions(log, **shared)
@@ -137,13 +140,17 @@ def _threshold(text: str | None) -> object:
     return found[0] if isinstance(found, list) and len(found) == 1 else found
 
 
-def one_of(labels: str | None, label_column: str | None) -> str | None:
-    if labels is not None:
-        common.refuse_given("with --labels", label_column=label_column)
-    return labels or label_column
+def one_of(labels: list[str] | None, label_column: str | None = None) -> Any:
+    """A column's name, or the paths of one or several sheets."""
+    from shiftgauge.data.sheets import Sheets
+
+    if not labels:
+        return label_column
+    common.refuse_given("with --labels", label_column=label_column)
+    return Sheets(labels) if labels[1:] else labels[0] or None
 
 
-def whole_log(labels: str | None, *columns: str | None) -> dict[str, Any]:
+def whole_log(labels: Any, *columns: str | None) -> dict[str, Any]:
     """Every row is read, since a sample could lose a label or a rare segment."""
     from shiftgauge.leaflet.given_labels import column_named
 
@@ -159,6 +166,8 @@ def _with_command(
     from shiftgauge.tasks import task_named
 
     options = [word for name, value in reading.items() for word in (f"--{name.replace('_', '-')}", value)]
+    # The first seed would draw the rows that are labelled already.
+    options += ["--seed", result.labels_used] * bool(result.labels_used)
     start = None if audit else shlex.join(map(str, [*data, *options]))
     files = str(audit or _unused("new", ".audit")), _unused("sheet", ".csv")
     asked = (result.metric, result.require) if result.threshold is None else ()

@@ -34,7 +34,7 @@ def add_site(
 ) -> None:
     """Add a labelled site or a finished audit to a leaflet, with no refit. Its monitors go on."""
     check_output(output, "leaflet")
-    leaflet, labels = sg.load(leaflet_path), one_of(labels, label_column)
+    leaflet, known = sg.load(leaflet_path), one_of(labels, label_column)
     for_model = common.given(
         model=model, second_model=second_model, text_column=text_column, batch_size=batch_size, device=device
     )
@@ -44,7 +44,7 @@ def add_site(
         if predictions is not None and data is None:
             common.refuse_given("with --predictions", **for_model)
             rows = common.read_log(
-                predictions, score_columns, **for_log | whole_log(labels) | common.like(leaflet)
+                predictions, score_columns, **for_log | whole_log(known) | common.like(leaflet)
             )
         elif predictions is None and data is not None and model is not None:
             common.refuse_given("with a model", score_columns=score_columns, **for_log)
@@ -53,6 +53,6 @@ def add_site(
             raise sg.InputError(
                 "Expected either DATA and --model, or --predictions. See shiftgauge add-site --help."
             )
-        leaflet = leaflet.with_site(rows, labels, name=name, audit=audit, **for_model)
+        leaflet = leaflet.with_site(rows, known, name=name, audit=audit, **for_model)
     leaflet.save(output)
     common.finish(f"{leaflet}\nWrote {output}", {"leaflet": str(output), "site": name}, as_json)

@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
@@ -224,15 +224,12 @@ def _replies(decisions: Any, logprobs: Any, classes: Sequence[str]) -> NDArray[n
     _check_length(len(cells), len(cells if tops is None else tops), "logprobs")
     columns = [name_of(name) for name in getattr(logprobs, "columns", classes)]
     replies, plain = np.empty(len(cells), dtype=object), lru_cache(maxsize=4096, typed=True)(reply_in)
-    for row, cell in enumerate(cells):
-        if tops is None and isinstance(cell, str | int):
-            replies[row] = plain(cell)
-            continue
-        with understood(partial("Row {} (counting from 0)".format, row)):
-            reply = reply_in(cell)
+    with understood(lambda: f"Row {row} (counting from 0)"):
+        for row, cell in enumerate(cells):
+            reply = plain(cell) if isinstance(cell, str | int) else reply_in(cell)
             if tops is not None:
                 reply = with_paths(reply if decisions is not None else Reply(), _named(tops[row], columns))
-        replies[row] = reply
+            replies[row] = reply
     return replies
 
 

@@ -26,3 +26,8 @@ def is_tensor(batch: Batch) -> bool:
 
 def on_host(batch: Batch) -> Batch:
     return batch.cpu().numpy() if is_tensor(batch) else batch
+
+
+def unmasked(values: Any) -> Any:
+    """A masked array as a list with None for each masked cell, whose stored value means nothing."""
+    return values.tolist() if isinstance(values, np.ndarray) and hasattr(values, "mask") else values

@@ -28,6 +28,7 @@ from shiftgauge.core.scores import ScoreKind, as_matrix, floored, refuse_non_fin
 TaskName: TypeAlias = Literal["classification", "regression", "multilabel"]
 Rows: TypeAlias = Bools | slice
 
+_WITHOUT_SCORES = {"classification": ("answers", "Answers")}
 _CLASS_OF = {
     "classification": ("predictions", "Predictions"),
     "regression": ("values", "Values"),
@@ -285,12 +286,12 @@ class Predictions:
         }
 
 
-def class_of(task: str) -> type[Predictions]:
+def class_of(task: str, unscored: bool = False) -> type[Predictions]:
     if task not in _CLASS_OF:
         raise InputError(
             f"Expected task= to be one of {listed(_CLASS_OF)}, got {task!r}. Choose one of them."
         )
-    module, name = _CLASS_OF[task]
+    module, name = (_WITHOUT_SCORES if unscored else {}).get(task, _CLASS_OF[task])
     found: type[Predictions] = getattr(import_module(f"shiftgauge.core.{module}"), name)
     return found
 
@@ -298,11 +299,7 @@ def class_of(task: str) -> type[Predictions]:
 def _class_for(given: Mapping[str, Any]) -> type[Predictions]:
     task = given.get("task", "regression" if "values" in given else "classification")
     scored = given.keys() & {"probabilities", "logits"}
-    if task == "classification" and not scored and given.keys() & {"decisions", "logprobs"}:
-        from shiftgauge.core.answers import Answers
-
-        return Answers
-    return class_of(task)
+    return class_of(task, not scored and bool(given.keys() & {"decisions", "logprobs"}))
 
 
 def restored(

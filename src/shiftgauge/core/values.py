@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from shiftgauge.core.arrays import Floats
+from shiftgauge.core.arrays import Floats, unmasked
 from shiftgauge.core.classes import name_of
 from shiftgauge.core.errors import GRADE_IT, InputError
 from shiftgauge.core.predictions import Predictions, Rows, TaskName
@@ -51,10 +51,13 @@ class Values(Predictions):
         return f"Predictions({len(self):,} values)"
 
 
-def read_numbers(cells: Any, what: str = "labels", *, gaps: bool = False, rows: Any = None) -> Floats:
+def read_numbers(
+    cells: Any, what: str = "labels", *, gaps: bool = False, rows: Any = None, commas: bool = False
+) -> Floats:
     """One finite number for each row. 1,234 is a fraction only if another cell shows a decimal comma.
 
     With `gaps`, what is no finite number gives NaN. `rows` has the cells' row numbers, for messages.
+    `commas` says that the file's dialect has a decimal comma, unless a cell shows otherwise.
 
     >>> read_numbers(["1,234", " −0,5", 7]).tolist()
     [1.234, -0.5, 7.0]
@@ -64,7 +67,7 @@ def read_numbers(cells: Any, what: str = "labels", *, gaps: bool = False, rows: 
     if column.dtype.kind in "biuf":
         numbers: Floats = column.astype(np.float64)
     else:
-        numbers, faults = _parsed(column.tolist())
+        numbers, faults = _parsed(column.tolist(), commas)
     bad = ~np.isfinite(numbers)
     if gaps and not faults:
         return np.where(bad, np.nan, numbers)
@@ -87,7 +90,7 @@ def is_number(text: str) -> bool:
 def _column(cells: Any, what: str) -> np.ndarray[Any, Any]:
     if hasattr(cells, "detach"):
         cells = cells.detach().cpu().double()
-    cells = list(cells) if isinstance(cells, Iterator) else cells
+    cells = list(cells) if isinstance(cells, Iterator) else unmasked(cells)
     column = np.asarray(cells, dtype=object if isinstance(cells, list | tuple) else None)
     if column.ndim == 2 and column.shape[1] == 1:
         column = column[:, 0]
@@ -99,7 +102,7 @@ def _column(cells: Any, what: str) -> np.ndarray[Any, Any]:
     return column.astype(str) if column.dtype.kind in "mM" else column
 
 
-def _parsed(cells: list[Any]) -> tuple[Floats, dict[int, str]]:
+def _parsed(cells: list[Any], commas: bool) -> tuple[Floats, dict[int, str]]:
     """The numbers, and why the first cell that could mean two numbers is refused."""
     numbers = np.full(len(cells), np.nan)
     sure: set[str] = set()
@@ -116,6 +119,7 @@ def _parsed(cells: list[Any]) -> tuple[Floats, dict[int, str]]:
                 unsure.setdefault(mark, place)
             elif mark:
                 sure.add(mark)
+    sure = sure or ({","} if commas else sure)
     settled = {",": sure == {","}, ".": "," not in sure}
     faults = {place: mark for mark, place in unsure.items() if not settled[mark]}
     for place, mark in faults.items():

@@ -59,7 +59,7 @@ class SheetCells(Protocol):
     @property
     def columns(self) -> tuple[str, ...]: ...
 
-    def column(self, cells: Sequence[str]) -> Sequence[str]:
+    def column(self, cells: Sequence[str], semicolons: bool) -> Sequence[str]:
         """A column's cells, where some show what others mean."""
 
     def typed(self, cells: Sequence[str]) -> str:
@@ -71,7 +71,7 @@ class SheetCells(Protocol):
 class ClassCells(LabelReader):
     columns: tuple[str, ...] = (LABEL,)
 
-    def column(self, cells: Sequence[str]) -> Sequence[str]:
+    def column(self, cells: Sequence[str], semicolons: bool) -> Sequence[str]:
         return cells
 
     def typed(self, cells: Sequence[str]) -> str:
@@ -83,10 +83,18 @@ class ClassCells(LabelReader):
         return bare if bare in self.classes else re.sub(r"^(-?\d+),0{1,2}$", r"\1", bare.strip()) or label
 
 
-def read_answers(path: str | PathLike[str], reader: SheetCells) -> Sheet:
+class Sheets(tuple[str, ...]):
+    """The paths of several sheets, where a plain tuple would be taken for labels."""
+
+    def __str__(self) -> str:
+        return " and ".join(self)
+
+
+def read_answers(path: str | PathLike[str] | Sheets, reader: SheetCells) -> Sheet:
     """One label a row: its settlement, or else the one on which all its labellers agree."""
-    marks = _marks(table := _table(path), reader, None, None)
-    sheet = Sheet(blanks=len(marks) < len(table))
+    tables = [_table(one) for one in (path if isinstance(path, Sheets) else [path])]
+    marks = [mark for table in tables for mark in _marks(table, reader, None, None)]
+    sheet = Sheet(blanks=len(marks) < sum(map(len, tables)))
     settled = {mark.row: mark.label for mark in marks if mark.settles}
     for row, label, by, _ in marks:
         if label and row not in settled and not reader.same(sheet.labels.setdefault(row, label), label):
@@ -118,7 +126,7 @@ def _marks(
     if audit is not None:
         check_owner(table.path, owners, audit)
     with within(table.path):
-        answers = [reader.column(list(columns[name])) for name in reader.columns]
+        answers = [reader.column(list(columns[name]), table.semicolons) for name in reader.columns]
     marks: list[Mark] = []
     first: dict[tuple[int, str, bool], str] = {}
     for place, (skip, by, state, number, *cells) in enumerate(

@@ -54,7 +54,10 @@ def labels_step(
     more = " more" if len(assessment.labelled.rows) else ""
     how_many = f"About {labels:,}{more} labels would probably"
     how_many = how_many if labels < free else f"It may take all {free:,}{more} labels to"
-    message = f"{how_many} settle it. Draw the rows, fill in the sheet, and pass it as labels= (--labels):"
+    too = " too" * bool(more)
+    message = (
+        f"{how_many} settle it. Draw the rows, fill in the sheet, and pass it{too} as labels= (--labels):"
+    )
     # An audit judges the deployed decisions, so for another threshold it only draws the rows.
     asked: dict[str, Any] = {} if assessment.flagging else {"metric": metric.full_name, "require": require}
     return NextStep(

@@ -10,13 +10,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from shiftgauge.core.arrays import Ints
+from shiftgauge.core.arrays import Ints, unmasked
 from shiftgauge.core.classes import distinct_names, name_of
 from shiftgauge.core.errors import InputError, listed
 from shiftgauge.core.notices import Notice
 from shiftgauge.core.predictions import Predictions
 from shiftgauge.data import spooled
 from shiftgauge.data.paths import is_pipe
+from shiftgauge.data.sheets import Sheets, read_answers
 from shiftgauge.estimation.question import Question
 from shiftgauge.estimation.verdicts import Claim
 from shiftgauge.inference.logs import Logged
@@ -43,7 +44,7 @@ class GivenLabels:
     @classmethod
     def of(cls, labels: Any, audit: Any, data: Any, contents: Summary, own: bool = False) -> Self:
         """`data` is what the rows come from. Only a pandas frame's index is read."""
-        labels = spooled(labels)
+        labels = unmasked(spooled(labels))
         if isinstance(labels, str | PathLike) and _kind(labels) == "audit" and audit is None:
             labels, audit = None, labels
         audit = None if audit is None else _audits().opened(audit)
@@ -51,9 +52,7 @@ class GivenLabels:
             return cls(contents, audit=audit, own=own)
         if column_named(labels):
             return cls(contents, column=labels, audit=audit, own=True)
-        if isinstance(labels, str | PathLike):
-            from shiftgauge.data.sheets import read_answers
-
+        if isinstance(labels, str | PathLike | Sheets):
             sheet = read_answers(labels, contents.task.auditing.reader(contents.classes))
             return cls(contents, sheet.labels, audit=audit, blanks=sheet.blanks)
         cells = partial(contents.task.cells, classes=contents.classes)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from shiftgauge.audit.wording import reservations_of
 from shiftgauge.estimation.verdicts import Verdict, missed_in
 from shiftgauge.monitor.history import bad_labels
 from shiftgauge.reporting import words
@@ -39,7 +40,7 @@ def objections_of(
         found += [f"{history.alarms[-1].message} {findings.falls[-1].sentence}"] if history.alarming else []
         found += bad_labels(history, findings.requirement(findings.watched))
     if findings.audit:
-        found += _of_audit(findings, deciding[0])
+        found += [*_of_audit(findings, deciding[0]), *reservations_of(findings.audit)]
     for metric, asked in findings.requirements.items():
         if deciding and all(one.metric != metric for one in deciding):
             required = f"{words.required(asked[-1], metric)} for the {words.metric_words(metric)}"

@@ -42,7 +42,7 @@ class Answers(ABC):
     def given(self, rows: Sequence[int], labels: Any) -> list[str]:
         """The texts of what a program passed for these rows, blank where one is missing."""
 
-    def column(self, cells: Sequence[str]) -> Sequence[str]:
+    def column(self, cells: Sequence[str], semicolons: bool) -> Sequence[str]:
         """A sheet's cells, where some show what others mean."""
         return cells
 

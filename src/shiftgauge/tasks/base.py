@@ -99,6 +99,7 @@ class Metric:
 
     def check_requirement(self, require: float | None) -> None:
         low, high = (0.0, self.bounds[1]) if self.best_at_zero else self.bounds
+        high = min(high, 1.0) if self.is_share else high  # Or 15, meant as 15%, would pass anything.
         if require is None or (
             isinstance(require, Real) and math.isfinite(require) and low <= require <= high
         ):

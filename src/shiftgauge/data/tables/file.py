@@ -63,7 +63,7 @@ class TableFile:
         self._places = {name: place for place, name in enumerate(names)}
         # Columns with no name, such as a saved index, are read only when asked for.
         self.columns = tuple(name.strip() for name in self._query.names if name.strip())
-        self.locate = self._query.locate
+        self.locate, self.semicolons = self._query.locate, self._query.semicolons
         self.files = self._query.files or [self.path]
 
     def fingerprint(self) -> str:

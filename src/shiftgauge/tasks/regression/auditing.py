@@ -36,9 +36,9 @@ class Numbers(Answers):
         texts[filled] = list(map(name_of, read_numbers(cells[filled], rows=np.array(rows)[filled])))
         return list(texts)
 
-    def column(self, cells: Sequence[str]) -> Sequence[str]:
+    def column(self, cells: Sequence[str], semicolons: bool) -> Sequence[str]:
         """1,234 and 1.234 are read by the decimal mark of the other cells."""
-        numbers = read_numbers(cells, gaps=True)
+        numbers = read_numbers(cells, gaps=True, commas=semicolons)
         return [name_of(number) or cell for cell, number in zip(cells, numbers, strict=True)]
 
     def typed(self, cells: Sequence[str]) -> str:

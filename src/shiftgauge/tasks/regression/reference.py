@@ -68,7 +68,7 @@ class Reference(BaseReference):
         unit = max(float(np.abs(errors).mean()), 1e-9 * float(np.abs(truths).mean()), 1e-100)
         values = zip(PLAIN, exact_values(PLAIN, predicted, truths).tolist(), strict=True)
         scales = _scales(bands, unit, predicted)
-        shape = Shape.of(errors / scales)
+        shape = Shape.over(errors, scales)
         some = at_most(len(truths), _MOST_FITTED, seed)
         model, left = LossModel.fitted(predictions.take(some), abs(errors[some]), columns, seed) or (
             None,
@@ -87,7 +87,7 @@ class Reference(BaseReference):
             relative_sizes=Shape.of(100 * relative, _FINE_CUTS),
             near_zero=_near_zero(predicted, truths, scales, shape),
             loss_model=model,
-            errors_left=None if left is None else Shape.of(errors[some] / (unit * left.clip(EASIEST))),
+            errors_left=None if left is None else Shape.over(errors[some], unit * left.clip(EASIEST)),
             disagreement=disagreement(predictions),
         )
 

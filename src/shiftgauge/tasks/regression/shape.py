@@ -44,10 +44,17 @@ class Shape(Record):
         return self
 
     @classmethod
-    def of(cls, values: Floats, cuts: Floats = _CUTS) -> Self:
-        starts = _runs(len(values), cuts)
-        counts = np.diff(starts, append=len(values))
-        return cls(nodes=np.add.reduceat(np.sort(values), starts) / counts, chances=counts / len(values))
+    def of(cls, values: Floats, cuts: Floats = _CUTS, weights: Floats | None = None) -> Self:
+        order, starts = np.argsort(values), _runs(len(values), cuts)
+        weights = np.ones(len(values)) if weights is None else weights[order]
+        totals = np.add.reduceat(weights, starts)
+        nodes = np.add.reduceat(values[order] * weights, starts) / totals
+        return cls(nodes=nodes, chances=totals / totals.sum())
+
+    @classmethod
+    def over(cls, errors: Floats, scales: Floats) -> Self:
+        """Of the errors over their scales. Weighed by those, or many exact zeros would shrink the others."""
+        return cls.of(errors / scales, weights=scales / scales.max())
 
     @property
     def mean(self) -> float:

@@ -18,6 +18,11 @@ from shiftgauge.tasks.regression.reference import Reference
 from shiftgauge.tasks.regression.watching import ValueWatching
 from shiftgauge.tasks.summary import StressTest
 
+_OTHER_UNITS = Notice(
+    "labels_in_other_units", "The labels and the predictions differ several times in size. Check their units."
+)
+_TIMES, _ROWS_TO_TELL = 5, 5
+
 
 class Regression(Task):
     name, headline, kinds = "regression", metrics.KINDS["mae"], metrics.KINDS
@@ -34,7 +39,8 @@ class Regression(Task):
         return metrics.named(name) if ":" in name else self.kinds[name]
 
     def read(self, cells: Any, predictions: Values, few: bool = False) -> tuple[Floats, list[Notice]]:
-        return checked(read_numbers(cells), "labels"), []
+        truths = checked(read_numbers(cells), "labels")
+        return truths, [_OTHER_UNITS] * _in_other_units(np.abs(truths), np.abs(predictions.values))
 
     def same(self, first: str, second: str, classes: Sequence[str]) -> bool:
         numbers = [read_numbers([cell], gaps=True)[0] for cell in (first, second)]
@@ -68,6 +74,14 @@ class Regression(Task):
 
     def scores(self, predictions: Values, followed: tuple[int, ...]) -> Floats:
         return predictions.values[:, None]
+
+
+def _in_other_units(*sizes: Floats) -> bool:
+    """Whether nearly all of one are far below half of the other. Amounts that are mostly 0 are not."""
+    if len(sizes[0]) < _ROWS_TO_TELL:
+        return False
+    middles, tops = np.quantile(sizes, [0.5, 0.9], axis=1)
+    return bool(middles.min() > 0 and (_TIMES * tops < middles[::-1]).any())
 
 
 TASK = Regression()
