@@ -50,6 +50,9 @@ nav:
   - Sign off a model:
       - estimate.md
       - metrics.md
+      - regression.md
+      - multilabel.md
+      - answers.md
       - verdicts.md
       - causes.md
       - compare.md
@@ -69,7 +72,6 @@ nav:
       - commands.md
       - reference.md
       - inputs.md
-      - answers.md
       - labels.md
       - models.md
       - speed.md

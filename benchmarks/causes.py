@@ -3,7 +3,7 @@
     python -m benchmarks.causes [columns] [shifts] [FAMILY ...]
 
 `columns` breaks the numeric column that matters most to each everyday table model. `shifts` plants shifts
-in images, text and signals. docs/causes.md says which limits were set with these cases in view.
+in images, text and signals. docs/results.md says which limits were set with them in view.
 """
 
 import sys

@@ -2,7 +2,7 @@
 
     python -m benchmarks.few_labels
 
-It also draws the README's chart. `benchmarks/peers.py` says how to include PPI++, whose guess for each row is
+It also draws the results page's chart. `benchmarks/peers.py` says how to include PPI++, whose guess for each row is
 its calibrated confidence. The labels alone get Wilson's interval, narrowed for the finite number of rows.
 """
 

@@ -1,4 +1,4 @@
-"""Runs the demo, and photographs the top of its report for the README. It needs Chromium.
+"""Runs the demo, and photographs the top of its report for the manual. It needs Chromium.
 
 python -m benchmarks.report_picture
 """

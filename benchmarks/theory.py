@@ -1,4 +1,4 @@
-"""The tables of docs/theory.md.
+"""How tight the bounds of `shiftgauge.theory` are, and how its learners fare.
 
     python -m benchmarks.theory [bounds] [boundaries] [structure] [neighbours] [invariance] [scores] [shift]
 
