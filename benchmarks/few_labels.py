@@ -2,8 +2,8 @@
 
     python -m benchmarks.few_labels
 
-It also draws the results page's chart. `benchmarks/peers.py` says how to include PPI++, whose guess for each row is
-its calibrated confidence. The labels alone get Wilson's interval, narrowed for the finite number of rows.
+It also draws its chart in docs/images. `benchmarks/peers.py` says how to include PPI++, whose guess is
+the calibrated confidence. The labels alone get Wilson's interval, narrowed for the finite number of rows.
 """
 
 import matplotlib.pyplot as plt

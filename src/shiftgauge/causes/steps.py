@@ -27,13 +27,13 @@ def steps_for(result: Estimate, assessment: Assessment, sample: InputSample | No
         yield NextStep(code, message, width, command=command)
     labels = min(_LABELS_TO_CONFIRM, result.rows - result.labels_used)
     if result.basis == "empirical" and result.threshold is None:
-        message = f"To be sure before spending on that, get a guarantee from an audit of {labels:,} rows:"
+        message = "To be sure before spending on that, get a guarantee from an audit:"
         yield NextStep(
             "confirm",
             message,
             width,
             labels,
-            labelling_command(labels, task_named(result.task), metric=result.metric),
+            labelling_command(labels, task_named(result.task), metric=result.metric, require=result.require),
         )
 
 

@@ -8,6 +8,7 @@ import typer
 import shiftgauge as sg
 from shiftgauge.cli import common
 from shiftgauge.cli.common import option
+from shiftgauge.cli.next_commands import unused
 from shiftgauge.core.errors import listed
 from shiftgauge.storage.files import check_output, write_atomically
 from shiftgauge.storage.kinds import SHEET
@@ -115,8 +116,8 @@ def start(
     called = common.several(names, str, "--names")
     audit: BaseAudit
     if bounds is not None:
-        unused = {"predictions": predictions, "classes": classes, "notes": notes, **for_model, **for_log}
-        common.refuse_given("with --bounds", versus_leaflet=versus_leaflet, cap=cap, **unused)
+        unread = {"predictions": predictions, "classes": classes, "notes": notes, **for_model, **for_log}
+        common.refuse_given("with --bounds", versus_leaflet=versus_leaflet, cap=cap, **unread)
         if leaflet_path and data:
             raise sg.InputError("An audit of a grade takes no leaflet. Name only the rows to grade.")
         second = judge_tables.Judges(versus, common.several(versus_columns, str, "--versus-columns"))
@@ -359,7 +360,7 @@ def _next_step(audit: "BaseAudit", path: Path) -> str:
     page = f"in a browser: shiftgauge label {path}" + ("" if shown else " --data INPUTS")
     steps = []
     if summary["pending"] + summary["drawable"] + summary["second_labels_due"]:
-        steps += [f"Next: shiftgauge audit draw {path} -o sheet.csv", f"Or label {page}"]
+        steps += [f"Next: shiftgauge audit draw {path} -o {unused('sheet', '.csv')}", f"Or label {page}"]
     if summary["conflicts"]:
         steps += [
             f"To settle: shiftgauge audit labels {path} --conflicts, then audit settle {path} ROW LABEL",

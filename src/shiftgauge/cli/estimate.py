@@ -1,8 +1,5 @@
 """shiftgauge estimate"""
 
-import itertools
-import shlex
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,6 +8,7 @@ import typer
 import shiftgauge as sg
 from shiftgauge.cli import common
 from shiftgauge.cli.common import option
+from shiftgauge.cli.next_commands import flags, with_commands
 from shiftgauge.core import limits
 
 Labels = Annotated[
@@ -124,7 +122,7 @@ def estimate(
         score_columns=score_columns,
         score_kind=score_kind,
     )
-    result = _with_command(result, [leaflet_path, *data], reading, audit)
+    result = with_commands(result, [leaflet_path, *data, *flags(reading)], audit, labels or ())
     gating = [segment.verdict for segment in result.segments if gate_segments]
     if tradeoff and not result.tradeoff:
         raise sg.InputError(
@@ -156,31 +154,3 @@ def whole_log(labels: Any, *columns: str | None) -> dict[str, Any]:
 
     extras = list(dict.fromkeys(filter(None, columns)))
     return {"max_rows": limits.ROWS, "extras": extras, "label_column": column_named(labels)}
-
-
-def _with_command(
-    result: "sg.Estimate", data: list[object], reading: dict[str, Any], audit: Path | None
-) -> "sg.Estimate":
-    """With this run's own files in the command that draws the rows to label."""
-    from shiftgauge.estimation.next_steps import labelling_command
-    from shiftgauge.tasks import task_named
-
-    options = [word for name, value in reading.items() for word in (f"--{name.replace('_', '-')}", value)]
-    # The first seed would draw the rows that are labelled already.
-    options += ["--seed", result.labels_used] * bool(result.labels_used)
-    start = None if audit else shlex.join(map(str, [*data, *options]))
-    files = str(audit or _unused("new", ".audit")), _unused("sheet", ".csv")
-    asked = (result.metric, result.require) if result.threshold is None else ()
-    task = task_named(result.task)
-    steps = (
-        replace(step, command=labelling_command(step.labels, task, start, files, *asked))
-        if step.labels
-        else step
-        for step in result.next_steps
-    )
-    return replace(result, next_steps=tuple(steps))
-
-
-def _unused(stem: str, ending: str) -> str:
-    names = (f"{stem}{f'-{number}' * (number > 1)}{ending}" for number in itertools.count(1))
-    return next(name for name in names if not Path(name).exists())

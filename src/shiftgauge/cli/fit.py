@@ -10,6 +10,7 @@ import typer
 import shiftgauge as sg
 from shiftgauge.cli import common
 from shiftgauge.cli.common import option
+from shiftgauge.cli.next_commands import flags
 from shiftgauge.storage.files import check_output
 
 
@@ -124,5 +125,7 @@ def fit(
     fields |= {"task": leaflet.task, "source_value": leaflet.source_value}
     fields["warnings"] = [asdict(notice) for notice in leaflet.warnings]
     new = ["--predictions", "NEW"] if predictions else ["NEW", "--model", str(model)]
+    new += flags({"score_columns": score_columns, "prediction_column": prediction_column})
+    new += flags({"score_kind": score_kind} if predictions else {"text_column": text_column})
     then = shlex.join(["shiftgauge", "estimate", str(output), *new, "--require", "VALUE"])
     common.finish(f"{leaflet.text(verbose)}\nWrote {output}. Next: {then}", fields, as_json)

@@ -17,6 +17,7 @@ ScoreColumns: TypeAlias = Sequence[str] | Mapping[Any, str]
 LABELS = ("label", "y_true", "target", "actual", "truth", "ground_truth")
 _PREFIXES: dict[ScoreKind, str] = {"probabilities": "p_", "logits": "logit_"}
 _USUAL_NAMES = ("predicted_probability", "probability", "score", "y_pred_proba")
+_USUAL_PREFIXES = ("proba_", "prob_", "probability_", "y_pred_proba_", "predicted_probability_")
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,14 @@ class Naming(NamedTuple):
 
 def has_scores(header: Header, naming: Naming) -> bool:
     prefixed = any(_starting(header.names, prefix) for prefix in _PREFIXES.values())
-    return bool(naming.score_columns) or prefixed or any(map(header.matches, _USUAL_NAMES))
+    usual = any(map(header.matches, _USUAL_NAMES)) or _usual_family(header)
+    return bool(naming.score_columns or prefixed or usual)
+
+
+def _usual_family(header: Header) -> list[str]:
+    """Such as proba_cat and proba_dog. One such column alone may well be an input."""
+    found = [names for prefix in _USUAL_PREFIXES if len(names := _starting(header.names, prefix)) > 1]
+    return found[0] if len(found) == 1 else []
 
 
 def models_in(header: Header, naming: Naming) -> list[ModelColumns]:
@@ -109,12 +117,14 @@ def _prefixed(
 
 def _usual(header: Header, kind: ScoreKind | None, decisions: str | None) -> ModelColumns:
     names = [name for name in header.names if loose(name) in _USUAL_NAMES]
+    if not names and (family := _usual_family(header)):
+        return _named(header, family, kind, decisions)
     if len(names) != 1:
         raise InputError(
             f"Expected a p_<class> or logit_<class> column for each class, or a column of predictions. "
-            f"{header.where} has "
-            f"{listed(header.names, most=20)}. Rename the columns of scores, or name them with "
-            "score_columns= (--score-columns)."
+            f"{header.where} has {listed(header.names, most=20)}. Name a classifier's scores with "
+            "score_columns= (--score-columns), or predicted numbers or answers with prediction_column= "
+            "(--prediction-column)."
         )
     return ModelColumns(names, kind or "probabilities", (), decisions)
 

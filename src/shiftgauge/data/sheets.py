@@ -160,6 +160,12 @@ def listed_rows(path: str | PathLike[str]) -> list[int]:
         return [row_number(cell) for cell in table.texts([ROW])[ROW]]
 
 
+def owners_of(path: str | PathLike[str]) -> set[str]:
+    """The names of the audits that drew a sheet's rows. A blank stands for none."""
+    table = _table(path)
+    return set(map(loose, table.texts([AUDIT])[AUDIT])) if table.header.find(AUDIT) else {""}
+
+
 def check_owner(where: object, names: Iterable[str], audit: str) -> None:
     others = sorted({loose(name) for name in names} - {"", audit})
     if others:

@@ -78,8 +78,8 @@ def labelling_command(
     if metric and metric.partition(":")[0] in task.auditing.kinds:
         asked += "" if metric == task.headline.kind else f" --metric {shlex.quote(metric)}"
         asked += "" if require is None else f" --require {require:g}"
-    elif task.auditing.stand_in:
-        asked += f" --metric {task.auditing.stand_in}"
+    else:
+        asked += task.auditing.stand_in(metric, require)
     draw = f"shiftgauge audit draw {audit} -n {labels} -o {sheet}"
     return draw if start is None else f"shiftgauge audit start {start}{asked} -o {audit} && {draw}"
 

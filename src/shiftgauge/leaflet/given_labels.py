@@ -96,6 +96,8 @@ class GivenLabels:
         if own and not given and not self.audit:
             message = "The new data has labels, and they were not used. To use them, pass labels='label'"
             notices.append(Notice("labels_unused", f"{message} (--labels label)."))
+        if self.blanks and not given:
+            notices.append(Notice("labels_blank", "Every given label is blank, so none was used."))
         texts = given | audited
         rows = np.flatnonzero(np.isin(numbers, list(texts)))
         if not len(rows):

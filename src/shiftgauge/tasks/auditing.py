@@ -98,12 +98,15 @@ class Auditing(ABC):
 
     kinds: ClassVar[tuple[str, ...]]
     """The metrics that it guarantees as they are."""
-    stand_in: ClassVar[str | None] = None
-    """A metric with which to draw rows, if the headline is not among those."""
     by_class: ClassVar[bool] = False
     """Whether an answer is one class. Pairs, judges, notes and the empirical estimate rest on that."""
     metric: Metric
     form: Form
+
+    @staticmethod
+    def stand_in(metric: str | None, require: float | None) -> str:
+        """The flags of the nearest question to a metric that is not among `kinds`."""
+        return ""
 
     def __init__(self, metric: Metric, classes: Sequence[str], cap: float | None = None) -> None:
         if metric.implied or metric.kind not in self.kinds:

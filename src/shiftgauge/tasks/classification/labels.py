@@ -124,7 +124,8 @@ def _notices(labels: Ints, source: Predictions) -> list[Notice]:
         notices.append(Notice("few_labelled_rows", message))
     if np.ptp(source.log_probabilities[answered(source)].max(axis=1)) < 1e-9:
         message = (
-            "Every labelled row has the same confidence, so the scores carry no information on mistakes."
+            "Every labelled row has the same confidence, so nothing shows which are mistakes. If the log "
+            "has scores, name their columns with score_columns= (--score-columns)."
         )
         notices.append(Notice("uninformative_scores", message))
     return notices

@@ -18,6 +18,8 @@ from shiftgauge.tasks.regression.metrics import is_within
 
 _POWERS = {"mae": 1, "rmse": 2}
 _BANDS = 4
+_USUAL_CAP = 5
+"""Times the requirement. A higher cap cuts fewer errors, and needs more labels."""
 # With no leaflet, a row's error is guessed to be this share of the cap, or the tolerance itself.
 _USUAL_ERROR = 0.25
 # What rounding or another runtime may move a prediction by, in deviations of the predictions and of itself.
@@ -62,7 +64,13 @@ def _listed(labels: Any) -> Any:
 
 
 class ValueAuditing(Auditing):
-    kinds, stand_in = ("within",), "within:10%"
+    kinds = ("within",)
+
+    @staticmethod
+    def stand_in(metric: str | None, require: float | None) -> str:
+        if metric not in _POWERS or not require:
+            return " --metric within:10%"
+        return f" --metric {metric} --cap {_USUAL_CAP * require:.12g} --require {require:.12g}"
 
     def __init__(self, metric: Metric, classes: Sequence[str], cap: float | None = None) -> None:
         self._power = _POWERS.get(metric.kind, 1)

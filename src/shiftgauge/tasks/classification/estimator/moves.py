@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import bdtrc, ndtri
 
 from shiftgauge.core.arrays import Floats
 from shiftgauge.tasks.assessment import ShareChange
@@ -37,6 +37,13 @@ def _known_shares(assessment: "ClassAssessment") -> Floats | None:
     return np.bincount(labels[labels >= 0], minlength=len(assessment.contents.classes)) / len(labels)
 
 
+def _belied(assessment: "ClassAssessment", shares: Floats) -> bool:
+    """Whether the labels at hand hold some class far more often than these shares allow."""
+    labels = assessment.labelled.labels
+    counts = np.bincount(labels[labels >= 0], minlength=len(shares))
+    return bool((bdtrc(counts - 1, len(labels), shares.clip(0, 1)) < _CHANCE / len(shares)).any())
+
+
 def share_changes(assessment: "ClassAssessment", moved: bool) -> tuple[list[ShareChange], Floats]:
     """The classes whose shares changed, and the ratio of each class's share to what it was.
 
@@ -45,7 +52,7 @@ def share_changes(assessment: "ClassAssessment", moved: bool) -> tuple[list[Shar
     contents, evidence, known = assessment.contents, assessment.evidence, _known_shares(assessment)
     before, mixture = contents.reference.shares, assessment.reading.mixture
     now = mixture.shares if known is None else known
-    if known is None and (not moved or _is_off(assessment, mixture)):
+    if known is None and (not moved or _is_off(assessment, mixture) or _belied(assessment, now)):
         return [], now / before
     middle, change = (now + before) / 2, now - before
     noise = np.sqrt(middle * (1 - middle) * (1 / evidence.rows + 1 / evidence.source_rows))
