@@ -63,7 +63,7 @@ def test_a_paired_audit_gives_its_labels_only_to_a_caller_that_asks():
 
 def test_a_sheet_is_read_without_its_audit(tmp_path):
     (tmp_path / "s.csv").write_text("row,label,skip,audit\n7,ant,,audit-1\n3,,x,audit-1\n9,,,audit-1\n")
-    assert read_answers(tmp_path / "s.csv", ClassCells(NAMES)) == Sheet({7: "ant"}, [3])
+    assert read_answers(tmp_path / "s.csv", ClassCells(NAMES)) == Sheet({7: "ant"}, [3], blanks=True)
 
 
 def test_an_audit_knows_its_leaflets_model(tmp_path):

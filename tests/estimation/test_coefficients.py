@@ -7,6 +7,8 @@ from benchmarks.learn import probe
 
 
 def test_the_shipped_coefficients_were_learned_on_todays_signals():
-    stored = json.loads(files("shiftgauge.estimation").joinpath("coefficients.json").read_text())
+    stored = json.loads(
+        files("shiftgauge.tasks.classification.estimator").joinpath("coefficients.json").read_text()
+    )
     advice = "A signal has changed. Delete .cache, and run python -m benchmarks.learn."
     assert probe() == pytest.approx(stored["probe"], abs=2e-3), advice

@@ -195,11 +195,12 @@ def test_one_hot_scores_have_no_threshold(leaflet):
         leaflet.estimate_predictions(new, threshold=0.2)
 
 
-def test_a_row_without_an_answer_is_never_flagged_and_pays_for_the_worst_mistake(leaflet):
+def test_a_row_without_an_answer_is_never_flagged_and_pays_for_the_worst_mistake():
     scores, y, amounts = payments(1, 200)
     said, answered = np.take(CLASSES, scores > 0.5).astype(object), np.arange(200) >= 10
     said[~answered] = "unsure"
     new = sg.Predictions(decisions=said, confidence=np.maximum(scores, 1 - scores), classes=CLASSES)
+    leaflet = sg.fit_predictions(new, np.take(CLASSES, y), budget=5)
     priced = {"costs": LOSSES, "weights": amounts, "threshold": 0.1}
     found = leaflet.estimate_predictions(new, labels=np.take(CLASSES, y), **priced).metrics["cost"]
     assert found.value == pytest.approx(np.mean(amounts * y * ~(answered & (scores >= 0.1))))

@@ -30,7 +30,7 @@ def read(request, contents, tmp_path):
             table.to_csv(tmp_path / "new.csv", index=False)
             table = tmp_path / "new.csv"
         if "logged" in request.param:
-            return open_logged(table, None, None, 100, 0, **options)
+            return open_logged(table, None, None, 100, 0, contents.classes, **options)
         return run_model(contents, MODEL, table, None, Run(max_rows=100, **options))[0]
 
     return reading

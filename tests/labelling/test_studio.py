@@ -18,6 +18,7 @@ import shiftgauge as sg
 from shiftgauge.audit.base import BaseAudit
 from shiftgauge.cli import main
 from shiftgauge.labelling.studio.exports import record_files
+from shiftgauge.tasks.auditing import named_rows
 
 PAGE = (Path(__file__).parents[2] / "docs" / "labelling.md").read_text(encoding="utf-8")
 FORMS = ["export.json", "export.min.json", "export.csv", "export.tsv"]
@@ -222,3 +223,34 @@ def test_tasks_hold_each_kind_of_row_and_replace_no_work(start, capsys):
     before = export("export.json", tasks, [[chose("cat")], []]).read_bytes()
     assert command(f"audit draw {path} -o export.json") == 2 and Path("export.json").read_bytes() == before
     assert command(f"audit record {path} tasks.json") == 2 and "no annotations" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_later_export_undoes_no_correction_and_an_older_one_no_edit(start, capsys, form):
+    tasks, _ = drawn(path := start(["cat", "dog"]), 3)
+    rows = [task["data"]["row"] for task in tasks]
+
+    def record(*last):
+        export(form, tasks, [[chose("cat")], [chose("cat")], [*last]])
+        assert command(f"audit record {path} {form}") == 0
+        return sg.Audit.load(path).labels
+
+    record(chose("cat"))
+    with sg.Audit.editing(path) as audit:
+        audit.record(rows[:1], ["dog"], labeller="Label Studio user 1")
+        audit.withdraw(rows[1:2])
+    assert record(chose("dog", day=2)) == record(chose("cat")) == {rows[0]: "dog", rows[2]: "dog"}
+    assert f"New answers: 1, replacing what stood on {named_rows(rows[2:])}." in capsys.readouterr().out
+
+
+def test_an_edit_of_anothers_annotation_is_the_editors_opinion(start):
+    tasks, _ = drawn(path := start(["cat", "dog"]), 1)
+    for one in (chose("cat"), chose("dog", day=2) | {"updated_by": 2}):
+        assert command(f"audit record {path} {export('export.json', tasks, [[one]])}") == 0
+    assert len(sg.Audit.load(path).conflicts) == 1
+
+
+def test_a_labeller_who_would_get_no_label_is_refused(start, capsys):
+    tasks, _ = drawn(path := start(["cat", "dog"]), 1)
+    assert command(f"audit record {path} {export('export.json', tasks, [[chose('cat')]])} --labeller cy") == 2
+    assert "none would count as 'cy'" in capsys.readouterr().err

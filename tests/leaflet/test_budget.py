@@ -112,7 +112,7 @@ def test_rows_beyond_memory_are_stressed_through_a_pool_that_mirrors_them(monkey
     monkeypatch.setattr(blocks, "_BLOCK_BYTES", 100 * X[0].nbytes)
     monkeypatch.setattr(blocks, "_HELD_BYTES", 400 * X[0].nbytes)
     pooled = shift_tests(sg.fit(MODEL, X, Y, budget=10))
-    gaps = [abs(a.accuracy - b.accuracy) for a, b in zip(whole, pooled, strict=True)]
+    gaps = [abs(a.value - b.value) for a, b in zip(whole, pooled, strict=True)]
     assert 0 < np.mean(gaps) < 0.04
 
 

@@ -54,6 +54,8 @@ def assert_holds(new, old):
             new = new | {"accuracy": new["value"]}
         if "digest" in old and "accuracy" in old:
             new = new | {"accuracy": new["value"]}
+        if "log_probabilities" in old:  # The model's fingerprint.
+            new = new | {"log_probabilities": new["answers"]}
         if "risk" in old:  # A window's verdict follows from these.
             ends = dict(zip(("accuracy", "low", "high"), new["metrics"]["accuracy"], strict=True))
             new = new | ends | {"verdict": old["verdict"]}

@@ -288,6 +288,10 @@ def book_in(audit: BaseAudit) -> Book:
     return audit._book
 
 
+def imported_in(audit: BaseAudit) -> dict[str, str]:
+    return audit._imported
+
+
 def drawn_in(audit: BaseAudit) -> Collection[int]:
     return audit._draws.keys()
 

@@ -75,6 +75,12 @@ def together(
 ) -> list[Mark]:
     """The marks of files that come in one call. Refuses any of which one would replace another."""
     names, marks = list(known), []
+    signed = [mark.by for found in sources.values() for mark in found]
+    if labeller and signed and all(by and spelt(by, [labeller]) != labeller for by in signed):
+        raise InputError(
+            f"Every label is signed by {listed(dict.fromkeys(signed))}, so none would count as "
+            f"{labeller!r}'s. Clear the 'labeller' column if they are, or leave --labeller out."
+        )
     people: dict[str | None, dict[str, dict[int, str]]] = {}
     for source, found in sources.items():
         for mark in found:

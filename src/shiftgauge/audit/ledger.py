@@ -39,6 +39,7 @@ class Ledger:
         notices: Sequence[Notice] = (),
         models: Sequence[AuditedModel] = (),
     ) -> None:
+        self._imported: dict[str, str] = {}
         self._pool, self._settings, self._notices, self._models = (
             pool,
             settings,

@@ -85,6 +85,7 @@ class Saved(Ledger):
             notices=self._notices,
             sampled=len(self._sampled),
             models=self._models,
+            imported=dict(sorted(self._imported.items())),
         )
 
     def _replay(self, progress: Progress) -> None:
@@ -102,7 +103,7 @@ class Saved(Ledger):
 
     def _adopt(self, progress: Progress) -> None:
         self.origin, self._notices, self._models = progress.origin, progress.notices, progress.models
-        self._holds = list(progress.holds)
+        self._holds, self._imported = list(progress.holds), dict(progress.imported)
         if progress.marks != self._book.marks:
             self._book = Book(self._reader.same, progress.marks)
             self._count(self._draws)

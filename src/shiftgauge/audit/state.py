@@ -56,6 +56,8 @@ class Progress(Record):
     """How many of the first rows are a sample that the user drew."""
     models: tuple[AuditedModel, ...] = ()
     """Format 1 has none."""
+    imported: dict[str, str] = Field(default_factory=dict)
+    """When another tool had last changed each person's answer on each row, as far as it was recorded."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -95,6 +97,7 @@ def merged(
         notices=tuple(dict.fromkeys(ours.notices + theirs.notices)),
         sampled=max(ours.sampled, theirs.sampled),
         models=max(ours.models, theirs.models, key=lambda models: sum(bool(one.traits) for one in models)),
+        imported=dict(sorted([*ours.imported.items(), *theirs.imported.items()])),
     )
 
 

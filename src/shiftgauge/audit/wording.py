@@ -50,6 +50,7 @@ def described(summary: Mapping[str, Any], metric: Metric) -> str:
         "Rows: {labelled:,} labelled, {pending:,} pending, {skipped:,} skipped, of {pool_rows:,}".format(
             **summary
         )
+        + (f"; {summary['conflicts']:,} in conflict" if summary["conflicts"] else "")
         + (f"; the result does not cover {summary['excluded']:,} left out" if summary["excluded"] else ""),
         *([] if summary["verdict"] is None else [_verdict(summary, metric)]),
         *team_lines(summary),

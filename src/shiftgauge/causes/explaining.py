@@ -54,7 +54,7 @@ def _of_a_table(
 ) -> list[Cause]:
     groups = None if assessment.groups is None else assessment.groups[assessment.in_sample][sample.numbers]
     suspects = Suspects.of(summary, sample, groups)
-    if moved and not suspects.ranked and suspects.unexplained > _UNEXPLAINED:
+    if moved and not suspects.ranked and max(suspects.unexplained, suspects.offset(sample)) > _UNEXPLAINED:
         message = (
             "Each column is as it was, but the scores follow them otherwise. The model or its preprocessing "
             "has changed, or an input that is not among these, or the way the columns go together."

@@ -90,6 +90,11 @@ class Suspects:
                     return False
         return not self.broken
 
+    def offset(self, sample: InputSample) -> float:
+        """How far the mean scores lie from the additive model's. A rare class's fall shows only here."""
+        left = _residuals(self.summary, sample, self.moves).mean(axis=0, keepdims=True)
+        return distance(left) / (self.summary.spread + 1e-9)
+
     def causes(self, places: dict[str, str]) -> list[Cause]:
         """`places` says for some columns where their broken rows are."""
         total = sum(one.effect or 0.0 for one in self.ranked)
@@ -111,11 +116,16 @@ def _effect(summary: InputSummary, move: Move, finding: Finding) -> float | None
     return float(broken @ np.abs(effects[:, None] - effects).sum(axis=2) @ move.before)
 
 
-def _unexplained(summary: InputSummary, sample: InputSample, moves: dict[str, Move]) -> float:
+def _residuals(summary: InputSummary, sample: InputSample, moves: dict[str, Move]) -> Floats:
+    """Of the additive model. They are 0 where it cannot be applied."""
     if not summary.centre or not summary.influences.keys() <= moves.keys():
-        return 0.0
+        return np.zeros((1, 1))
     fitted = sum(one.effects[moves[name].cells] for name, one in summary.influences.items())
-    left = distance(sample.values - summary.centre - fitted) - _WORSE_ON_NEW_ROWS * summary.residual
+    return np.asarray(sample.values - summary.centre - fitted)
+
+
+def _unexplained(summary: InputSummary, sample: InputSample, moves: dict[str, Move]) -> float:
+    left = distance(_residuals(summary, sample, moves)) - _WORSE_ON_NEW_ROWS * summary.residual
     return max(left, 0.0) / (summary.spread + 1e-9)
 
 

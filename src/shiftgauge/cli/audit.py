@@ -239,12 +239,14 @@ def record(
     as_json: common.AsJson = False,
 ) -> None:
     """Record the labels of filled sheets. A later call corrects the same person's earlier label."""
-    from shiftgauge.audit.base import BaseAudit
+    from shiftgauge.audit.base import BaseAudit, book_in
+    from shiftgauge.audit.team.listing import changes_text
     from shiftgauge.labelling.studio.exports import record_files
 
     with BaseAudit.editing(path) as audit:
+        before = book_in(audit).marks
         record_files(sheets, audit, labeller)
-    _report(audit, path, as_json)
+    _report(audit, path, as_json, changes_text(audit, before))
 
 
 @app.command()
@@ -348,8 +350,10 @@ def status(path: AuditPath, as_json: common.AsJson = False) -> None:
     _report(BaseAudit.load(path), path, as_json)
 
 
-def _report(audit: "BaseAudit", path: Path, as_json: bool) -> None:
-    common.finish(f"{audit}\n{_next_step(audit, path)}".strip(), audit.summary(), as_json, audit.verdict)
+def _report(audit: "BaseAudit", path: Path, as_json: bool, done: str = "") -> None:
+    common.finish(
+        f"{audit}\n{done}{_next_step(audit, path)}".strip(), audit.summary(), as_json, audit.verdict
+    )
 
 
 def _next_step(audit: "BaseAudit", path: Path) -> str:

@@ -44,6 +44,11 @@ def name_of(value: object) -> str:
     return "" if value is None or type(value).__name__ in ("NAType", "NaTType") else str(value)
 
 
+def is_given(label: str, classes: Sequence[str]) -> bool:
+    """False for a blank, and for what a database writes in its place."""
+    return bool(label.strip()) and (label.strip() not in ("NULL", "null", "\\N") or label in classes)
+
+
 def class_names(values: Iterable[object]) -> tuple[str, ...]:
     names = tuple(name_of(value) for value in (values.tolist() if hasattr(values, "tolist") else values))
     repeated = [name for name, count in Counter(names).items() if count > 1]

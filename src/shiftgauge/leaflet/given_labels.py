@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 
 from shiftgauge.core.arrays import Ints, unmasked
-from shiftgauge.core.classes import distinct_names, name_of
+from shiftgauge.core.classes import distinct_names, is_given, name_of
 from shiftgauge.core.errors import InputError, listed
 from shiftgauge.core.notices import Notice
 from shiftgauge.core.predictions import Predictions
@@ -81,8 +81,9 @@ class GivenLabels:
         if new.labels is not None:
             own = _filled(numbers, new.selection.values(task.cells(new.labels, predictions.classes)))
         audited = _audits().labels_for(self.audit, predictions, numbers) if self.audit else {}
-        given = own if self.own else self.by_row
-        if self.blanks or (self.own and len(own) < len(numbers)):
+        cells = own if self.own else self.by_row
+        given = {row: text for row, text in cells.items() if is_given(text, predictions.classes)}
+        if self.blanks or len(given) < len(numbers if self.own else cells):
             self.contents.reference.check_beside_blanks(given.values(), predictions.classes)
         if clash := [
             row

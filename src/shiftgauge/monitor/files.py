@@ -133,6 +133,9 @@ def write_draw(
         "row_in_batch": [row - first for row, (first, _) in zip(rows.tolist(), origins, strict=True)],
     }
     notices = []
+    if set((state.ledger.places_of_rows(rows).slots // 2).tolist()) & set(state.pending):
+        message = "That window is still open. If it gets more rows, draw again, or few labels will count."
+        notices.append(Notice("window_open", message))
     if id_column:
         hashes = state.ledger.gathered(state.ledger.places_of_rows(rows), lambda page: page.ids)
         ids = _ids_among(state.ledger, hashes, batches, id_column)

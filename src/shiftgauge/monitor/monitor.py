@@ -205,7 +205,8 @@ class Monitor:
         """The numbers of some unflagged rows to label, drawn at random but favouring high scores.
 
         With their labels and those of all the flagged rows, the window's `realised_metrics` bound the recall.
-        A draw changes nothing, and gives the same rows until they have labels.
+        A draw changes nothing, and gives the same rows until they have labels. If an open window gets
+        more rows, draw again: some of those come earlier in the order.
 
         Args:
             window: Its name or number. By default, the latest that has rows.

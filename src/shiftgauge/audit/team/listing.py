@@ -6,6 +6,7 @@ from typing import Any
 from shiftgauge.audit.answers import BETWEEN
 from shiftgauge.audit.base import BaseAudit, book_in, known_in, reader_in
 from shiftgauge.data.sheets import LABELLER, ROW, SKIP, STATE, Mark
+from shiftgauge.tasks.auditing import named_rows
 
 
 def chosen(audit: BaseAudit, labeller: str | None, only_conflicts: bool) -> dict[Mark, dict[str, Any]]:
@@ -42,3 +43,14 @@ def as_text(audit: BaseAudit, marks: Sequence[Mark]) -> str:
     widths = [max(map(len, column)) for column in texts]
     lines = ("  ".join(map(str.ljust, line, widths)).rstrip() for line in zip(*texts, strict=True))
     return "\n".join(lines) if marks else "There are no such labels."
+
+
+def changes_text(audit: BaseAudit, before: Sequence[Mark]) -> str:
+    """A line on what a call recorded. An old sheet may undo a correction, so replaced labels are named."""
+    now = set(book_in(audit).marks)
+    new = now.difference(before)
+    same, given = reader_in(audit).same, {mark.row: mark.label for mark in new}
+    gone = [mark for mark in before if mark.label and mark not in now]
+    lost = [mark.row for mark in gone if not same(mark.label, given.get(mark.row, ""))]
+    replaced = f", replacing what stood on {named_rows(lost)}" if lost else ""
+    return f"New answers: {len(new):,}{replaced}.\n"

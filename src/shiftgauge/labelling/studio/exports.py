@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from shiftgauge.audit.base import BaseAudit, drawn_in, put_marks, reader_in
+from shiftgauge.audit.base import BaseAudit, drawn_in, imported_in, put_marks, reader_in
 from shiftgauge.audit.inputs import sheet
 from shiftgauge.core import limits
 from shiftgauge.core.classes import name_of
@@ -35,11 +35,16 @@ class _Annotation(NamedTuple):
 
 def record_files(paths: Sequence[Path], audit: BaseAudit, labeller: str | None = None) -> None:
     """Exports and sheets, all or none. `labeller` gave the labels that have no name."""
-    put_marks(audit, {str(path): _marks_in(path, audit) for path in paths}, labeller)
+    imported = dict(imported_in(audit))
+    put_marks(audit, {str(path): _marks_in(path, audit, imported) for path in paths}, labeller)
+    imported_in(audit).update(imported)
 
 
-def _marks_in(path: Path, audit: BaseAudit) -> list[Mark]:
-    """Of an export or a sheet. Of one person's annotations of a row, the latest counts."""
+def _marks_in(path: Path, audit: BaseAudit, imported: dict[str, str]) -> list[Mark]:
+    """Of an export or a sheet. Of one person's annotations of a row, the latest counts.
+
+    Each export repeats the earlier ones. What `imported` has is left out, or it would undo a correction.
+    """
     source, table = existing(spooled(path)), None
     if source.suffix.lower() == ".json":
         tasks = _tasks(source)
@@ -56,7 +61,11 @@ def _marks_in(path: Path, audit: BaseAudit) -> list[Mark]:
         except InputError:
             with within(f"In {source}, {f'task {place + 1}' if table is None else table.locate(place)}"):
                 raise
-    return list({(mark.row, mark.by): mark for _, mark in sorted(found)}.values())
+    latest = {f"{mark.row} {mark.by}": (when, mark) for (_, when, _), mark in sorted(found)}
+    fresh = {key: one for key, one in latest.items() if not one[0] or one[0] > imported.get(key, "")}
+    # A skip must not shut out a label that is older, which would still count.
+    imported.update({key: when for key, (when, mark) in fresh.items() if when and mark.label})
+    return [mark for _, mark in fresh.values()]
 
 
 def _tasks(path: Path) -> list[Any]:
@@ -98,7 +107,13 @@ def _nested(data: Mapping[str, Any], row: int, annotation: Any) -> _Annotation:
     for result in results:
         answers.setdefault(str(result.get("from_name")), []).append(result.get("value"))
     skipped = annotation.get("was_cancelled") is True
-    return _Annotation(data, answers, annotation.get("completed_by"), _order(annotation, "id"), skipped)
+    return _Annotation(data, answers, _author(annotation), _order(annotation, "id"), skipped)
+
+
+def _author(annotation: Mapping[str, Any]) -> Any:
+    """Whoever changed it last. Some exports give its first author as an object, and the last as a number."""
+    first, last = annotation.get("completed_by"), annotation.get("updated_by")
+    return first if last in (None, first.get("id") if isinstance(first, dict) else first) else last
 
 
 def _order(annotation: Mapping[str, Any], key: str) -> tuple[str, int]:

@@ -71,6 +71,7 @@ def _cells(one: Standing | Unreadable) -> Iterator[str]:
     said = []
     if one.latest:
         value, source = map(one.metric.shown, (one.latest[1].value, one.on_source))
+        source += " at the mean weight" * (one.history.settings.mean_weight is not None)
         said.append(f"{words.capitalised(words.metric_words(one.metric))} {value}, from {source}.")
     if one.fall:
         said.append(f"Last alarm in {words.quoted(one.fall.alarms[-1].name)}.")

@@ -39,7 +39,7 @@ class Classes(ClassCells, Answers):
             yield Notice(
                 "unknown_labels",
                 f"The model has no class {listed(sorted(unknown))}, so it counts as wrong on "
-                f"{where(unknown)}. If that is a typing slip, record the label again.",
+                f"{where(unknown)}. If that is a typing slip, record or settle it again.",
             )
         rest = [label for label in used if self.rest_names([label])]
         doubted = {"labels_as_places": self.unsettled(used), "labels_merged": rest}

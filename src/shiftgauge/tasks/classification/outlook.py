@@ -129,13 +129,14 @@ class _Simulation:
     @property
     def _conflict(self) -> float:
         """How many deviations the labels' right answers lie from those that the belief expects."""
-        belief, labelled = self.outlook.belief, self.tally.labelled * self.worth
-        chances = expit(
-            tilted(self.outlook.cells.odds[None], self.outlook.cells.sizes, np.array([belief.centre]))[0]
-        )
-        doubt = labelled.sum() * np.hypot(belief.below + belief.above, belief.noise)
+        belief, cells, labelled = self.outlook.belief, self.outlook.cells, self.tally.labelled * self.worth
+        chances = expit(tilted(cells.odds[None], cells.sizes, np.array([belief.centre]))[0])
+        # A point of accuracy moves flagged or doubtful rows by many points.
+        variance = labelled @ (chances * (1 - chances))
+        moving = max(labelled.sum(), variance / np.average(chances * (1 - chances), weights=cells.sizes))
+        doubt = moving * np.hypot(belief.below + belief.above, belief.noise)
         gap = self.tally.right.sum() * self.worth - labelled @ chances
-        return float(abs(gap) / np.sqrt(labelled @ (chances * (1 - chances)) + doubt**2 + 0.25))
+        return float(abs(gap) / np.sqrt(variance + doubt**2 + 0.25))
 
     @cached_property
     def _rng(self) -> np.random.Generator:

@@ -70,7 +70,7 @@ class TagSets(Answers):
             yield Notice(
                 "unknown_labels",
                 f"The model has no tag {listed(sorted(set().union(*unknown.values())))}, so it counts as "
-                f"missed on {named_rows(unknown)}. If that is a typing slip, record the label again.",
+                f"missed on {named_rows(unknown)}. If that is a typing slip, record or settle it again.",
             )
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from shiftgauge.core.answers import answered
 from shiftgauge.core.arrays import Bools, Floats, Ints
-from shiftgauge.core.classes import UNKNOWN, LabelReader, distinct_names
+from shiftgauge.core.classes import UNKNOWN, LabelReader, distinct_names, is_given
 from shiftgauge.core.errors import InputError, listed
 from shiftgauge.core.notices import Notice
 from shiftgauge.core.predictions import Predictions
@@ -256,9 +256,8 @@ class CellWatcher(Watcher):
 
     def cells(self, labels: Any) -> tuple[Any, Bools]:
         names, places = distinct_names(labels)
-        return np.array(names, dtype=object)[places], np.array([bool(one.strip()) for one in names], bool)[
-            places
-        ]
+        given = np.array([is_given(name, self.contents.classes) for name in names], bool)
+        return np.array(names, dtype=object)[places], given[places]
 
     def read(self, state: State, cells: Any, places: Places) -> tuple[State, Ints, list[Notice]]:
         reader, distinct = LabelReader(state.source.classes), list(dict.fromkeys(cells))
