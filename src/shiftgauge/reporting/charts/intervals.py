@@ -129,6 +129,7 @@ def history_chart(history: History, findings: Findings) -> Figure:
     # A window with no estimate becomes NaN, and so a gap.
     value, low, high = np.array([interval_of(history, window) or [np.nan] * 3 for window in windows]).T
     realised, *ends = np.array([realised_of(history, window) or [np.nan] * 3 for window in windows]).T
+    axes.use_sticky_edges = False  # Otherwise the lowest bar, or a lone marker, sits on the axis.
     axes.bar(places, high - low, 0.8, low, color=PALE_BLUE, label="Empirical interval")
     axes.plot(places, value, ".-", color=BLUE, linewidth=1, markersize=4, label="Estimate")
     if alarms.any():
