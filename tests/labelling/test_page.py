@@ -46,6 +46,21 @@ def press(tab, *keys):
     ready(tab)
 
 
+def hold_requests(tab, path):
+    """Delays them until the returned function is called. Playwright's own routes may miss the first."""
+    tab.page.evaluate(
+        """(path) => {
+            const send = fetch, held = new Promise((resume) => (window.release = resume));
+            window.fetch = async (to, how) => {
+                if (to.startsWith(path)) await held;
+                return send(to, how);
+            };
+        }""",
+        path,
+    )
+    return lambda: tab.page.evaluate("release()")
+
+
 def row_of(tab):
     return int(tab.page.inner_text("#row").split()[1])
 
@@ -327,12 +342,11 @@ def test_a_search_overlooks_separators_but_prefers_the_spelling_typed(start, ser
 
 
 def test_letters_typed_during_a_save_are_kept_but_answer_no_unseen_row(start, serve, open_tab):
-    tab, held = ready(open_tab(serve(path := start(), "rows.csv"))), []
-    tab.page.route("**/act*", lambda route: route.continue_() if held else held.append(route))
+    tab = ready(open_tab(serve(path := start(), "rows.csv")))
+    release = hold_requests(tab, "act")
     tab.page.keyboard.type("cat\ndo\n")
-    while not held:
-        tab.page.wait_for_timeout(10)
-    held[0].continue_()
+    assert answers(path) == []
+    release()
     assert ready(tab).page.input_value("#search") == "do" and answers(path) == ["cat"]
     press(tab, "g", "Enter")
     assert answers(path) == ["cat", "dog"]
@@ -376,17 +390,17 @@ def test_the_empirical_estimate_stands_apart_and_no_label_waits_for_it(start, se
     path = path.with_name("guided.audit")
     sg.Audit(scores, leaflet=leaflet, require=0.5).save(path)
     address = serve(path, "rows.csv")
-    tab, held = ready(open_tab(address)), []
+    tab = ready(open_tab(address))
     tab.page.wait_for_selector("#empirical[aria-busy=false]")
     assert sg.Audit.load(path).summary()["empirical"]["low"] > 0.5 and not tab.page.is_visible("#ending")
 
-    tab.page.route("**/estimate?*", lambda route: held.append(route) if not held else route.continue_())
+    release = hold_requests(tab, "estimate")
     for _ in range(3):
         label_truly(tab)
     assert "from 3 labels" in tab.page.inner_text("#counts") and "0 labels" in tab.page.inner_text(
         "#empirical"
     )
-    held[0].continue_()
+    release()
     tab.page.wait_for_selector("#empirical[aria-busy=false]")
     assert tab.page.inner_text("#empirical").strip() == str(sg.Audit.load(path)).splitlines()[-1]
     assert "3 labels" in tab.page.inner_text("#empirical")
