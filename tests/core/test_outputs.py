@@ -163,3 +163,10 @@ def test_any_json_is_an_answer_or_is_refused(value):
     except InputError:
         return
     np.testing.assert_allclose(found.probabilities.sum(axis=1), 1)
+
+
+@pytest.mark.parametrize("spelling", ["{:.2f}", "{:,.2f}", "${:,.2f}", "{:.1f} kg"])
+def test_amounts_given_as_answers_point_to_regression(spelling):
+    amounts = [spelling.format(amount) for amount in np.random.default_rng(0).lognormal(11, 0.5, 100)]
+    with pytest.raises(InputError, match='task="regression"'):
+        Predictions(decisions=amounts, classes=AB)

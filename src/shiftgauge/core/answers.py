@@ -27,7 +27,8 @@ _SCORINGS = {"stated": "a stated confidence", "votes": "repeated votes", "tokens
 _LEAD = 0.01
 """How far an answer's probability stays above its rivals', however unsure it is."""
 _MOST_WORDS, _ENOUGH_ROWS, _MOST_SCORES = 4, 10, 50_000_000
-_FRACTION = re.compile(r"-?[0-9]*[.,][0-9]*[1-9][0-9]*([eE]-?[0-9]+)?")
+# Also with thousands separators, a currency or a short unit.
+_FRACTION = re.compile(r"[^\w\[({]{0,3}[0-9.,' ]{0,24}[.,]0*[1-9][0-9]*([eE]-?[0-9]+)?\s?[^\d\s]{0,3}")
 _NUMBER = re.compile(r"-?[0-9]+|true|false")
 
 
