@@ -116,6 +116,7 @@ def coefficients(tier, without=None):
 
 @contextmanager
 def left_out(family):
+    readings()  # Making them fits leaflets, which must not ask for coefficients that are learned from them.
     with mock.patch.object(learned, "shipped", lambda tier: coefficients(tier, family)):
         yield
 
