@@ -123,6 +123,12 @@ def test_data_unlike_every_stress_test_warns(simulated_leaflet, rng):
     assert "outside_stress_tests" not in codes(simulated_leaflet.estimate_predictions(logged(rng, 500)[0]))
 
 
+def test_healthy_rows_of_many_classes_are_not_unlike_the_fit(rng):
+    leaflet = sg.fit_predictions(*logged(rng, 3000, classes=100, separation=3.5), budget=5)
+    healthy = logged(rng, 3000, classes=100, separation=3.5)[0]
+    assert "outside_stress_tests" not in codes(leaflet.estimate_predictions(healthy))
+
+
 def test_sampled_rows_are_counted_in_the_interval(simulated_leaflet, rng):
     new = logged(rng, 5000)[0]
     sampled = simulated_leaflet.estimate_predictions(new, max_rows=100)

@@ -1,5 +1,7 @@
 """The command line. Each command's module imports heavy things only when it runs, so `--help` is quick."""
 
+import atexit
+import gc
 import io
 import sys
 from typing import Annotated
@@ -25,6 +27,8 @@ from shiftgauge.cli import (
 from shiftgauge.cli.common import BAD_INPUT
 from shiftgauge.core.errors import InputError, MissingExtraError
 from shiftgauge.version import __version__
+
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False
@@ -59,6 +63,10 @@ def _options(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if arguments is None:
+        # The process is ours. Searching the libraries' objects for garbage would take much of a short run.
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        atexit.register(gc.freeze)
     # Redirected on Windows, output is in a code page that lacks most letters.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

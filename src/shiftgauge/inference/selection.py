@@ -15,7 +15,7 @@ from shiftgauge.core.predictions import Predictions
 from shiftgauge.core.sampling import at_most
 from shiftgauge.data.grouping import group_numbers
 
-_MOST_SCORES = 20_000_000
+_MOST_SCORES = 10_000_000
 
 
 def most_rows(classes: int, max_rows: int) -> int:

@@ -9,13 +9,10 @@ from shiftgauge.core.progress import steps
 from shiftgauge.inference.logs import MAX_LOGGED_ROWS, open_logged
 from shiftgauge.leaflet.leaflet import Leaflet
 from shiftgauge.leaflet.source import Choices, LabelledSource
-from shiftgauge.stress.budget import FEWEST_TESTS, budget_of
+from shiftgauge.stress.budget import budget_of
 from shiftgauge.tasks import task_named
 from shiftgauge.tasks.labelled import check_count
 from shiftgauge.tasks.summary import Distance, Method, StressTest
-
-# With thousands of classes each test is large, so fewer of them are run.
-_MOST_SCORES_TESTED = 40_000_000
 
 
 def fit_predictions(
@@ -71,8 +68,7 @@ def fit_predictions(
     site_tests = [_site(source, name, site, max_rows) for name, site in (sites or {}).items()]
 
     classes = max(len(predictions.classes), 1)
-    rows = allowed.most_rows(classes)
-    count = min(allowed.tests, max(FEWEST_TESTS, _MOST_SCORES_TESTED // (rows * classes)))
+    rows, count = allowed.most_rows(classes), allowed.logged_tests(classes)
     rounds = kind.logged_tests(source.reference, predictions, labels, count, rows, seed)
     shown = () if rounds is None else steps(rounds, count, "Stress test", progress)
     return Leaflet(source.contents([*(test for tests in shown for test in tests), *site_tests], None, {}))

@@ -152,9 +152,13 @@ class ClassAssessment(Assessment):
     def blended_posterior(self) -> Floats:
         """Each row's class probabilities under the explanations, weighed as the estimate weighs them."""
         reading, weights = self.reading, learned.weights(self.explanations, self.coefficients)
-        clustered = np.mean([getattr(reading, name) for name in judges(self.evidence)], axis=0)
-        posteriors = reading.calibrated, reading.label_shifted, reading.matched, clustered
-        blend = reading.unlifted(np.tensordot(np.array(weights), posteriors, 1))
+        *plain, clustered = weights
+        names = judges(self.evidence)
+        parts = [*zip(("calibrated", "label_shifted", "matched"), plain, strict=True)]
+        blend = np.zeros_like(reading.calibrated)
+        for name, weight in parts + [(name, clustered / len(names)) for name in names]:
+            blend += weight * getattr(reading, name)
+        blend = reading.unlifted(blend)
         if self.in_sample.all():
             return blend
         everywhere = self._row_by_row.calibrated.copy()

@@ -65,10 +65,12 @@ def place(evidence: Evidence) -> Placement:
     names = set(_coordinates(evidence))
     tests = [test for test in tests if test.signals.keys() >= names]
     known, new = standardised(evidence, tests)
+    # The source itself, at zero, was seen too. With many classes, the tests' few rows lie far from it.
+    known = np.vstack([known, np.zeros_like(new)])
     distances = np.linalg.norm(known - new, axis=1)
     among = cdist(known, known) + np.diag(np.full(len(known), np.inf))
     beyond = np.maximum(known.min(axis=0) - new, new - known.max(axis=0)).max() > _BEYOND_RANGE
     lonely = distances.min() > _BEYOND_NEIGHBOURS * among.min(axis=1).max()
-    nearest = {tests[number].steps or tests[number].name: None for number in distances.argsort()}
+    nearest = {tests[number].steps or tests[number].name: None for number in distances[:-1].argsort()}
     plain = {test.steps or test.name: test for test in reversed(tests)}
     return Placement([plain[key] for key in list(nearest)[:_RESEMBLED]], bool(beyond or lonely))

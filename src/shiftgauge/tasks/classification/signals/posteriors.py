@@ -14,18 +14,19 @@ _FEW_CLASSES = 8
 
 
 def _softmax(logits: Floats) -> tuple[Floats, Floats]:
-    """The probabilities, and the logarithm of each row's normaliser."""
+    """The probabilities, which may overwrite the logits, and the logarithm of each row's normaliser."""
     # NumPy is slow along short rows, so few classes are laid out column by column.
     logits = np.asfortranarray(logits) if logits.shape[1] < _FEW_CLASSES else logits
     top = logits.max(axis=1, keepdims=True)
-    weights = np.exp(logits - top)
+    logits -= top
+    weights = np.exp(logits, out=logits)
     total = weights.sum(axis=1, keepdims=True)
     weights /= total
     return weights, (top + np.log(total))[:, 0]
 
 
 def softmax(logits: Floats) -> Floats:
-    return _softmax(logits)[0]
+    return _softmax(logits.copy(order="K"))[0]
 
 
 def lifted(log_probabilities: Floats, floor: float) -> Floats:
@@ -128,8 +129,13 @@ def clustered(points: Floats, start: Floats, shares: Floats, anchored: bool) -> 
         within = spread - (means.T * sizes) @ means / count
         ridge = _SHRINKAGE * np.trace(within) / width + 1e-9 * (1 + np.trace(spread))
         directions = np.linalg.solve(within + ridge * np.eye(width), means.T)
-        logits = points @ directions + (np.log(shares) - (means * directions.T).sum(axis=1) / 2)
-        posterior = softmax(logits if anchor is None else (logits + anchor) / 2)
+        # With many classes the memory goes to matrices of this size, so one serves every round.
+        logits = np.matmul(points, directions, out=None if posterior is start else posterior)
+        logits += np.log(shares) - (means * directions.T).sum(axis=1) / 2
+        if anchor is not None:
+            logits += anchor
+            logits /= 2
+        posterior = _softmax(logits)[0]
     return posterior
 
 

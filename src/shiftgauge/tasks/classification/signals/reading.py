@@ -144,7 +144,9 @@ class Reading:
         rows = np.flatnonzero(self.predictions.decisions >= 0)
         floor, chosen = self.reference.floor, (rows, self.predictions.decisions[rows])
         given = self.predictions.probabilities + 1e-12
-        others = (posterior + 1e-12) * (given + _FLOOR_KEPT * floor) / (given + floor)
+        others = given + _FLOOR_KEPT * floor
+        others /= np.add(given, floor, out=given)
+        others *= np.add(posterior, 1e-12, out=given)
         others[chosen] = 0
         others *= ((1 - self.chosen(posterior)) / others.sum(axis=1))[:, None]
         others[chosen] = posterior[chosen]
