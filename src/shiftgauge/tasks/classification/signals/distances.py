@@ -46,7 +46,7 @@ def h_distance(reading: Reading) -> float:
     wrong = 0
     for train in (half, ~half):
         gram = design[train].T @ design[train] + 0.1 * np.eye(design.shape[1])
-        weights = np.linalg.lstsq(gram, design[train].T @ side[train], rcond=None)[0]
+        weights = np.linalg.solve(gram, design[train].T @ side[train])
         wrong += int(((design[~train] @ weights > 0) != (side[~train] > 0)).sum())
     return 2 * (1 - 2 * wrong / len(side))
 
