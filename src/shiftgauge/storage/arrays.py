@@ -39,7 +39,8 @@ def _reader(dtype: str, held_as: str | None = None) -> PlainValidator:
 
 
 def _writer(dtype: str) -> PlainSerializer:
-    return PlainSerializer(partial(packed, dtype))
+    # Older pydantic would take a second parameter, even one with a default, as asking for its context.
+    return PlainSerializer(lambda array: packed(dtype, array))
 
 
 Shorts = Annotated[Ints, _reader("<i2"), _writer("<i2")]
