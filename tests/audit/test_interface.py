@@ -25,6 +25,14 @@ def labels_to_verdict(audit, labels):
     return len(audit.labels)
 
 
+def test_the_first_count_of_labels_needed_is_said_to_be_a_guess():
+    predictions, labels = simulated(5000, 0.8, 1)
+    audit = Audit(predictions, require=0.8)
+    assert "far more if the truth is near" in str(audit)
+    audit.record(rows := audit.draw(30), labels[rows])
+    assert "Labels still needed" in str(audit) and "far more" not in str(audit)
+
+
 @pytest.mark.parametrize(("require", "verdict"), [(0.65, "deploy"), (0.95, "reject")])
 def test_it_reaches_the_verdict_early(require, verdict):
     predictions, labels = simulated(5000, 0.8, 1)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+from shiftgauge.audit.bounds.forecast import ENOUGH_TO_EXTRAPOLATE
 from shiftgauge.audit.bounds.questions import MeanGrade
 from shiftgauge.estimation.verdicts import worded
 from shiftgauge.tasks import Metric
@@ -93,7 +94,9 @@ def _verdict(summary: Mapping[str, Any], metric: Metric) -> str:
         f"{_REASONS[verdict][metric.higher_is_better]} the required {as_chosen(summary['require'], metric)}."
     )
     held = reservations_of(summary) if verdict == "deploy" else []
-    more = [f"Labels still needed: roughly {needed:,}."] if needed else []
+    guessed = summary["budget"] is None and summary["labelled"] < ENOUGH_TO_EXTRAPOLATE
+    unless = ", or far more if the truth is near the requirement" * guessed
+    more = [f"Labels still needed: roughly {needed:,}{unless}."] if needed else []
     return " ".join([f"Verdict: {worded(verdict, held)}.", reason, *held, *more])
 
 
