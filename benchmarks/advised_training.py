@@ -1,7 +1,6 @@
 """Advised training against ERM and AugMix, on real shifts.
 
     python -m benchmarks.advised_training [FAMILY ...]
-    python -m benchmarks.advised_training --recipes [FAMILY ...]    only the advice, at its default size
 
 Advice comes from the source's frozen model, its held-out rows and the target's rows without their labels.
 Each method then trains the built-in network on the source's training set, for equal steps, from three seeds.
@@ -22,21 +21,20 @@ from shiftgauge.advice.recipe import strength
 
 FOLDER = CACHE / "advice"
 SEEDS = (0, 1, 2)
-# Steps, rows in a batch, and labelled rows in each of the advice's trials.
-SIZES = {"digits": (250, 64, 256), "pacs": (150, 32, 64), "blood": (150, 32, 64)}
+# Steps, and rows in a batch.
+SIZES = {"digits": (250, 64), "pacs": (150, 32), "blood": (150, 32)}
 
 
 def trainable(family):
     return [case for case in cases([family]) if (ROOT / family / f"{case.source}-train.npz").exists()]
 
 
-def advice_for(case, target, rows=None):
-    rows = rows or SIZES[case.family][2]
-    path = FOLDER / f"{case.family}-{case.source}-{target}-{rows}.advice"
+def advice_for(case, target):
+    path = FOLDER / f"{case.family}-{case.source}-{target}.advice"
     if not path.exists():
         FOLDER.mkdir(parents=True, exist_ok=True)
         model, start = ROOT / case.family / f"{case.source}-a.onnx", time.process_time()
-        advice = sg.advise(model, *case.rows(case.source), case.rows(target)[0], rows=rows, progress=False)
+        advice = sg.advise(model, *case.rows(case.source), case.rows(target)[0], progress=False)
         print(f"{case.source} to {target}, {time.process_time() - start:.0f} CPU s:", advice, file=sys.stderr)
         advice.save(path)
     return sg.Advice.load(path)
@@ -47,7 +45,7 @@ def accuracies(case, name, method, seed, targets):
     path = FOLDER / f"{case.family}-{case.source}-{name}-{seed}.json"
     if not path.exists():
         FOLDER.mkdir(parents=True, exist_ok=True)
-        steps, batch_size, _ = SIZES[case.family]
+        steps, batch_size = SIZES[case.family]
         size = {"steps": steps, "batch_size": batch_size}
         trained = training.train(
             *case.rows(f"{case.source}-train"), method=method, seed=seed, progress=False, **size
@@ -96,13 +94,6 @@ def report(family):
     )
 
 
-def recipes(family):
-    for case in trainable(family):
-        for target in case.targets:
-            print(f"{case.source} → {target}: {advice_for(case, target, rows=256).summary}")
-
-
 if __name__ == "__main__":
-    job = recipes if "--recipes" in sys.argv else report
-    for family in [word for word in sys.argv[1:] if word != "--recipes"] or SIZES:
-        job(family)
+    for family in sys.argv[1:] or SIZES:
+        report(family)
