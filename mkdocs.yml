@@ -47,6 +47,7 @@ nav:
   - tutorial.md
   - concepts.md
   - recipes.md
+  - results.md
   - Sign off a model:
       - estimate.md
       - metrics.md
@@ -84,5 +85,3 @@ nav:
       - handwriting.md
       - upgrading.md
       - architecture.md
-  - Results:
-      - results.md

@@ -11,6 +11,7 @@ from shiftgauge.cli import app
 
 
 def on_page_markdown(markdown, page, config, **_):
+    markdown = markdown.replace(" ± ", "\N{NO-BREAK SPACE}±\N{NO-BREAK SPACE}")
     if "<!-- commands -->" in markdown:
         page.meta["search"] = {"boost": 3}
         commands = typer.main.get_command(app).commands
