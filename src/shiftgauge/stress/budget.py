@@ -11,7 +11,6 @@ FEWEST_TESTS = 5
 _MOST_TESTS = 2000
 _ROWS_PER_CLASS = 4
 _LEAN_TESTS = 100, 80  # With one model, and with two.
-_LEAN_LOGGED_TESTS = 60
 _MOST_SCORES_TESTED = 40_000_000, 10_000_000  # By any budget, and by the lean one.
 _FINEST_PRECISION, _COARSEST_PRECISION = 0.001, 0.1
 
@@ -24,7 +23,7 @@ class Budget:
     precision: float
     """A test takes more rows until the standard error of its accuracy is at most this."""
     lean: bool = False
-    """Whether the tests are cut to what the estimate needs, with no views, which would double the passes."""
+    """Whether `tests` is only a log's count. A model then has its own, and no views to double its passes."""
 
     def for_model(self, shifts: int, second_model: bool) -> "Budget":
         """Each shift is still tried."""
@@ -33,7 +32,7 @@ class Budget:
     def logged_tests(self, classes: int) -> int:
         """With hundreds of classes each test is large, so fewer of them are run."""
         affordable = _MOST_SCORES_TESTED[self.lean] // (self.most_rows(classes) * classes)
-        return min(_LEAN_LOGGED_TESTS if self.lean else self.tests, max(FEWEST_TESTS, affordable))
+        return min(self.tests, max(FEWEST_TESTS, affordable))
 
     def first_rows(self, classes: int) -> int:
         """A class needs a few rows for its share to mean anything."""
@@ -48,7 +47,7 @@ class Budget:
 
 _NAMED = {
     "quick": Budget(60, 96, 1 / 24),
-    "default": Budget(120, 256, 1 / 32, lean=True),
+    "default": Budget(60, 256, 1 / 32, lean=True),
     "thorough": Budget(400, 384, 1 / 64),
 }
 

@@ -152,12 +152,13 @@ class ClassAssessment(Assessment):
     def blended_posterior(self) -> Floats:
         """Each row's class probabilities under the explanations, weighed as the estimate weighs them."""
         reading, weights = self.reading, learned.weights(self.explanations, self.coefficients)
-        *plain, clustered = weights
-        names = judges(self.evidence)
-        parts = [*zip(("calibrated", "label_shifted", "matched"), plain, strict=True)]
+        clustered = [getattr(reading, name) for name in judges(self.evidence)]
+        groups = [reading.calibrated], [reading.label_shifted], [reading.matched], clustered
+        # Added one at a time, since a stack would copy them all.
         blend = np.zeros_like(reading.calibrated)
-        for name, weight in parts + [(name, clustered / len(names)) for name in names]:
-            blend += weight * getattr(reading, name)
+        for weight, group in zip(weights, groups, strict=True):
+            for posterior in group:
+                blend += weight / len(group) * posterior
         blend = reading.unlifted(blend)
         if self.in_sample.all():
             return blend

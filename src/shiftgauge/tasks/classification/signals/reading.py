@@ -144,6 +144,7 @@ class Reading:
         rows = np.flatnonzero(self.predictions.decisions >= 0)
         floor, chosen = self.reference.floor, (rows, self.predictions.decisions[rows])
         given = self.predictions.probabilities + 1e-12
+        # `given` is reused as scratch: with many classes, this is where memory peaks.
         others = given + _FLOOR_KEPT * floor
         others /= np.add(given, floor, out=given)
         others *= np.add(posterior, 1e-12, out=given)
